@@ -1,0 +1,1 @@
+"""The aten, prim and xnnpack dialects, with their types, constants and builder."""

@@ -1,0 +1,117 @@
+"""The attribute that holds one argument of an op, and its text."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+from io import StringIO
+from typing import Any
+
+from xdsl.ir import Data, SSAValue, TypeAttribute
+from xdsl.irdl import irdl_attr_definition
+from xdsl.parser import AttrParser, Parser
+from xdsl.printer import Printer
+
+from . import dtypes
+from .dtypes import DType
+from .literals import format_number, parse_optional_number
+
+
+@dataclass(frozen=True)
+class Slot:
+    """Stands for an operand of the op. Only the generic syntax shows it, as `operand 1`."""
+
+    index: int
+
+
+class _Literal(Data[Any]):
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> Any:
+        with parser.in_angle_brackets():
+            return parse_argument(parser, "expected a literal")
+
+    def print_parameter(self, printer: Printer) -> None:
+        with printer.in_angle_brackets():
+            print_argument(printer, self.data)
+
+
+def _compare_by_text(cls: type[Any]) -> None:
+    """Python has 1 == 1.0 == True and nan != nan, and torch tells all of these apart from each other."""
+    cls.__eq__ = lambda a, b: a is b or (type(a) is type(b) and repr(a.data) == repr(b.data))
+    cls.__hash__ = lambda a: hash(repr(a.data))
+
+
+@irdl_attr_definition
+class ArgumentAttr(_Literal):
+    """None, a number, a string, a dtype, an operand, or a list of these."""
+
+    name = "prim.argument"
+
+    @staticmethod
+    def interned(data: Any) -> ArgumentAttr:
+        return _interned(repr(data), data)
+
+
+@lru_cache(maxsize=4096)
+def _interned(text: str, data: Any) -> ArgumentAttr:
+    return ArgumentAttr(data)
+
+
+@irdl_attr_definition
+class LiteralType(_Literal, TypeAttribute):
+    """An input or output that export fixed to one Python value: `!prim.literal<3>`, `!prim.literal<none>`."""
+
+    name = "prim.literal"
+
+
+_compare_by_text(ArgumentAttr)
+_compare_by_text(LiteralType)
+
+
+def parse_argument(parser: AttrParser, otherwise: str) -> Any:
+    if isinstance(parser, Parser) and (operand := parser.parse_optional_operand()) is not None:
+        return operand
+    items = parser.parse_optional_comma_separated_list(
+        parser.Delimiter.SQUARE, lambda: parse_argument(parser, otherwise)
+    )
+    if items is not None:
+        return tuple(items)
+    if word := parser.parse_optional_keyword_in(("none", "operand")):
+        return None if word == "none" else Slot(parser.parse_integer(allow_negative=False))
+    if (number := parse_optional_number(parser)) is not None:
+        return number
+    if (text := parser.parse_optional_str_literal()) is not None:
+        return text
+    element = parser.parse_optional_type()
+    if element is None or element not in dtypes.BY_ELEMENT:
+        parser.raise_error(otherwise)
+    return dtypes.BY_ELEMENT[element]
+
+
+def print_argument(printer: Printer, value: Any) -> None:
+    match value:
+        case None:
+            printer.print_string("none")
+        case SSAValue():
+            printer.print_ssa_value(value)
+        case Slot(index):
+            printer.print_string(f"operand {index}")
+        case tuple():
+            with printer.in_square_brackets():
+                printer.print_list(value, lambda item: print_argument(printer, item))
+        case str():
+            printer.print_string_literal(value)
+        case DType():
+            printer.print_attribute(value.element)
+        case _:
+            printer.print_string(format_number(value))
+
+
+def format_argument(value: Any) -> str:
+    """An argument for an error message, with a value shown by its type."""
+    if isinstance(value, SSAValue):
+        return str(value.type)
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(format_argument, value))}]"
+    print_argument(Printer(text := StringIO()), value)
+    return text.getvalue()

@@ -1,0 +1,17 @@
+"""The two ways in which the compiler says no."""
+
+
+class CompileError(Exception):
+    """The model cannot be compiled. The message names the cause and, where known, the user's line."""
+
+    __module__ = "xdsl_xnnpack"
+
+
+class Declined(Exception):
+    """A pattern does not apply. The driver undoes the pattern's work and keeps the message as the reason."""
+
+
+def require(condition: object, reason: str) -> None:
+    """Decline with `reason` unless `condition` holds."""
+    if not condition:
+        raise Declined(reason)

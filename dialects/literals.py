@@ -1,0 +1,105 @@
+"""The text of numbers and arrays. Everything reads back with the bits that were printed."""
+
+import math
+import struct
+from typing import Any
+
+import numpy as np
+from xdsl.parser import AttrParser
+
+from . import dtypes
+from .blob import Array, Blob
+from .dtypes import DType
+from .sizes import static
+from .types import Layout
+
+_WORDS = {"true": True, "false": False, "inf": math.inf, "nan": math.nan}
+_SHORT_FLOATS = (dtypes.F16, dtypes.F32)
+
+
+class NanBits(int):
+    """A NaN with an unusual sign or payload, written `nan(0xFFC00001)`."""
+
+
+def format_number(number: bool | int | float) -> str:
+    if isinstance(number, bool):
+        return str(number).lower()
+    text = repr(number)
+    # MLIR's lexer needs a point before the exponent.
+    return text.replace("e", ".0e") if "e" in text and "." not in text else text
+
+
+def parse_optional_number(parser: AttrParser) -> bool | int | float | None:
+    negative = parser.parse_optional_punctuation("-")
+    word = parser.parse_optional_keyword_in(_WORDS)
+    if word == "nan" and parser.parse_optional_punctuation("("):
+        bits = NanBits(parser.parse_integer())
+        parser.parse_punctuation(")")
+        return bits
+    number = parser.parse_optional_number() if word is None else _WORDS[word]
+    if not negative:
+        return number
+    if number is None:
+        parser.raise_error("expected a number after '-'")
+    return -number
+
+
+def format_array(blob: Blob) -> str:
+    """Nested lists, or one element if all are the same. A complex number is a pair in parentheses."""
+
+    def nested(array: Array) -> str:
+        if array.ndim:
+            return f"[{', '.join(nested(array[i, ...]) for i in range(len(array)))}]"
+        if blob.dtype.category == dtypes.COMPLEX:
+            return f"({_format_float(array.real)}, {_format_float(array.imag)})"
+        return _format_float(array) if blob.dtype.is_float else format_number(array.item())
+
+    if not blob.size:
+        return "[]"
+    return nested(blob.array() if blob.splat is None else blob.splat)
+
+
+def _format_float(element: Array) -> str:
+    exact = float(element)
+    if math.isnan(exact):
+        usual = element.tobytes() == np.array(math.nan, element.dtype).tobytes()
+        return "nan" if usual else f"nan(0x{int.from_bytes(element.tobytes(), 'little'):X})"
+    short = float(str(element[()])) if dtypes.of_array(element) in _SHORT_FLOATS else exact
+    return format_number(short if np.array(short, element.dtype) == element else exact)
+
+
+def parse_nested(parser: AttrParser) -> Any:
+    for delimiter, container in ((parser.Delimiter.SQUARE, list), (parser.Delimiter.PAREN, tuple)):
+        items = parser.parse_optional_comma_separated_list(delimiter, lambda: parse_nested(parser))
+        if items is not None:
+            return container(items)
+    return parser.expect(lambda: parse_optional_number(parser), "expected a number or a list")
+
+
+def to_blob(nested: Any, layout: Layout) -> Blob:
+    """The data that `parse_nested` read. Raises ValueError or OverflowError if it does not fit the type."""
+    shape, dtype = static(layout.shape), layout.dtype
+
+    def convert(item: Any) -> Array:
+        if isinstance(item, list):
+            return np.array([convert(each) for each in item], dtype.numpy)
+        if dtype.category != dtypes.COMPLEX:
+            return _element(item, dtype)
+        part = dtypes.F32 if dtype is dtypes.C64 else dtypes.F64
+        real, imaginary = item if isinstance(item, tuple) else (item, 0.0)
+        return np.array([_element(real, part), _element(imaginary, part)]).view(dtype.numpy).reshape(())
+
+    array = convert(nested)
+    if array.ndim == 0:
+        return Blob.of(np.broadcast_to(array, shape))
+    if array.shape != shape and (array.size or math.prod(shape)):
+        raise ValueError(f"the literal has shape {list(array.shape)}, the type {list(shape)}")
+    return Blob.of(array.reshape(shape))
+
+
+def _element(number: Any, dtype: DType) -> Array:
+    if isinstance(number, tuple) or (isinstance(number, float | NanBits) and not dtype.is_float):
+        raise ValueError(f"{number} is not a value of {dtype}")
+    if isinstance(number, NanBits):
+        return np.frombuffer(struct.pack("<Q", number), dtype.numpy, 1).reshape(())
+    return Blob.of(number, dtype).array()

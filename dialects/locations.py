@@ -1,0 +1,44 @@
+"""Where an op came from, stored as `loc("node"("module.path"("file.py":line:0)))`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from xdsl.dialects.builtin import FileLineColLoc, IntAttr, LocationAttr, NameLoc, NoneAttr, StringAttr
+from xdsl.ir import Attribute, Operation
+
+
+@dataclass(frozen=True)
+class Origin:
+    node: str = ""
+    """The name of the fx node."""
+    module: str = ""
+    """The path of the innermost module, such as `layer1.0.conv1`."""
+    file: str = ""
+    line: int = 0
+
+    @staticmethod
+    def of(op: Operation) -> Origin:
+        location: Attribute = op.location
+        names: list[str] = []
+        while isinstance(location, NameLoc):
+            names.append(location.desc.data)
+            location = location.location
+        node, module, *_ = (*names, "", "")
+        if isinstance(location, FileLineColLoc):
+            return Origin(node, module, location.filename.data, location.line.data)
+        return Origin(node, module)
+
+    def location(self) -> LocationAttr:
+        return NameLoc(StringAttr(self.node), _place(self.module, self.file, self.line))
+
+    def __str__(self) -> str:
+        parts = [f"{self.file}:{self.line}" if self.file else "", f"in {self.module}" if self.module else ""]
+        return " ".join(filter(None, parts)) or (f"node {self.node}" if self.node else "an unknown line")
+
+
+@lru_cache(maxsize=4096)
+def _place(module: str, file: str, line: int) -> NameLoc:
+    source = FileLineColLoc(StringAttr(file), IntAttr(line), IntAttr(0)) if file else NoneAttr()
+    return NameLoc(StringAttr(module), source)

@@ -1,0 +1,135 @@
+"""Nodes that work on each element alone."""
+
+from typing import Any
+
+from ..constant import blob_of
+from ..dtypes import F16, F32, I32
+from ..schema import schema_op
+from ..shapes import broadcast, expect
+from ..sizes import Shape
+from ..types import Value, dtype, numel, shape
+from .node import FLOATS_AND_I32, Clamping, Node
+
+
+class Unary(Node):
+    signature = "input: tensor"
+
+
+class Binary(Node):
+    signature = "input: tensor, other: tensor"
+    other: Value
+
+    def infer(self) -> Shape:
+        return broadcast(shape(self.input), shape(self.other))
+
+
+class Arithmetic(Binary, Clamping):
+    """The runtime applies the output range in a pass of its own."""
+
+    signature = f"{Binary.signature}, {Clamping.RANGE}"
+
+
+class Extremum(Binary):
+    takes = FLOATS_AND_I32
+
+    def infer(self) -> Shape:
+        # At load, XNNPACK turns this case into a clamp whose bound it reads as a float.
+        scalar = any(blob_of(each) and numel(each) == 1 for each in self.operands)
+        expect(not (scalar and dtype(self.input) is I32), "an integer bound must not be a one-element constant")
+        return super().infer()
+
+
+def _node(base: type[Any], name: str, code: int, doc: str, **fields: Any) -> Any:
+    class_name = name.title().replace("_", "")
+    return schema_op(type(class_name, (base,), {"name": f"xnnpack.{name}", "code": code, "__doc__": doc, **fields}))
+
+
+Add: type[Arithmetic] = _node(Arithmetic, "add", 1, "input + other.", takes=FLOATS_AND_I32)
+Subtract: type[Arithmetic] = _node(Arithmetic, "subtract", 16, "input - other.", takes=FLOATS_AND_I32)
+Multiply: type[Arithmetic] = _node(Arithmetic, "multiply", 15, "input * other.", takes=FLOATS_AND_I32)
+Divide: type[Arithmetic] = _node(Arithmetic, "divide", 8, "input / other.")
+Minimum: type[Extremum] = _node(Extremum, "minimum", 12, "The smaller of two elements.")
+Maximum: type[Extremum] = _node(Extremum, "maximum", 26, "The larger of two elements.")
+Prelu: type[Binary] = _node(Binary, "prelu", 31, "input, times other where input is negative.")
+
+Abs: type[Unary] = _node(Unary, "abs", 30, "|x|.", takes=FLOATS_AND_I32)
+Negate: type[Unary] = _node(Unary, "negate", 27, "-x.")
+Square: type[Unary] = _node(Unary, "square", 28, "x².")
+Sqrt: type[Unary] = _node(Unary, "sqrt", 22, "√x.")
+Rsqrt: type[Unary] = _node(Unary, "rsqrt", 40, "1 / √x; NaN at zero.")
+Exp: type[Unary] = _node(Unary, "exp", 44, "eˣ.")
+Log: type[Unary] = _node(Unary, "log", 41, "The natural logarithm.")
+Sin: type[Unary] = _node(Unary, "sin", 45, "The sine.")
+Cos: type[Unary] = _node(Unary, "cos", 47, "The cosine.")
+Tanh: type[Unary] = _node(Unary, "tanh", 43, "The hyperbolic tangent.")
+Sigmoid: type[Unary] = _node(Unary, "sigmoid", 4, "1 / (1 + e⁻ˣ).")
+Gelu: type[Unary] = _node(Unary, "gelu", 42, "GELU in its exact form.")
+Hardswish: type[Unary] = _node(Unary, "hardswish", 24, "x · clamp(x + 3, 0, 6) / 6.")
+Floor: type[Unary] = _node(Unary, "floor", 17, "Rounds down.")
+Ceil: type[Unary] = _node(Unary, "ceil", 23, "Rounds up.")
+Copy: type[Unary] = _node(Unary, "copy", 46, "The same elements in another tensor.", takes=FLOATS_AND_I32)
+
+
+@schema_op
+class Clamp(Unary, Clamping):
+    """Limits each element to the output range."""
+
+    name, code = "xnnpack.clamp", 6
+    signature = f"input: tensor, {Clamping.RANGE}"
+
+
+@schema_op
+class Elu(Node):
+    """x, or alpha · (eˣ - 1) where x is negative."""
+
+    name, code = "xnnpack.elu", 29
+    signature = "input: tensor, alpha: float = 1.0"
+    alpha: float
+
+    def infer(self) -> Shape:
+        expect(1e-37 < self.alpha < 1e38, "alpha must be positive and finite")
+        return shape(self.input)
+
+
+@schema_op
+class LeakyRelu(Node):
+    """x, times the slope where x is negative."""
+
+    name, code = "xnnpack.leaky_relu", 25
+    signature = "input: tensor, negative_slope: float"
+    negative_slope: float
+
+    def infer(self) -> Shape:
+        expect(abs(self.negative_slope) < 1e38, "the slope must be finite")
+        return shape(self.input)
+
+
+@schema_op
+class Convert(Unary):
+    """A change of element type. To an integer it rounds to the nearest, where torch truncates."""
+
+    name, code = "xnnpack.convert", 18
+    takes = FLOATS_AND_I32
+
+    def check_elements(self) -> None:
+        self.expect_plain(self.input)
+        self.expect_plain(self.result)
+        expect((dtype(self.input) is F32) != (dtype(self.result) is F32), "exactly one side must be f32")
+
+
+@schema_op
+class Softmax(Unary):
+    """Softmax over the last axis."""
+
+    name, code = "xnnpack.softmax", 3
+    takes = (F32, F16)
+
+    def infer(self) -> Shape:
+        expect(shape(self.input), "softmax needs an axis")
+        return shape(self.input)
+
+
+NODES = [
+    *(Add, Subtract, Multiply, Divide, Minimum, Maximum, Prelu, Abs, Negate, Square, Sqrt, Rsqrt, Exp, Log, Sin, Cos),
+    *(Tanh, Sigmoid, Gelu, Hardswish, Floor, Ceil, Copy, Clamp, Elu, LeakyRelu, Convert, Softmax),
+]

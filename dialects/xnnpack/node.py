@@ -1,0 +1,70 @@
+"""What all XN01 nodes share: a result that follows from the arguments, and the runtime's limits on values."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from ..dtypes import BF16, F16, F32, I32, DType
+from ..schema import SchemaOp
+from ..shapes import agree, expect
+from ..sizes import Shape
+from ..types import Value, dtype, is_encoded, rank, shape
+
+MAX_RANK = 6
+FLOATS = (F32, F16, BF16)
+FLOATS_AND_I32 = (*FLOATS, I32)
+
+
+class Node(SchemaOp):
+    """One node of an XNNPACK subgraph. Its verifier rejects what the runtime would fail on or get wrong."""
+
+    code: ClassVar[int]
+    """The node's place in XN01's union of nodes."""
+    takes: ClassVar[tuple[DType, ...]] = FLOATS
+
+    def infer(self) -> Shape:
+        """The shape of the result; raises VerifyException for arguments that the runtime does not take."""
+        return shape(self.input)
+
+    def check_elements(self) -> None:
+        for value in (*self.operands, *self.results):
+            self.expect_plain(value)
+            expect(dtype(value) is dtype(self.input), "operands and result must have one element type")
+
+    def expect_plain(self, value: Value) -> None:
+        expect(dtype(value) in self.takes and not is_encoded(value), f"XNNPACK does not do this in {dtype(value)}")
+
+    def check(self) -> None:
+        expect(len(self.results) == 1, "the node has one result")
+        self.check_values()
+        expected = self.infer()
+        expect(agree(shape(self.result), expected), f"expected the shape {list(expected)}")
+
+    def check_values(self) -> None:
+        for value in (*self.operands, *self.results):
+            expect(rank(value) <= MAX_RANK, f"XNNPACK's tensors have at most {MAX_RANK} axes")
+            expect(0 not in shape(value), "XNNPACK does not take empty tensors")
+        self.check_elements()
+
+
+class Clamping(Node):
+    """A node that limits its result to [output_min, output_max]."""
+
+    RANGE = "output_min: float? = None, output_max: float? = None"
+    output_min: float | None
+    output_max: float | None
+
+    @property
+    def output_range(self) -> tuple[float, float]:
+        low, high = self.output_min, self.output_max
+        return float("-inf") if low is None else low, float("inf") if high is None else high
+
+    def check_values(self) -> None:
+        super().check_values()
+        low, high = self.output_range
+        expect(low <= high, "output_min must not exceed output_max")
+
+
+def expect_numbers(name: str, values: tuple[int, ...], count: int, least: int) -> None:
+    fits = len(values) == count and all(isinstance(each, int) and least <= each < 2**32 for each in values)
+    expect(fits, f"{name} must be {count} constants of at least {least}")
