@@ -1,0 +1,286 @@
+"""One call of a torch op, as IR: directly, under another spelling, or expanded into other calls."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import torch
+from torch._decomp import decomposition_table
+from torch._dispatch.python import enable_python_dispatcher
+from torch._ops import OpOverload
+from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode, unset_fake_temporarily
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
+from xdsl.ir import Attribute, SSAValue
+
+from ..dialects import aten
+from ..dialects.builder import Builder, common_dtype, is_tensor_operand
+from ..dialects.errors import Declined, require
+from ..dialects.sizes import Sym
+from ..dialects.torch_bridge import from_torch_dtype, op_name, overload_of, to_blob
+from ..dialects.types import Value, dtype, is_tensor
+from .cells import Cell, View
+from .decompositions import DECOMPOSITIONS
+from .spellings import SPELLINGS, WITHOUT_EFFECT
+from .symbols import Symbols
+
+_SCALAR_FORMS = {f"{name}.Tensor": f"{name}.Scalar" for name in ("add", "sub", "rsub", "mul", "div")} | {
+    "div.Tensor_mode": "div.Scalar_mode"
+}
+_RETURN_THEIR_INPUT = (
+    "aten.dropout",
+    "aten.feature_dropout",
+    "aten.alpha_dropout",
+    "aten.type_as",
+    "aten._unsafe_view",
+)
+"""These can share memory with their input although their schemas do not say so."""
+
+UNKNOWN: Any = object()
+
+
+@dataclass(frozen=True)
+class Number:
+    """A float or bool that is known at run time. Integers stay `torch.SymInt` until an op needs them."""
+
+    value: Value
+    fake: Any
+
+
+class Calls:
+    """Arguments and results are cells, numbers and lists of them."""
+
+    def __init__(self, b: Builder, symbols: Symbols, fake_mode: FakeTensorMode):
+        self.b, self.symbols, self.fake_mode = b, symbols, fake_mode
+        self._expanding: list[OpOverload] = []
+
+    def call(self, op: OpOverload, args: Any, kwargs: Any, fake: Any = UNKNOWN) -> Any:
+        """`fake` is the example result where the graph has one. Raises Declined if the op cannot be expressed."""
+        name = op_name(op)
+        if name in WITHOUT_EFFECT:
+            return None
+        if op._schema.is_mutable:
+            return self._call_in_place(op, args, kwargs)
+        if name in SPELLINGS or name.removeprefix("aten.") in aten.OPS:
+            return self._emit(op, args, kwargs, self.run_on_fakes(op, args, kwargs) if fake is UNKNOWN else fake)
+        if _needs_no_input(op, args, kwargs):
+            with unset_fake_temporarily():
+                return tree_map_only(torch.Tensor, self.constant, op(*args, **kwargs))
+        return self._expand(op, _expansion_of(op), args, kwargs)
+
+    def constant(self, tensor: torch.Tensor) -> Cell:
+        with unset_fake_temporarily():
+            return Cell(self.b.constant(to_blob(tensor)), self.fake_mode.from_tensor(tensor, static_shapes=True))
+
+    def operand(self, argument: Any) -> Any:
+        """An argument as the builder takes it."""
+        match argument:
+            case Cell():
+                return argument.read(self.b)
+            case Number():
+                return argument.value
+            case list() | tuple():
+                return tuple(map(self.operand, argument))
+            case torch.SymInt():
+                return self.symbols.dim(argument)
+            case torch.dtype():
+                return from_torch_dtype(argument)
+            case complex() | torch.SymFloat() | torch.SymBool():
+                raise Declined(f"it takes a {type(argument).__name__}")
+        return argument
+
+    def run_on_fakes(self, op: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+        args, kwargs = tree_map(_fake_of, (args, kwargs))
+        with self.fake_mode, enable_python_dispatcher():
+            return op(*args, **kwargs)
+
+    def _emit(self, op: OpOverload, args: Any, kwargs: Any, fake: Any) -> Any:
+        name, type = op_name(op), self.symbols.type_of(fake)
+        given = dict(zip(_argument_names(op), args), **kwargs)
+        key, arguments = name.removeprefix("aten."), {k: self.operand(v) for k, v in given.items()}
+        if name in SPELLINGS:
+            key, arguments = SPELLINGS[name](arguments, type)
+        if key == "as_strided":
+            source = given["self"].fake
+            require(source.is_contiguous() and source.storage_offset() == 0, "its input must be contiguous")
+        if key in _SCALAR_FORMS and is_tensor_operand(arguments["self"]) and not is_tensor_operand(arguments["other"]):
+            key = _SCALAR_FORMS[key]
+        result = self.b.aten(key, type, **self._fitted(aten.OPS[key], arguments, type))
+        if isinstance(fake, torch.SymInt):
+            return fake
+        if not isinstance(fake, torch.Tensor | list | tuple):
+            require(isinstance(fake, torch.SymFloat | torch.SymBool), "its result is not a tensor")
+            return Number(result, fake)
+
+        def cell(value: Value, example: Any, index: int | None) -> Cell:
+            if key == "_to_copy" or not (op.is_view or name in _RETURN_THEIR_INPUT):
+                return Cell(value, example)
+            base = next(iter(given.values()))
+            shares = cache(lambda: _same_storage(tree_leaves(self.run_on_fakes(op, args, kwargs))[0], base.fake))
+            return Cell(value, example, View(base, result.owner, index, shares))
+
+        if isinstance(fake, torch.Tensor):
+            return cell(result, fake, None)
+        return [cell(self.b.item(result, i), each, i) for i, each in enumerate(fake)]
+
+    def _fitted(self, op: type[aten.AtenOp], arguments: dict[str, Any], type: Attribute) -> dict[str, Any]:
+        """The arguments that the dialect keeps, in the kinds that its schema wants."""
+        fitted = {}
+        for name, parameter in op.parameters.items():
+            if name == "dtype" and not op.leading and is_tensor(type):
+                fitted[name] = dtype(type)  # the default dtype is a setting of the exporting process
+            elif name in arguments:
+                value = arguments[name]
+                if parameter.is_list and value is not None and not isinstance(value, tuple):
+                    value = (value,)
+                if parameter.kind == "tensor" and isinstance(value, int | float | Sym | SSAValue):
+                    others = [arguments[each] for each in op.leading if each != "condition"]
+                    value = value if is_tensor_operand(value) else self.b.tensor(value, common_dtype(*others, value))
+                if parameter.kind == "bool" and isinstance(value, int):
+                    value = bool(value)
+                fitted[name] = value
+        return fitted
+
+    def _call_in_place(self, op: OpOverload, args: Any, kwargs: Any) -> Any:
+        outs = [each.name for each in op._schema.arguments if each.is_out]
+        if outs:
+            inputs = {name: value for name, value in kwargs.items() if name not in outs}
+            targets, results = [kwargs[name] for name in outs], self._expand(op, op.overloadpacket, args, inputs)
+        else:
+            targets, results = args[:1], self._call_functional_form(op, args, kwargs)
+            if torch.Tag.inplace_view in op.tags:
+                return results
+        for target, result in zip(targets, tree_leaves(results)):
+            target.write(self.b, self.b.cast(result.read(self.b), from_torch_dtype(target.fake.dtype)))
+        return targets[0] if len(targets) == 1 else targets
+
+    def _call_functional_form(self, op: OpOverload, args: Any, kwargs: Any) -> Any:
+        functional = _functional_form(op)
+        require(functional, "it writes to its arguments")
+        assert functional is not None
+        # Asking a fake tensor is slow, and an op such as relu_ or add_ on one float type keeps its type.
+        tensors = [each.fake for each in (*args, *kwargs.values()) if isinstance(each, Cell)]
+        form = aten.OPS.get(op_name(functional).removeprefix("aten."))
+        keeps_type = form and "pointwise" in form.tags and not form.short_name.startswith(_COMPARISONS)
+        keeps_type = keeps_type and all(each.dtype is torch.float32 for each in tensors)
+        return self.call(functional, args, kwargs, tensors[0] if keeps_type else UNKNOWN)
+
+    def _expand(self, op: OpOverload, expansion: Callable[..., Any] | None, args: Any, kwargs: Any) -> Any:
+        require(
+            expansion and op not in self._expanding, "the runtime has no kernel for it, and it has no decomposition"
+        )
+        assert expansion is not None
+        recorder = _Recorder(self)
+        args, kwargs = tree_map(recorder.fake_of, (args, kwargs))
+        with ExitStack() as stack:
+            self._expanding.append(op)
+            stack.callback(self._expanding.pop)
+            # Without autograd, composite ops reach the recorder whole. oneDNN's fused ops have no expansion.
+            for context in (self.fake_mode, enable_python_dispatcher(), _without_autograd(), _without_onednn()):
+                stack.enter_context(context)
+            try:
+                with recorder:
+                    result = expansion(*args, **kwargs)
+            except (RuntimeError, AssertionError, TypeError) as error:
+                raise Declined(f"its decomposition failed: {str(error).strip().partition(chr(10))[0]}") from error
+        return tree_map(recorder.cell_of, result)
+
+
+_COMPARISONS = ("eq.", "ne.", "lt.", "le.", "gt.", "ge.", "logical_")
+
+
+class _Recorder(TorchDispatchMode):
+    """Turns each op that an expansion calls into a call of the importer."""
+
+    def __init__(self, calls: Calls):
+        super().__init__()
+        self.calls = calls
+        self.known: dict[int, tuple[Any, Any]] = {}
+
+    def fake_of(self, item: Any) -> Any:
+        if not isinstance(item, Cell | Number):
+            return item
+        fake = item.fake
+        if isinstance(item, Cell) and self.known.get(id(fake), (item,))[0] is not item:
+            fake = torch.ops.aten.alias(fake)  # two cells can share an example, but not an identity
+        self.known[id(fake)] = item, fake
+        return fake
+
+    def cell_of(self, item: Any) -> Any:
+        if id(item) in self.known:
+            return self.known[id(item)][0]
+        if isinstance(item, torch.Tensor):
+            require(not isinstance(item, FakeTensor), "its decomposition makes a tensor that cannot be traced")
+            return self.calls.constant(item)
+        return item
+
+    def __torch_dispatch__(self, func: OpOverload, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if not any("Tensor" in str(each.type) for each in func._schema.returns) and op_name(func) not in WITHOUT_EFFECT:
+            answer = func(*args, **kwargs)
+            from_data = torch.Tag.data_dependent_output in func.tags and not isinstance(answer, int | float)
+            require(not from_data, "its decomposition depends on the data")
+            return answer
+        return tree_map(self.fake_of, self.calls.call(func, *tree_map(self.cell_of, (args, kwargs))))
+
+
+def _without_autograd() -> Any:
+    keys = torch._C.DispatchKeySet(torch._C.DispatchKey.AutogradFunctionality)
+    for key in (torch._C.DispatchKey.AutogradOther, torch._C.DispatchKey.ADInplaceOrView):
+        keys = keys | torch._C.DispatchKeySet(key)
+    return torch._C._ExcludeDispatchKeyGuard(keys)
+
+
+def _without_onednn() -> Any:
+    return torch.backends.mkldnn.flags(enabled=False, deterministic=None, allow_tf32=None, fp32_precision=None)  # pyright: ignore[reportArgumentType]
+
+
+def _fake_of(item: Any) -> Any:
+    return item.fake if isinstance(item, Cell | Number) else item
+
+
+def _same_storage(a: torch.Tensor, b: torch.Tensor) -> bool:
+    return a.untyped_storage()._cdata == b.untyped_storage()._cdata
+
+
+@cache
+def _argument_names(op: OpOverload) -> list[str]:
+    return [each.name for each in op._schema.arguments]
+
+
+@cache
+def _functional_form(op: OpOverload) -> OpOverload | None:
+    """relu for relu_, and __and__ for __iand__."""
+    name = op.overloadpacket.__name__
+    written = [each.name for each in op._schema.arguments if each.alias_info and each.alias_info.is_write]
+    if op.namespace != "aten" or not name.endswith("_") or written != _argument_names(op)[:1]:
+        return None
+    name = name.replace("__i", "__") if name.startswith("__i") else name[:-1]
+    kinds = [str(each.real_type) for each in op._schema.arguments]  # pyright: ignore[reportAttributeAccessIssue]
+    for overload in getattr(torch.ops.aten, name).overloads() if hasattr(torch.ops.aten, name) else ():
+        candidate = overload_of(f"aten.{name}.{overload}")
+        if [str(each.real_type) for each in candidate._schema.arguments] == kinds:  # pyright: ignore[reportAttributeAccessIssue]
+            return candidate
+    return None
+
+
+def _needs_no_input(op: OpOverload, args: Any, kwargs: Any) -> bool:
+    """Whether the op, such as linspace or hann_window, can simply be run now."""
+    varying = (Cell, Number, torch.SymInt, torch.SymFloat)
+    seeded = torch.Tag.nondeterministic_seeded in op.tags
+    return (
+        op.namespace == "aten" and not seeded and not any(isinstance(x, varying) for x in tree_leaves((args, kwargs)))
+    )
+
+
+def _expansion_of(op: OpOverload) -> Callable[..., Any] | None:
+    if op_name(op) in DECOMPOSITIONS:
+        return DECOMPOSITIONS[op_name(op)]
+    if op._can_decompose():
+        return op.decompose
+    # torch's expansions end in `prims` ops, each of which knows its aten form.
+    return getattr(op, "impl_aten", None) or decomposition_table.get(op)

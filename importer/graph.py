@@ -1,0 +1,166 @@
+"""The nodes of one fx graph, in order, into one block."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch._ops import HigherOrderOperator, OpOverload
+from torch.fx import GraphModule, Node
+from torch.fx.node import map_arg
+from torch.utils._pytree import tree_leaves, tree_map
+from xdsl.ir import Block, Region
+
+from ..dialects import prim, sizes
+from ..dialects.arguments import LiteralType
+from ..dialects.errors import CompileError, Declined, require
+from ..dialects.inserter import retype
+from ..dialects.torch_bridge import op_name
+from ..dialects.types import Value
+from .calls import UNKNOWN, Calls, Number
+from .cells import Cell
+from .origins import origin_of
+from .scalars import is_number, scalar_call
+
+_WRAPPERS = {"wrap_with_set_grad_enabled": 1, "wrap_with_autocast": 4, "wrap": 0, "tag_activation_checkpoint": 0}
+"""Higher-order ops that only call a graph, with the position of that graph. Its arguments follow it."""
+
+
+class Deferred:
+    """An input that becomes IR when it is first used, so that a weight stands beside its user."""
+
+    def __init__(self, make: Callable[[], Any]):
+        self.make = make
+
+
+class GraphImporter:
+    def __init__(self, calls: Calls):
+        self.calls, self.b = calls, calls.b
+
+    def run(self, module: GraphModule, inputs: Sequence[Any]) -> Any:
+        """Import a graph, and give its outputs."""
+        environment: dict[Node, Any] = dict(zip(module.graph.find_nodes(op="placeholder"), inputs, strict=True))
+
+        def lookup(node: Node) -> Any:
+            if isinstance(found := environment[node], Deferred):
+                found = environment[node] = found.make()
+            return found
+
+        for node in module.graph.nodes:
+            if node.op == "output":
+                return map_arg(node.args[0], lookup)
+            if node.op == "get_attr":
+                found = operator.attrgetter(str(node.target))(module)
+                environment[node] = self.calls.constant(found) if isinstance(found, torch.Tensor) else found
+            elif node.op != "placeholder":
+                self.b.location = origin_of(node).location()
+                environment[node] = self._node(node, *map_arg((node.args, node.kwargs), lookup))
+
+    def value(self, item: Any) -> Value:
+        """Any output as an IR value."""
+        found = self.calls.operand(item)
+        if isinstance(found, sizes.Sym):
+            found = self.b.size(found)
+        if found is None or isinstance(found, int | float | str):
+            return self.b.create(prim.Literal, [LiteralType(found)]).result
+        return found
+
+    def _node(self, node: Node, args: Any, kwargs: Any) -> Any:
+        example, first = node.meta.get("val", UNKNOWN), len(self.b.created)
+        try:
+            result = self._call(node.target, args, kwargs, example)
+        except Declined as reason:
+            result = self._unsupported(node, str(reason), tree_leaves((args, kwargs)))
+        created = self.b.created[first:]
+        if node.target is operator.getitem and isinstance(result, Cell):
+            made = result.read(self.b)
+            if isinstance(made.owner, prim.GetItem):
+                made.owner.location, made.name_hint = self.b.location or made.owner.location, node.name
+        elif created and created[-1].results:
+            named = [op for op in created if not isinstance(op, prim.GetItem)] or created
+            for each in named[-1].results:
+                each.name_hint = node.name.strip("_") or None
+        return result
+
+    def _call(self, target: Any, args: Any, kwargs: Any, example: Any) -> Any:
+        if target is operator.getitem:
+            item = args[0][args[1]]
+            return (
+                self._unsupported_value("getitem", "this result is not computed", [], example)
+                if item is None and isinstance(example, torch.Tensor)
+                else item
+            )
+        if isinstance(target, HigherOrderOperator):
+            return self._higher_order(target.name(), args, example)
+        name = op_name(target) if isinstance(target, OpOverload) else getattr(target, "__name__", str(target))
+        if name == "export.access_subclass_inner_tensor":
+            return args[0].inner(args[1])
+        if is_number(example) and name not in ("aten.item", "aten._local_scalar_dense"):
+            return self._number(name, args, example)
+        require(isinstance(target, OpOverload), "it is not an aten op")
+        result = self.calls.call(target, args, kwargs, example)
+        self._adopt_types(result, example)
+        return result
+
+    def _adopt_types(self, result: Any, example: Any) -> None:
+        """An expansion may spell a symbolic size differently, or invent a symbol for a size that depends on data."""
+        if isinstance(result, Cell) and isinstance(example, torch.Tensor) and result.fake is not example:
+            value = result.read(self.b)
+            if not all(isinstance(size, int) for size in example.shape) and value.first_use is None:
+                if not isinstance(value.owner, Block | prim.GetItem | prim.Constant):
+                    retype(value, self.calls.symbols.type_of(example))
+
+    def _number(self, name: str, args: Any, example: Any) -> Any:
+        if not isinstance(example, torch.SymInt | torch.SymFloat | torch.SymBool):
+            return example
+        if isinstance(example, torch.SymInt) and not any(isinstance(each, Number) for each in args):
+            try:
+                self.b.size(self.calls.symbols.dim(example))
+            except Declined:
+                pass  # The size is new, so the call below must define it.
+            else:
+                return example
+        value = scalar_call(self.b, name, self.calls.operand(args), self.calls.symbols.type_of(example))
+        return example if isinstance(example, torch.SymInt) else Number(value, example)
+
+    def _higher_order(self, name: str, args: Any, example: Any) -> Any:
+        if name == "cond":
+            return self._cond(*args, example)
+        if name == "wrap_with_autocast":
+            require(args[0] != "cpu" or not args[2], "autocast is enabled; export the model in one precision")
+        if name == "invoke_subgraph":
+            return self.run(args[0], args[2:])
+        require(name in _WRAPPERS, "torch.cond is the only control flow that the runtime has")
+        return self.run(args[_WRAPPERS[name]], args[_WRAPPERS[name] + 1 :])
+
+    def _cond(self, predicate: Any, if_true: GraphModule, if_false: GraphModule, operands: Any, example: Any) -> Any:
+        if isinstance(predicate, bool):
+            return self.run(if_true if predicate else if_false, operands)
+        require(all(isinstance(each, torch.Tensor) for each in example), "its branches must return tensors")
+        flag, types = self.value(predicate), [self.calls.symbols.type_of(each) for each in example]
+        # A branch cannot write to its operands, and must not rebind the cells outside it.
+        inputs = [Cell(each.read(self.b), each.fake) if isinstance(each, Cell) else each for each in operands]
+        op = prim.Cond.create(operands=[flag], result_types=types, regions=[Region(Block()), Region(Block())])
+        self.b.insert(op)
+        outer, location = self.b.block, self.b.location
+        for region, branch in zip(op.regions, (if_true, if_false)):
+            self.b.block = region.block
+            self.b.insert(prim.Yield.create(operands=[self.value(each) for each in self.run(branch, inputs)]))
+        self.b.block, self.b.location = outer, location
+        return [Cell(value, each) for value, each in zip(op.results, example)]
+
+    def _unsupported(self, node: Node, reason: str, arguments: list[Any]) -> Any:
+        name = op_name(node.target) if isinstance(node.target, OpOverload) else getattr(node.target, "__name__", "?")
+        inputs = [each.read(self.b) for each in arguments if isinstance(each, Cell)]
+        mutates = isinstance(node.target, OpOverload) and node.target._schema.is_mutable
+        try:
+            require(not mutates and node.meta.get("val") is not None, reason)
+            return tree_map(lambda each: self._unsupported_value(name, reason, inputs, each), node.meta["val"])
+        except Declined:
+            raise CompileError(f"{name} at {origin_of(node)} cannot be compiled: {reason}") from None
+
+    def _unsupported_value(self, name: str, reason: str, inputs: list[Value], example: Any) -> Any:
+        value = self.b.create(prim.Unsupported, [self.calls.symbols.type_of(example)], name, reason, inputs).result
+        return Cell(value, example) if isinstance(example, torch.Tensor) else Number(value, example)

@@ -1,0 +1,89 @@
+"""torch's symbolic sizes and fake tensors, as the IR's sizes and types."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from functools import reduce
+from typing import Any
+
+import sympy
+import torch
+from torch.utils._sympy.numbers import int_oo
+from xdsl.ir import Attribute
+
+from ..dialects import sizes
+from ..dialects.arguments import LiteralType
+from ..dialects.errors import Declined
+from ..dialects.sizes import Dim
+from ..dialects.torch_bridge import from_torch_dtype
+from ..dialects.types import BoolType, FloatType, IntType, tensor_type, tuple_type
+
+_BINARY = {
+    "Add": lambda a, b: a + b,
+    "Mul": lambda a, b: a * b,
+    "FloorDiv": lambda a, b: a // b,
+    "CleanDiv": lambda a, b: a // b,
+    "Mod": lambda a, b: a % b,
+    "PythonMod": lambda a, b: a % b,
+    "Max": sizes.maximum,
+    "Min": sizes.minimum,
+}
+_EXACT_DENOMINATOR = 1024
+"""A float that is a fraction with at most this denominator multiplies any real size without rounding."""
+
+
+class Symbols:
+    """Converts the sizes of one program. An expression that is no polynomial becomes a symbol of its own."""
+
+    def __init__(self, ranges: Mapping[Any, Any]):
+        self._ranges = ranges
+        self._converted: dict[Any, Dim] = {}
+        self._count = 0
+
+    def dim(self, size: int | torch.SymInt) -> Dim:
+        return size if isinstance(size, int) else self._convert(size.node.expr, size.node.shape_env)
+
+    def type_of(self, example: Any) -> Attribute:
+        match example:
+            case torch.Tensor():
+                if example.layout is not torch.strided or example.is_nested:
+                    raise Declined("only dense tensors are supported")
+                return tensor_type(map(self.dim, example.shape), from_torch_dtype(example.dtype))
+            case torch.SymInt():
+                return IntType(self.dim(example))
+            case torch.SymFloat():
+                return FloatType()
+            case torch.SymBool():
+                return BoolType()
+            case list() | tuple():
+                return tuple_type(map(self.type_of, example))
+            case None | bool() | int() | float() | str():
+                return LiteralType(example)
+        raise Declined(f"a {type(example).__name__} is not a tensor or a number")
+
+    def _convert(self, expression: Any, environment: Any) -> Dim:
+        if expression not in self._converted:
+            self._converted[expression] = self._structure(expression, environment)
+        return self._converted[expression]
+
+    def _structure(self, expression: Any, environment: Any) -> Dim:
+        kind, operands = type(expression).__name__, expression.args
+        if isinstance(expression, sympy.Integer):
+            return int(expression)
+        if kind in _BINARY and all(each.is_integer for each in operands):
+            return reduce(_BINARY[kind], (self._convert(each, environment) for each in operands))
+        if kind in ("Pow", "PowByNatural") and isinstance(operands[1], sympy.Integer) and operands[1] > 0:
+            return sizes.product([self._convert(operands[0], environment)] * int(operands[1]))
+        if kind in ("TruncToInt", "FloorToInt"):
+            factor, rest = operands[0].as_coeff_Mul()
+            numerator, denominator = float(factor).as_integer_ratio()
+            if type(rest).__name__ == "ToFloat" and numerator > 0 and denominator <= _EXACT_DENOMINATOR:
+                return self._convert(rest.args[0], environment) * numerator // denominator
+        span = self._ranges.get(expression) or environment.bound_sympy(expression)
+        self._count += 1
+        return sizes.symbol(f"s{self._count - 1}", _bound(span.lower), _bound(span.upper))
+
+
+def _bound(number: Any) -> float:
+    return math.inf if number in (int_oo, sympy.oo) else -math.inf if number in (-int_oo, -sympy.oo) else int(number)

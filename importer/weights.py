@@ -1,0 +1,108 @@
+"""Parameters, buffers and lifted constants: constants, unless some method writes to them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import is_traceable_wrapper_subclass
+
+from ..dialects import prim
+from ..dialects.blob import Blob
+from ..dialects.builder import Builder
+from ..dialects.errors import CompileError, Declined
+from ..dialects.torch_bridge import to_blob
+from ..dialects.types import Value
+from .cells import Cell
+
+
+@dataclass
+class Stored:
+    """One tensor, whatever names the programs know it by."""
+
+    name: str
+    tensor: torch.Tensor
+    blob: Blob
+    uses: dict[Builder, tuple[Cell, Value]] = field(default_factory=dict)
+    """For each method that uses it, its cell and the constant that the cell began with."""
+
+
+class Weights:
+    """Shared by the methods of a file, so that they share constants and state."""
+
+    def __init__(self) -> None:
+        self._by_memory: dict[object, Stored] = {}
+
+    def cell(self, b: Builder, name: str, tensor: Any, fake: Any) -> Any:
+        if not isinstance(tensor, torch.Tensor):
+            raise CompileError(f"{name} is a {type(tensor).__name__}, not a tensor")
+        if is_traceable_wrapper_subclass(tensor):
+            return Subclass(self, b, name, tensor, fake)
+        if tensor.is_meta or type(tensor).__name__ == "FakeTensor":
+            raise CompileError(f"{name} is a meta tensor, with no data; load the weights before exporting")
+        try:
+            stored = Stored(name, tensor, to_blob(tensor))
+        except (Declined, TypeError) as error:
+            raise CompileError(f"{name} cannot be stored: {error}") from error
+        memory = (tensor.data_ptr() or id(tensor), tensor.shape, tensor.stride(), tensor.dtype)
+        stored = self._by_memory.setdefault(memory, stored)
+        if b not in stored.uses:
+            value = b.constant(stored.blob)
+            value.name_hint = identifier(name)
+            stored.uses[b] = Cell(value, fake), value
+        return stored.uses[b][0]
+
+    def make_state(self) -> None:
+        """Once all methods are imported, and before they return: read and write back what any of them changed."""
+        everything = list(self._by_memory.values())
+        written = {
+            stored.name: stored
+            for stored in everything
+            if any(cell.read(b) is not initial for b, (cell, initial) in stored.uses.items())
+        }
+        storages = {_storage(stored): stored for stored in written.values() if stored.blob.size}
+        for stored in everything:
+            if stored.name not in written:
+                if (other := storages.get(_storage(stored))) and stored.blob.size:
+                    raise CompileError(f"{stored.name} overlaps {other.name}, which the model writes to")
+                continue
+            # Programs that were saved apart have the same buffer under one name, in different memory.
+            if stored is not written[stored.name] and stored.blob.digest != written[stored.name].blob.digest:
+                raise CompileError(f"the methods start the buffer {stored.name} with different values")
+            for b, (cell, initial) in stored.uses.items():
+                final = cell.read(b)
+                state = prim.ReadState.make([initial.type], stored.name, initial)
+                assert isinstance(initial.owner, prim.Constant) and initial.owner.parent is not None
+                initial.owner.parent.insert_op_after(state, initial.owner)
+                initial.replace_uses_with_if(state.result, lambda use, state=state: use.operation is not state)
+                if final is not initial:
+                    b.create(prim.WriteState, [], state.result, final)
+
+
+@dataclass
+class Subclass:
+    """A weight that wraps plain tensors, as torchao's do. The graph takes it apart."""
+
+    weights: Weights
+    b: Builder
+    name: str
+    tensor: Any
+    fake: Any
+
+    def inner(self, attribute: str) -> Any:
+        tensor = getattr(self.tensor, attribute)
+        fake = getattr(self.fake, attribute, None)
+        if fake is None:  # a .pt2 keeps only a plain example of the wrapper
+            fake = self.fake.fake_mode.from_tensor(tensor, static_shapes=True)
+        return self.weights.cell(self.b, f"{self.name}.{attribute}", tensor, fake)
+
+
+def _storage(stored: Stored) -> int:
+    return stored.tensor.untyped_storage().data_ptr()
+
+
+def identifier(name: str) -> str:
+    """A user's name as a name for a value."""
+    plain = "".join(c if c.isascii() and (c.isalnum() or c in "._") else "_" for c in name)
+    return plain if plain[:1].isalpha() else f"v{plain}"
