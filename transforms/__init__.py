@@ -1,0 +1,1 @@
+"""Rewrite patterns, the passes that apply them, and the pipeline."""

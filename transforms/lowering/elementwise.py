@@ -1,0 +1,153 @@
+"""Element-wise ops, and clamps fused into the node before them."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ...dialects import xnnpack
+from ...dialects.aten import AtenOp
+from ...dialects.dtypes import BF16, F16, F32
+from ...dialects.errors import require
+from ...dialects.types import Value, dtype, is_encoded, rank
+from .. import arithmetic
+from ..decompose.activations import CLAMPS, clamp_bounds
+from ..guards import require_f32, require_inexact
+from ..patterns import Patterns, Rewriter, matched, sole_producer, with_operands
+
+patterns = Patterns()
+
+UNARY = {
+    "abs": xnnpack.Abs,
+    "neg": xnnpack.Negate,
+    "sqrt": xnnpack.Sqrt,
+    "rsqrt": xnnpack.Rsqrt,
+    "exp": xnnpack.Exp,
+    "log": xnnpack.Log,
+    "sin": xnnpack.Sin,
+    "cos": xnnpack.Cos,
+    "tanh": xnnpack.Tanh,
+    "sigmoid": xnnpack.Sigmoid,
+    "hardswish": xnnpack.Hardswish,
+    "floor": xnnpack.Floor,
+    "ceil": xnnpack.Ceil,
+}
+BINARY = {
+    "add.Tensor": xnnpack.Add,
+    "sub.Tensor": xnnpack.Subtract,
+    "mul.Tensor": xnnpack.Multiply,
+    "div.Tensor": xnnpack.Divide,
+    "maximum": xnnpack.Maximum,
+    "minimum": xnnpack.Minimum,
+}
+DIFFER_ON_NONFINITE = ("sqrt", "rsqrt", "exp", "log", "sin", "cos", "maximum", "minimum")
+_ROUNDS_TO_EVEN = 2.0**23
+
+patterns.on("add.Scalar", "sub.Scalar", "mul.Scalar", "div.Scalar")(arithmetic.scalar_as_tensor)
+patterns.on("add.Tensor", "sub.Tensor")(arithmetic.alpha_as_mul)
+
+
+@patterns.on(*UNARY, *BINARY)
+def elementwise(op: AtenOp, b: Rewriter) -> Value:
+    name = op.short_name
+    for operand in op.operands:
+        require_f32(operand)
+    if name in DIFFER_ON_NONFINITE:
+        require_inexact(b)
+    if name == "mul.Tensor" and op.input is op.other:
+        return b.node(xnnpack.Square, op.input)
+    return b.node(UNARY.get(name) or BINARY[name], *op.operands)
+
+
+@patterns.on("aten.gelu")
+def gelu(op: AtenOp, b: Rewriter) -> Value:
+    require_f32(op.input)
+    require(op.approximate == "none", "XN01 has only the exact form")
+    return b.node(xnnpack.Gelu, op.input)
+
+
+@patterns.on("aten.elu")
+def elu(op: AtenOp, b: Rewriter) -> Value:
+    require_f32(op.input)
+    require((op.scale, op.input_scale) == (1, 1), "XNNPACK's ELU has no scales")
+    return b.node(xnnpack.Elu, op.input, float(op.alpha))
+
+
+@patterns.on("aten.leaky_relu")
+def leaky_relu(op: AtenOp, b: Rewriter) -> Value:
+    require_f32(op.input)
+    return b.node(xnnpack.LeakyRelu, op.input, float(op.negative_slope))
+
+
+@patterns.on("aten.prelu")
+def prelu(op: AtenOp, b: Rewriter) -> Value:
+    require_f32(op.input)
+    return b.node(xnnpack.Prelu, op.input, per_channel_slope(b, op))
+
+
+def per_channel_slope(b: Rewriter, op: AtenOp) -> Value:
+    count = rank(op.input)
+    return b.reshape(op.weight, [-1] + [1] * (count - 2) if count else [])
+
+
+@patterns.on("aten.round")
+def round_to_even(op: AtenOp, b: Rewriter) -> Value:
+    """Adding 2²³ to a number below it rounds as torch does. Only the fraction and the last bit take part."""
+    require_f32(x := op.input)
+    require_inexact(b)
+    finite = b.clamp(x, -2 * _ROUNDS_TO_EVEN, 2 * _ROUNDS_TO_EVEN)
+    rest = b.sub(finite, b.mul(b.unary("floor", b.mul(finite, 0.5)), 2.0))
+    return b.add(b.sub(x, rest), b.sub(b.add(rest, _ROUNDS_TO_EVEN), _ROUNDS_TO_EVEN))
+
+
+@patterns.on("aten._to_copy")
+def convert(op: AtenOp, b: Rewriter) -> Value:
+    types = {dtype(op.input), dtype(op.result)}
+    require(types in ({F32, F16}, {F32, BF16}), f"XNNPACK does not convert {dtype(op.input)} to {dtype(op.result)}")
+    return b.node(xnnpack.Convert, op.input, element=dtype(op.result))
+
+
+@patterns.on("aten._softmax")
+def softmax(op: AtenOp, b: Rewriter) -> Value:
+    require_f32(op.input)
+    require(op.dim in (-1, rank(op.input) - 1), "XNNPACK's softmax runs over the last axis")
+    return b.node(xnnpack.Softmax, op.input)
+
+
+@patterns.on("aten.clamp", *CLAMPS)
+def clamp(op: AtenOp, b: Rewriter) -> Value:
+    require_f32(op.input)
+    low, high = (
+        default if bound is None else _as_f32(bound) for bound, default in zip(clamp_bounds(op), (-math.inf, math.inf))
+    )
+    require(not (math.isnan(low) or math.isnan(high)), "a bound is NaN")
+    return clamped(b, op.input, min(low, high), high)  # when the bounds cross, torch lets the upper one win
+
+
+def _as_f32(bound: float) -> float:
+    matched(isinstance(bound, int | float))
+    return float(bound) if abs(bound) <= np.finfo(np.float32).max.item() else bound * math.inf
+
+
+def clamped(b: Rewriter, x: Value, low: float, high: float) -> Value:
+    """x limited to a range: by the node that makes x, if nothing else sees x on the way, or else by a clamp."""
+    moves = []
+    source = x
+    while move := sole_producer(source, "xnnpack.transpose", "xnnpack.reshape"):
+        moves.append(move)
+        source = move.input
+    node = source.owner
+    if not (isinstance(node, xnnpack.Clamping) and source.has_one_use() and not is_encoded(source)):
+        return x if (low, high) == (-math.inf, math.inf) else b.node(xnnpack.Clamp, x, **_range(low, high))
+    bounds = (min(max(each, low), high) for each in node.output_range)
+    result = b.node(type(node), element=dtype(source), **{**node.arguments(), **_range(*bounds)})
+    assert isinstance(result.owner, xnnpack.Node)
+    result.owner.location = node.location
+    for move in reversed(moves):
+        result = with_operands(b, move, move.result.type, [result])
+    return result
+
+
+def _range(low: float, high: float) -> dict[str, float | None]:
+    return {"output_min": None if low == -math.inf else low, "output_max": None if high == math.inf else high}

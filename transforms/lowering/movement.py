@@ -1,0 +1,130 @@
+"""Views, permutes, slices, cats, pads and expands."""
+
+from __future__ import annotations
+
+import math
+import operator
+
+import numpy as np
+
+from ...dialects import xnnpack
+from ...dialects.aten import AtenOp
+from ...dialects.constant import blob_of
+from ...dialects.dtypes import F32
+from ...dialects.errors import require
+from ...dialects.shapes import replaced
+from ...dialects.sizes import Shape, Sym, is_static, product, static
+from ...dialects.types import Value, axis, is_encoded, rank, shape
+from ..decompose.rearranging import padding_by_axis
+from ..guards import require_f32
+from ..movement import order, window
+from ..patterns import Patterns, Rewriter, producer
+
+patterns = Patterns()
+
+_MOST_ONES = 4096
+
+
+def _require_movable(x: Value) -> None:
+    if not is_encoded(x):
+        require_f32(x)
+
+
+def reshape(b: Rewriter, x: Value, dims: Shape) -> Value:
+    while earlier := producer(x, "xnnpack.reshape", "aten.view"):
+        x = earlier.input
+    if shape(x) == dims:
+        return x
+    require(sum(isinstance(dim, Sym) for dim in dims) <= 1, "XNNPACK infers only one size of a reshape")
+    require(0 not in dims, "XNNPACK does not take empty tensors")
+    return b.node(xnnpack.Reshape, x, [0 if isinstance(dim, Sym) else dim for dim in dims])
+
+
+@patterns.on("aten.view", "aten.reshape")
+def view(op: AtenOp, b: Rewriter) -> Value:
+    _require_movable(op.input)
+    return reshape(b, op.input, shape(op.result))
+
+
+@patterns.on("aten.permute")
+def permute(op: AtenOp, b: Rewriter) -> Value:
+    x, axes = op.input, order(op)
+    _require_movable(x)
+    if earlier := producer(x, "xnnpack.transpose"):
+        x, axes = earlier.input, tuple(earlier.perm[i] for i in axes)
+    moved = [i for i in axes if shape(x)[i] != 1]
+    if moved == sorted(moved) and (axes == tuple(range(rank(x))) or sum(isinstance(n, Sym) for n in shape(x)) <= 1):
+        return reshape(b, x, shape(op.result))
+    return b.node(xnnpack.Transpose, x, axes)
+
+
+@patterns.on("aten.slice.Tensor")
+def slice_(op: AtenOp, b: Rewriter) -> Value:
+    x, (dim, start, length, step) = op.input, window(op)
+    _require_movable(x)
+    require(step == 1, "XNNPACK's slices have no step")
+    require(isinstance(start, int), "the start varies at run time")
+    to_end = isinstance(shape(x)[dim], Sym) and (op.end is None or start + length == shape(x)[dim])
+    # XNNPACK clips a slice to the tensor as Python does, so a constant end serves for a varying size too.
+    clipped = isinstance(length, Sym) and isinstance(op.end, int) and op.end > start
+    require(to_end or clipped or isinstance(length, int), "the end varies at run time")
+    size = -1 if to_end else min(op.end, 2**31 - 1) - start if clipped else length
+    offsets, sizes = [0] * rank(x), [each if isinstance(each, int) else -1 for each in shape(x)]
+    if (earlier := producer(x, "xnnpack.slice")) and x.has_one_use() and is_static(shape(x)):
+        x, offsets = earlier.input, list(earlier.offsets)
+    return b.node(xnnpack.Slice, x, replaced(offsets, dim, offsets[dim] + start), replaced(sizes, dim, size))
+
+
+@patterns.on("aten.cat")
+def cat(op: AtenOp, b: Rewriter) -> Value:
+    parts, dim, most = list(op.tensors), axis(op.dim, rank(op.result)), xnnpack.MAX_CONCATENATED
+    for part in parts:
+        _require_movable(part)
+    while len(parts) > 1:
+        # Each level of the tree copies what it joins, so join no more than brings the rest within one node.
+        joined: list[Value] = []
+        while len(parts) > 1 and (len(joined) + len(parts) > most or not joined):
+            count = most if len(parts) <= most and not joined else min(most, len(joined) + len(parts) - most + 1)
+            joined.append(b.node(xnnpack.Concatenate, parts[:count], dim))
+            parts = parts[count:]
+        parts = joined + parts
+    return parts[0]
+
+
+@patterns.on("aten.constant_pad_nd")
+def pad(op: AtenOp, b: Rewriter) -> Value:
+    x = op.input
+    _require_movable(x)
+    amounts = padding_by_axis(static(op.pad), rank(x))
+    before, after = (list(side) for side in zip(*(amounts.get(dim, (0, 0)) for dim in range(rank(x)))))
+    value = float(op.value)
+    if (earlier := producer(x, "xnnpack.pad")) and x.has_one_use() and earlier.value == value:
+        x, before, after = (
+            earlier.input,
+            list(map(operator.add, before, earlier.before)),
+            list(map(operator.add, after, earlier.after)),
+        )
+    return b.node(xnnpack.Pad, x, before, after, value)
+
+
+@patterns.on("aten.expand")
+def expand(op: AtenOp, b: Rewriter) -> Value:
+    """XN01 has no broadcast, but a product with ones broadcasts."""
+    x, dims = op.input, shape(op.result)
+    require_f32(x)
+    require(is_static(dims) or not blob_of(x), "the size varies at run time")
+    old = (1,) * (len(dims) - rank(x)) + shape(x)
+    ones = tuple(1 if new == size else new for new, size in zip(dims, old))
+    if not is_static(ones):
+        return b.node(xnnpack.Multiply, x, b.full(ones, 1.0, F32))
+    if product(ones) <= _MOST_ONES:
+        return b.node(xnnpack.Multiply, x, b.array(np.ones(static(ones)), F32))
+    # Many ones would swell the file: broadcast axis by axis, and a long axis from a square of ones.
+    for dim, count in enumerate(static(ones)):
+        side = math.isqrt(count - 1) + 1 if count > _MOST_ONES else count
+        line = b.array(np.ones(side), F32)
+        if side < count:
+            line = b.narrow(b.reshape(b.node(xnnpack.Multiply, line, b.unsqueeze(line, 1)), [-1]), 0, 0, count)
+        if count > 1:
+            x = b.node(xnnpack.Multiply, x, b.reshape(line, replaced([1] * len(dims), dim, count)))
+    return x

@@ -1,0 +1,115 @@
+"""Means, sums and maxima over any axes, from XN01's one reduction, its products and its pooling."""
+
+from __future__ import annotations
+
+import itertools
+import operator
+from collections.abc import Callable
+
+import numpy as np
+
+from ...dialects import xnnpack
+from ...dialects.aten import AtenOp
+from ...dialects.dtypes import F32
+from ...dialects.shapes import reduced
+from ...dialects.sizes import Dim, Sym, product
+from ...dialects.types import Value, rank, shape
+from ..decompose.reductions import reduced_axes
+from ..guards import require_f32, require_inexact
+from ..patterns import Patterns, Rewriter
+
+patterns = Patterns()
+
+_LONGEST_PRODUCT = 4096
+"""Longer rows are not summed by a product with ones: its error and its constant grow with the length."""
+
+
+def _by_runs(op: AtenOp, b: Rewriter, reduce: Callable[[Rewriter, Value, range], Value]) -> Value:
+    """Reduces each run of adjacent axes in turn. `reduce` keeps the axes, with size 1."""
+    require_f32(x := op.input)
+    over = reduced_axes(op)
+    for is_reduced, group in itertools.groupby(range(rank(x)), lambda dim: dim in over or shape(op.input)[dim] == 1):
+        run = [dim for dim in group if shape(x)[dim] != 1]
+        if is_reduced and run:
+            x = reduce(b, x, range(run[0], run[-1] + 1))
+    return b.reshape(x, shape(op.result))
+
+
+def _sizes(x: Value, run: range) -> tuple[Dim, Dim, Dim]:
+    """The number of elements before, within and after a run of axes."""
+    dims = shape(x)
+    return product(dims[: run.start]), product(dims[run.start : run.stop]), product(dims[run.stop :])
+
+
+def _kept(b: Rewriter, result: Value, x: Value, run: range) -> Value:
+    return b.reshape(result, reduced(shape(x), run, keepdim=True))
+
+
+def _pooled_mean(b: Rewriter, x: Value, run: range) -> Value:
+    outer, count, inner = _sizes(x, run)
+    axes = {rank(x) - 3, rank(x) - 2}
+    in_place = rank(x) >= 3 and set(run) <= axes and all(shape(x)[dim] == 1 for dim in axes - set(run))
+    pooled = b.node(xnnpack.GlobalAvgPool2d, x if in_place else b.reshape(x, (outer, 1, count, inner)), True)
+    return _kept(b, pooled, x, run)
+
+
+def _sum_by_product(b: Rewriter, x: Value, run: range, weight: float = 1.0) -> Value:
+    """Needs no reshape for either of the last two axes, so any number of sizes may vary."""
+    outer, count, inner = _sizes(x, run)
+    if inner == 1:
+        rows = x if run == range(rank(x) - 1, rank(x)) else b.reshape(x, (outer, count))
+        if isinstance(count, Sym):
+            return _kept(b, b.matmul(b.with_rank(rows, max(2, rank(rows))), b.full((count, 1), weight, F32)), x, run)
+        return _kept(b, b.node(xnnpack.FullyConnected, rows, b.array(np.full((1, count), weight), F32)), x, run)
+    columns = x if run == range(rank(x) - 2, rank(x) - 1) else b.reshape(x, (outer, count, inner))
+    return _kept(b, b.matmul(b.full((1, count), weight, F32), columns), x, run)
+
+
+def _mean(b: Rewriter, x: Value, run: range) -> Value:
+    outer, count, inner = _sizes(x, run)
+    # Pooling along the last axis is slow, and needs a reshape that is a copy whenever x has a second user.
+    if inner == 1 and isinstance(count, int) and count <= _LONGEST_PRODUCT:
+        return (
+            b.div(_sum_by_product(b, x, run), float(count))
+            if count & (count - 1)
+            else _sum_by_product(b, x, run, 1 / count)
+        )
+    if sum(isinstance(size, Sym) for size in (outer, count, inner)) > 1 and len(run) == 1 and run.start >= rank(x) - 2:
+        return b.div(_sum_by_product(b, x, run), count)
+    return _pooled_mean(b, x, run)
+
+
+def _sum(b: Rewriter, x: Value, run: range) -> Value:
+    """Sums of whole numbers must be exact, since a model may cast them. A mean times n is so only for n = 2ᵏ."""
+    outer, count, inner = _sizes(x, run)
+    if isinstance(count, Sym) or (inner == 1 and count <= _LONGEST_PRODUCT):
+        return _sum_by_product(b, x, run)
+    power = 1 << (count - 1).bit_length()
+    if power != count and count <= _LONGEST_PRODUCT:
+        return _sum_by_product(b, x, run)
+    if power == count:
+        return b.mul(_pooled_mean(b, x, run), float(count))
+    padded = b.pad(b.reshape(x, (outer, count, inner)), {1: (0, power - count)})
+    return _kept(b, b.mul(_pooled_mean(b, padded, range(1, 2)), float(power)), x, run)
+
+
+def _maximum(b: Rewriter, x: Value, run: range) -> Value:
+    outer, count, inner = _sizes(x, run)
+    image = b.reshape(x, (outer, 1, operator.index(count), inner))
+    return _kept(b, b.node(xnnpack.MaxPool2d, image, (1, count)), x, run)
+
+
+@patterns.on("aten.mean.dim")
+def mean(op: AtenOp, b: Rewriter) -> Value:
+    return _by_runs(op, b, _mean)
+
+
+@patterns.on("aten.sum.dim_IntList")
+def sum_(op: AtenOp, b: Rewriter) -> Value:
+    return _by_runs(op, b, _sum)
+
+
+@patterns.on("aten.amax")
+def amax(op: AtenOp, b: Rewriter) -> Value:
+    require_inexact(b)
+    return _by_runs(op, b, _maximum)

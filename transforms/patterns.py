@@ -1,0 +1,202 @@
+"""Patterns, and the one driver that applies them.
+
+A pattern is a function `(op, b) -> replacement`. It builds new ops through `b` and returns the value that replaces
+the op's result, or a list for several results or a tuple's elements. To leave the op alone it raises `Declined`, at
+any point: the driver removes what it built. A new xnnpack node that does not verify declines in the same way.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, TypeVar
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp, StringAttr, TupleType
+from xdsl.ir import Block, Operation, SSAValue
+from xdsl.passes import ModulePass
+from xdsl.utils.exceptions import VerifyException
+
+from ..dialects import aten, prim
+from ..dialects.builder import Builder
+from ..dialects.errors import Declined, require
+from ..dialects.inserter import retype
+from ..dialects.liveness import erase_dead
+from ..dialects.schema import SchemaOp
+from ..dialects.shapes import compatible
+from ..dialects.types import Value
+
+DECLINED = "declined"
+"""The attribute that says why the last pattern that could have taken an op did not."""
+
+Replacement = Value | Sequence[Value | None] | None
+Pattern = Callable[[Any, "Rewriter"], Replacement]
+PatternT = TypeVar("PatternT", bound=Pattern)
+
+
+@dataclass(frozen=True)
+class Options:
+    """The keywords of `compile` that passes obey."""
+
+    exact_nonfinite: bool = False
+    target: Literal["host", "x86-64", "arm64"] = "host"
+    optimize: Literal["speed", "size"] = "speed"
+
+
+class Rewriter(Builder):
+    """A builder that inserts before the matched op, with its location."""
+
+    def __init__(self, op: Operation, options: Options, memo: dict[Any, Any]):
+        assert op.parent is not None
+        super().__init__(op.parent, op, op.location)
+        self.options = options
+        self.memo = memo
+        """What patterns have learnt during this pass, under keys of their own."""
+        self.replacements: list[tuple[Value, Value]] = []
+
+    def replace(self, old: Value, new: Value) -> None:
+        """Also replace a value other than the matched op's, if the pattern succeeds. `new` must precede its users."""
+        self.replacements.append((old, new))
+
+
+class Patterns:
+    """Patterns by op. For one op they are tried in the order in which they were added."""
+
+    def __init__(self, *included: Patterns):
+        self.by_op: dict[str, list[Pattern]] = {}
+        for patterns in included:
+            for name, found in patterns.by_op.items():
+                self.by_op[name] = list(dict.fromkeys([*self.by_op.get(name, []), *found]))
+
+    def on(self, *ops: str | type[Operation]) -> Callable[[PatternT], PatternT]:
+        """Register a pattern for op classes, or for aten ops by name (`"aten.relu"`)."""
+
+        def register(pattern: PatternT) -> PatternT:
+            for op in ops:
+                name = aten.OPS[op.removeprefix("aten.")].name if isinstance(op, str) else op.name
+                self.by_op.setdefault(name, []).append(pattern)
+            return pattern
+
+        return register
+
+    def apply(self, root: Operation, options: Options, *, merge: bool = False, explain: bool = False) -> None:
+        """One sweep in program order, which visits new ops too. Dead ops go at once, so that use counts are exact."""
+        erase_dead(root.walk())
+        pending = list(root.walk())[::-1]
+        memo: dict[Any, Any] = {}
+        seen: dict[object, Operation] = {}
+        while pending:
+            op = pending.pop()
+            if op.parent is None or (merge and _merged(op, seen)):
+                continue
+            reason = None
+            for pattern in self.by_op.get(op.name, ()):
+                b = Rewriter(op, options, memo)
+                try:
+                    _commit(op, b, pattern(op, b))
+                except (Declined, VerifyException) as declined:
+                    reason = str(declined) or reason
+                    erase_dead(b.created)
+                else:
+                    pending += reversed(b.created)
+                    break
+            else:
+                if explain and reason and isinstance(op, aten.AtenOp):
+                    op.attributes[DECLINED] = StringAttr(reason)
+
+
+def _commit(op: Operation, b: Rewriter, replacement: Replacement) -> None:
+    if isinstance(replacement, SSAValue):
+        b.replace(op.results[0], replacement)
+    elif replacement is not None:
+        whole = len(op.results) == 1 and isinstance(op.results[0].type, TupleType)
+        olds = elements(op.results[0]) if whole else list(enumerate(op.results))
+        for index, old in olds:
+            new = replacement[index]
+            require(new is not None, f"its result {index} is used")
+            assert new is not None
+            b.replace(old, new)
+    fresh = set(b.created)
+    for old, new in b.replacements:
+        assert compatible(old.type, new.type), f"a pattern on {op.name} replaced a {old.type} by a {new.type}"
+        if new.type is not old.type and new.owner in fresh and not isinstance(new.owner, prim.Constant):
+            retype(new, old.type)  # keeps torch's spelling of symbolic sizes
+        hint = new.name_hint
+        old.replace_all_uses_with(new)
+        if new.owner not in fresh:
+            new.name_hint = hint
+    erase_dead([*b.created, op, *(old.owner for old, _ in b.replacements if not isinstance(old.owner, Block))])
+
+
+def elements(tuple: Value) -> list[tuple[int, Value]]:
+    """The used values that are taken out of a tuple, with their indices. Declines if it is used in another way."""
+    found: list[tuple[int, Value]] = []
+    for use in tuple.uses:
+        user = use.operation
+        if isinstance(user, prim.GetItem):
+            require(isinstance(user.index, int), "the index is known only at run time")
+            found.append((user.index % len(tuple.type.types), user.result))
+        else:
+            require(isinstance(user, prim.ListUnpack), "the tuple is used whole")
+            found += enumerate(user.results)
+    return [(index, value) for index, value in found if value.first_use is not None]
+
+
+def _merged(op: Operation, seen: dict[object, Operation]) -> bool:
+    """Replace an op by an equal, earlier one in its block."""
+    if not (isinstance(op, prim.Constant) or (isinstance(op, SchemaOp) and op.pure)):
+        return False
+    key = (op.name, op.parent, *op._operands, *op.properties.items())
+    twin = seen.setdefault(key, op)
+    if twin is op or twin.parent is None or twin.result_types != op.result_types or twin._operands != op._operands:
+        seen[key] = op
+        return False
+    for old, new in zip(op.results, twin.results):
+        old.replace_all_uses_with(new)
+    erase_dead([op])
+    return True
+
+
+def producer(value: Value | None, *names: str) -> Any:
+    """The op that makes a value, if it has one of these names; else None."""
+    return value.owner if value is not None and getattr(value.owner, "name", None) in names else None
+
+
+def sole_producer(value: Value | None, *names: str) -> Any:
+    """Likewise, if nothing but one op uses the value."""
+    return producer(value, *names) if value is not None and len(users(value)) == 1 else None
+
+
+def users(value: Value) -> list[Any]:
+    return list(dict.fromkeys(use.operation for use in value.uses))
+
+
+def why_declined(op: Operation) -> str:
+    reason = op.attributes.get(DECLINED)
+    return reason.data if isinstance(reason, StringAttr) else "XNNPACK has no such operator"
+
+
+def matched(found: Any) -> Any:
+    """Decline without a reason: the op is not of the form that the pattern looks for."""
+    if not found:
+        raise Declined
+    return found
+
+
+def with_operands(b: Builder, op: SchemaOp, type: Any, operands: Iterable[Value]) -> Value:
+    """The same op on other operands."""
+    return b.insert(op.create(operands=list(operands), result_types=[type], properties=op.properties)).result
+
+
+@dataclass(frozen=True)
+class PatternPass(Options, ModulePass):
+    """A pass that applies `patterns`. It takes the options, as in `{exact_nonfinite=true}`."""
+
+    patterns: ClassVar[Patterns]
+    merge: ClassVar[bool] = False
+    """Whether equal ops are merged on the way."""
+    explain: ClassVar[bool] = False
+    """Whether aten ops that stay are marked with the reason."""
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        self.patterns.apply(op, self, merge=self.merge, explain=self.explain)

@@ -1,0 +1,35 @@
+"""Recognising a weight, which may be stored shorter than it is used."""
+
+import numpy as np
+
+from ..dialects.blob import Blob
+from ..dialects.constant import blob_of, known
+from ..dialects.dtypes import BF16, F16, F32, DType
+from ..dialects.types import Value, dtype
+from .patterns import producer
+
+_NEGLIGIBLE = 1e-6
+
+
+def is_weight(value: Value) -> bool:
+    cast = producer(value, "aten._to_copy")
+    return blob_of(cast.input if cast else value) is not None
+
+
+def stored_weight(value: Value, what: str) -> Blob:
+    """The data of a filter: in f16 if the model holds it so, which XNNPACK widens when it loads; else as it is used."""
+    cast = producer(value, "aten._to_copy")
+    blob = known(cast.input if cast else value, what)
+    short = dtype(value) is F32 and (blob.dtype is F16 or (blob.dtype is BF16 and _fits_f16(blob)))
+    return converted(blob, F16 if short else dtype(value))
+
+
+def converted(blob: Blob, element: DType) -> Blob:
+    return blob if blob.dtype is element else Blob.derive(blob.shape, element, lambda a: a.astype(element.numpy), blob)
+
+
+def _fits_f16(blob: Blob) -> bool:
+    """f16 has more digits than bf16 and less range, so only the largest and the tiniest elements can suffer."""
+    exact = blob.array().astype(np.float32)
+    with np.errstate(all="ignore"):
+        return bool(np.abs(exact.astype(np.float16) - exact).max() <= _NEGLIGIBLE * np.abs(exact).max())
