@@ -1,0 +1,1 @@
+"""The Python API, the command line, the xdsl-opt plugin and reports."""

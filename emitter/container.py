@@ -1,0 +1,79 @@
+"""The .pte file: the ET12 flatbuffer, its extended header, and the segments behind it."""
+
+from __future__ import annotations
+
+import struct
+
+from xdsl.dialects.builtin import ModuleOp
+
+from ..dialects.errors import CompileError, Declined
+from ..dialects.methods import methods
+from . import signature
+from .method import Method, Shared
+from .segments import SLACK, Segments, Span
+from .tables import ABSENT, Table, serialize
+from .xn01 import Payload
+
+_HEADER = struct.Struct("<4sIQQQ")
+_PAGE = 4096
+
+
+def emit(module: ModuleOp) -> bytes:
+    """The file for a partitioned module. The same module always gives the same bytes."""
+    functions, shared = methods(module), Shared()
+    if not functions:
+        raise CompileError("the module has no function")
+    try:
+        plans = [Method(function, shared) for function in functions]
+    except Declined as reason:
+        raise CompileError(f"the memory cannot be planned: {reason}") from None
+
+    # A loader may read the segments of kernels' constants and of initial state whole, so these come first and stay
+    # small. A weight that XNNPACK uses too gets a named segment over the same bytes.
+    data = Segments()
+    segments: list[tuple[int, int]] = []
+    offsets: list[Table] = []
+    for blobs in (shared.constants, shared.initial_state):
+        spans = [data.add_blob(blob) for blob in blobs]
+        start = min((span.offset for span in spans), default=0)
+        offsets.append(Table(("I", len(segments)), ("[Q]", [0, *(span.offset - start for span in spans)])))
+        segments.append((start, max((span.offset + span.size + SLACK for span in spans), default=0) - start))
+
+    def segment_of(span: Span, slack: int = 0) -> int:
+        segments.append((span.offset, span.size + slack))
+        return len(segments) - 1
+
+    named: dict[str, int] = {}
+    tables = []
+    for plan in plans:
+        payloads = [Payload(subgraph, data) for subgraph in plan.subgraphs]
+        for span in (span for payload in payloads for span in payload.constants):
+            if span.key not in named:
+                named[span.key] = segment_of(span, SLACK)
+        tables.append(plan.table([segment_of(data.add(payload.data)) for payload in payloads]))
+    named[signature.KEY] = segment_of(data.add(signature.signature(functions)))
+
+    program = Table(
+        ("I", 0),
+        ("", tables),
+        ABSENT,
+        ("", []),
+        ("", [Table(("Q", offset), ("Q", size)) for offset, size in segments]),
+        ("", offsets[0]),
+        ("", offsets[1:]),
+        ("", [Table(("", key), ("I", index)) for key, index in named.items()]),
+    )
+    return _assemble(serialize(program, b"ET12"), data)
+
+
+def _assemble(flatbuffer: bytes, data: Segments) -> bytes:
+    """Puts the flatbuffer in front of the data in the same allocation, so that the weights never exist twice."""
+    size, program_size = data.size, len(flatbuffer) + _HEADER.size
+    base = -(-program_size // _PAGE) * _PAGE if size > 64 * _PAGE else -(-program_size // 64) * 64
+    root = struct.pack("<I", int.from_bytes(flatbuffer[:4], "little") + _HEADER.size)
+    head = root + flatbuffer[4:8] + _HEADER.pack(b"eh00", _HEADER.size, program_size, base, size) + flatbuffer[8:]
+    data.stream.write(bytes(base))
+    with data.stream.getbuffer() as view:
+        view[base:] = view[:size]
+        view[:base] = head.ljust(base, b"\0")
+    return data.stream.getvalue()

@@ -1,0 +1,257 @@
+"""One function as an execution plan: its values, its instructions and its memory."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass, field
+from typing import Any
+
+from xdsl.dialects.func import FuncOp, ReturnOp
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+
+from ..dialects import methods, prim, xnnpack
+from ..dialects.arguments import LiteralType
+from ..dialects.aten import AtenOp
+from ..dialects.blob import Blob
+from ..dialects.dtypes import DType
+from ..dialects.errors import CompileError
+from ..dialects.locations import Origin
+from ..dialects.regions import YieldOp, yielded
+from ..dialects.schema import Parameter
+from ..dialects.sizes import is_static
+from ..dialects.types import BoolType, FloatType, Value, dtype, is_tensor, members, nbytes, shape, tensor_type
+from . import memory
+from .memory import Buffer
+from .segments import SLACK, aligned
+from .state import updates_in_place
+from .tables import ABSENT, Table, union
+from .values import Tensor, Values
+
+_KERNEL_CALL, _DELEGATE_CALL, _JUMP_FALSE = 1, 2, 4
+_FOREVER = 1 << 62
+
+
+@dataclass
+class Shared:
+    """What the methods of one file have in common. Indices into the two lists of data start at 1."""
+
+    constants: dict[Blob, int] = field(default_factory=dict)
+    initial_state: dict[Blob, int] = field(default_factory=dict)
+    state: dict[str, Buffer] = field(default_factory=dict)
+    state_size: int = 0
+
+    def state_buffer(self, key: str, size: int) -> Buffer:
+        if key not in self.state:
+            self.state[key] = Buffer(size, 0, _FOREVER, memory.STATE, self.state_size)
+            self.state_size += aligned(size)
+        if self.state[key].size != size:
+            raise CompileError(f"the methods disagree on the size of the state {key}")
+        return self.state[key]
+
+
+class Method:
+    def __init__(self, function: FuncOp, shared: Shared):
+        self.name, self.shared = function.sym_name.data, shared
+        self.values = Values()
+        self.subgraphs: list[xnnpack.Subgraph] = []
+        self.operators: dict[str, int] = {}
+        self._instructions: list[Table] = []
+        self._buffers: list[Buffer] = []
+        self._indices: dict[Value, Any] = {}
+        block = function.body.block
+        self._in_place = updates_in_place(block)
+        channels_last = methods.channels_last_inputs(function)
+        self.inputs = [self._input(value, value.index in channels_last) for value in block.args]
+        for value, index in zip(block.args, self.inputs):
+            if value.index in channels_last:
+                self._indices[value] = self._view(index, value.type)
+        self._block(block)
+        self.outputs = [self._index(value) for value in yielded(function.body)]
+        self._write_state([op for op in block.ops if isinstance(op, prim.WriteState)])
+        for index in self.outputs:
+            self._keep(index, _FOREVER)
+        self.arena_size = memory.plan(self._buffers)
+
+    def table(self, payload_segments: list[int]) -> Table:
+        operators = [Table(*(("", part) for part in (*name.split("."), "")[:2])) for name in self.operators]
+        delegates = [
+            Table(("", "XnnpackBackend"), ("", Table(("b", 1), ("I", segment))), ("", []))
+            for segment in payload_segments
+        ]
+        state = [self.shared.state_size + SLACK] if self.shared.state else []
+        return Table(
+            ("", self.name),
+            ("", Table(("", ""), ("", ""))),
+            ("", self.values.tables()),
+            ("[i]", self.inputs),
+            ("[i]", self.outputs),
+            ("", [Table(("[i]", ()), ("[i]", ()), ("", self._instructions), ABSENT)]),
+            ("", operators),
+            ("", delegates),
+            ("[q]", [0, self.arena_size, *state]),
+        )
+
+    # Values
+
+    def _input(self, value: Value, channels_last: bool) -> int:
+        """Inputs are planned, so the runtime copies them in. XNNPACK could read past the end of a caller's buffer."""
+        index = self._indices[value] = self._new(value.type, first=-1)
+        if channels_last and (tensor := self.values.tensor(index)):
+            tensor.shape, tensor.channels_last = tuple(tensor.shape[i] for i in (0, 3, 1, 2)), True
+        return index
+
+    def _new(self, type: Attribute, first: int | None = None) -> int:
+        if isinstance(type, LiteralType):
+            return self.values.variable(type.data)
+        if not is_tensor(type):
+            return self.values.variable({FloatType: 0.0, BoolType: False}.get(type.__class__, 0))
+        now = len(self._instructions) if first is None else first
+        self._buffers.append(Buffer(nbytes(type), now, now))
+        return self.values.add(Tensor(shape(type), dtype(type), self._buffers[-1]))
+
+    def _keep(self, index: int, until: int) -> None:
+        if (tensor := self.values.tensor(index)) and tensor.buffer:
+            tensor.buffer.last = max(tensor.buffer.last, until)
+
+    def _index(self, value: Value) -> int:
+        """A value that the next instruction reads."""
+        if value not in self._indices:
+            assert isinstance(value.owner, prim.Constant)
+            blob = value.owner.blob
+            data = self.shared.constants.setdefault(blob, len(self.shared.constants) + 1)
+            self._indices[value] = self.values.add(Tensor(blob.shape, blob.dtype, data=data))
+        self._keep(self._indices[value], len(self._instructions))
+        return self._indices[value]
+
+    def _argument(self, argument: Any, parameter: Parameter | None = None) -> int:
+        if isinstance(argument, SSAValue):
+            return self._index(argument)
+        if isinstance(argument, tuple):
+            kind = parameter.kind if parameter else "int"
+            items = [self._argument(each) for each in argument] if kind in ("int", "tensor") else list(argument)
+            return self.values.list_of(kind, items, bool(parameter and parameter.optional_items))
+        if isinstance(argument, DType):
+            argument = argument.scalar_type
+        if parameter and parameter.kind == "float" and argument is not None:
+            argument = float(argument)
+        return self.values.literal(argument)
+
+    def _view(self, source: int, type: Attribute, size: tuple[Any, ...] | None = None) -> int:
+        """A static view is a second tensor at the same address, with no instruction."""
+        base = self.values.tensor(source)
+        assert base is not None
+        dims = shape(type)
+        if is_static(dims) and is_static(base.shape) and base.planned:
+            return self.values.add(Tensor(dims, base.dtype, base.buffer, 0 if base.buffer else base.data))
+        if size is None:
+            sizes = [
+                self._call("aten::sym_size.int", [source, self.values.literal(i)], self.values.variable(0))
+                for i in (0, 2, 3, 1)
+            ]
+            listed = self.values.list_of("int", sizes)
+        else:
+            listed = self._argument(size)
+        view = self.values.add(Tensor(dims, base.dtype, base.buffer, planned=False))
+        return self._call("executorch_prim::et_view.default", [source, listed], view)
+
+    # Instructions
+
+    def _call(self, kernel: str, arguments: list[int], result: int) -> int:
+        operator = self.operators.setdefault(kernel, len(self.operators))
+        self._instructions.append(Table(*union(_KERNEL_CALL, Table(("i", operator), ("[i]", [*arguments, result])))))
+        return result
+
+    def _copy(self, source: int, target: int) -> int:
+        self._keep(source, len(self._instructions))
+        self._keep(target, len(self._instructions))
+        return self._call("aten::clone.out", [source, self.values.literal(None), target], target)
+
+    def _block(self, block: Block) -> None:
+        for op in block.ops:
+            if not isinstance(op, prim.Constant | prim.WriteState | ReturnOp | YieldOp):
+                self._indices.update(zip(op.results, self._op(op)))
+
+    def _op(self, op: Operation) -> list[Any]:
+        """Emits an op, and gives the index of each result; a list of them for a tuple."""
+        match op:
+            case xnnpack.Subgraph():
+                inputs, outputs = [self._index(each) for each in op.inputs], [self._new(t) for t in op.result_types]
+                call = Table(("i", len(self.subgraphs)), ("[i]", inputs + outputs))
+                self._instructions.append(Table(*union(_DELEGATE_CALL, call)))
+                self.subgraphs.append(op)
+                return outputs
+            case AtenOp() if op.short_name == "view":
+                return [self._view(self._index(op.input), op.result.type, op.argument("size"))]
+            case AtenOp() if op in self._in_place:
+                arguments = [self._argument(value, op.parameters[name]) for name, value in op.arguments().items()]
+                return [self._call("aten::index_put_", arguments, arguments[0])]
+            case AtenOp() if op.kernel:
+                return [self._kernel(op)]
+            case prim.GetItem() if isinstance(op.argument("index"), int):
+                return [self._indices[op.input][op.index]]
+            case prim.ListUnpack():
+                return self._indices[op.input]
+            case prim.ScalarOp():
+                arguments = [self._argument(each) for each in op.arguments().values()]
+                return [self._call(f"executorch_prim::{op.kernel}.Scalar", arguments, self._new(op.result.type))]
+            case prim.Literal():
+                return [self._new(op.result.type)]
+            case prim.ReadState():
+                assert isinstance(op.initial.owner, prim.Constant)
+                blob, initial = op.initial.owner.blob, self.shared.initial_state
+                buffer = self.shared.state_buffer(op.key, blob.nbytes)
+                return [
+                    self.values.add(Tensor(blob.shape, blob.dtype, buffer, initial.setdefault(blob, len(initial) + 1)))
+                ]
+            case prim.Cond():
+                return self._cond(op)
+        raise CompileError(f"{op.name} at {Origin.of(op)} cannot be emitted; run aten-to-xnnpack-pipeline first")
+
+    def _kernel(self, op: AtenOp) -> Any:
+        """An out-variant takes its arguments, its outputs, and a slot for what it returns: the outputs again."""
+        assert op.kernel is not None
+        given = op.arguments()
+        arguments = [
+            self._argument(given[name], op.parameters[name])
+            if name in given
+            else self.values.literal(ast.literal_eval(name))
+            for name in op.kernel.arguments
+        ]
+        outputs = [self._new(each) for each in members(op.result.type)]
+        if op.returns in (("int",), ("scalar",)):
+            return self._call(f"aten::{op.kernel.name}", arguments, outputs[0])
+        returned = outputs[0] if is_tensor(op.result) else self.values.list_of("tensor", outputs)
+        self._call(f"aten::{op.kernel.name}", arguments + outputs, returned)
+        return outputs[0] if is_tensor(op.result) else outputs
+
+    def _cond(self, op: prim.Cond) -> list[int]:
+        """Both branches copy their results into the same tensors. A jump on a constant false is unconditional."""
+        results = [self._new(each) for each in op.result_types]
+        predicate, jumps = self._index(op.predicate), []
+        for region in op.regions:
+            jumps.append(len(self._instructions))
+            self._instructions.append(Table())
+            self._block(region.block)
+            for value, result in zip(yielded(region), results):
+                self._copy(self._index(value), result)
+        targets = (jumps[1] + 1, len(self._instructions))
+        for at, condition, target in zip(jumps, (predicate, self.values.literal(False)), targets):
+            self._instructions[at] = Table(*union(_JUMP_FALSE, Table(("i", condition), ("i", target))))
+        return results
+
+    def _write_state(self, writes: list[prim.WriteState]) -> None:
+        """All writes happen at once, so whatever still lies in a buffer that is about to change is copied out first."""
+        pairs = [(self._index(op.state), self._index(op.value)) for op in writes]
+        pairs = [(target, source) for target, source in pairs if target != source]
+        doomed = [tensor.buffer for target, _ in pairs if (tensor := self.values.tensor(target))]
+
+        def rescued(index: int, endangered: list[Buffer | None]) -> int:
+            tensor = self.values.tensor(index)
+            if tensor is None or tensor.buffer not in endangered:
+                return index
+            return self._copy(index, self._new(tensor_type(tensor.shape, tensor.dtype)))
+
+        # A caller may hold an output across calls, so none may be the state itself.
+        self.outputs = [rescued(index, list(self.shared.state.values())) for index in self.outputs]
+        for target, source in [(target, rescued(source, doomed)) for target, source in pairs]:
+            self._copy(source, target)

@@ -1,0 +1,41 @@
+"""What `load` needs beyond the plan: names, bounds and nesting. The runtime ignores it."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from xdsl.dialects.func import FuncOp
+
+from ..dialects import methods
+from ..dialects.arguments import LiteralType
+from ..dialects.size_syntax import format_sizes
+from ..dialects.types import IntType, Value, dtype, is_tensor, shape
+
+KEY = "xdsl_xnnpack.signature"
+VERSION = 1
+
+
+def signature(functions: list[FuncOp]) -> bytes:
+    described = {
+        function.sym_name.data: {
+            "inputs": [_input(each, each.index in methods.channels_last_inputs(function)) for each in function.args],
+            "written": methods.written_inputs(function),
+            "input_nesting": methods.nesting(function, methods.INPUTS),
+            "output_nesting": methods.nesting(function, methods.OUTPUTS),
+        }
+        for function in functions
+    }
+    return json.dumps({"version": VERSION, "methods": described}).encode()
+
+
+def _input(value: Value, channels_last: bool) -> dict[str, Any]:
+    name = value.name_hint or ""
+    if is_tensor(value):
+        dims = [shape(value)[i] for i in (0, 3, 1, 2)] if channels_last else shape(value)
+        sizes = [dim if isinstance(dim, int) else format_sizes([dim]) for dim in dims]
+        return {"name": name, "dtype": dtype(value).name, "shape": sizes, "channels_last": channels_last}
+    if isinstance(value.type, LiteralType):
+        return {"name": name, "literal": value.type.data}
+    known = isinstance(value.type, IntType) and value.type.data is not None
+    return {"name": name, "size": format_sizes([value.type.data])} if known else {"name": name}
