@@ -17,8 +17,10 @@ from .errors import Declined
 from .schema import REQUIRED, Parameter
 
 IGNORED_ARGUMENTS = frozenset(
-    ("layout", "device", "pin_memory", "memory_format", "non_blocking", "copy", "implicit", "generator")
-    + ("cudnn_enable", "cudnn_enabled", "scale_grad_by_freq", "sparse", "sparse_grad", "padding_idx")
+    (
+        *("layout", "device", "pin_memory", "memory_format", "non_blocking", "copy", "implicit", "generator"),
+        *("cudnn_enable", "cudnn_enabled", "scale_grad_by_freq", "sparse", "sparse_grad", "padding_idx"),
+    )
 )
 """Arguments that cannot change an inference result on a CPU. The dialect leaves them out."""
 
@@ -86,7 +88,8 @@ def call(name: str, arguments: Mapping[str, Any]) -> Any:
             return value.clone(memory_format=torch.contiguous_format)
         return to_torch_dtype(value) if isinstance(value, DType) else value
 
-    return overload_of(name)(**{key: convert(value) for key, value in arguments.items()})
+    required = {"cudnn_enabled": False} if name in ("aten.batch_norm", "aten.instance_norm") else {}
+    return overload_of(name)(**{key: convert(value) for key, value in arguments.items()}, **required)
 
 
 def parameters_of(overload: OpOverload) -> list[Parameter]:

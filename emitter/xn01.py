@@ -21,7 +21,7 @@ _HEADER = struct.Struct("<4x4sHIIIQ2x")
 
 
 class Payload:
-    """Constants are referred to by name, never by offset: the runtime frees the payload while XNNPACK still reads them."""
+    """Constants go by name, never by offset: the runtime frees the payload while XNNPACK still reads them."""
 
     def __init__(self, subgraph: xnnpack.Subgraph, segments: Segments):
         self.segments = segments

@@ -25,6 +25,7 @@ from ..dialects.torch_bridge import from_torch_dtype, op_name, overload_of, to_b
 from ..dialects.types import Value, dtype, is_tensor
 from .cells import Cell, View
 from .decompositions import DECOMPOSITIONS
+from .quantization import QUANTIZATION
 from .spellings import SPELLINGS, WITHOUT_EFFECT
 from .symbols import Symbols
 
@@ -63,6 +64,8 @@ class Calls:
         name = op_name(op)
         if name in WITHOUT_EFFECT:
             return None
+        if name in QUANTIZATION:
+            return QUANTIZATION[name](self, dict(zip(_argument_names(op), args), **kwargs), fake)
         if op._schema.is_mutable:
             return self._call_in_place(op, args, kwargs)
         if name in SPELLINGS or name.removeprefix("aten.") in aten.OPS:

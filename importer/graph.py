@@ -108,9 +108,9 @@ class GraphImporter:
         """An expansion may spell a symbolic size differently, or invent a symbol for a size that depends on data."""
         if isinstance(result, Cell) and isinstance(example, torch.Tensor) and result.fake is not example:
             value = result.read(self.b)
-            if not all(isinstance(size, int) for size in example.shape) and value.first_use is None:
-                if not isinstance(value.owner, Block | prim.GetItem | prim.Constant):
-                    retype(value, self.calls.symbols.type_of(example))
+            fresh = value.first_use is None and not isinstance(value.owner, Block | prim.GetItem | prim.Constant)
+            if fresh and not all(isinstance(size, int) for size in example.shape):
+                retype(value, self.calls.symbols.type_of(example))
 
     def _number(self, name: str, args: Any, example: Any) -> Any:
         if not isinstance(example, torch.SymInt | torch.SymFloat | torch.SymBool):

@@ -14,13 +14,16 @@ from .registry import pass_class
 STAGES = (
     "remove-getitem",
     "fuse-split-squeeze",
+    "canonicalize-quantization",
     "widen-half",
     "canonicalize-fuser-ops",
     "decompose-var",
     "decompose",
+    "lower-quantized-ops",
     "lower-image-ops",
     "sink-transposes",
     "convert-aten-to-xnnpack",
+    "fuse-quantization",
     "legalize-kernels",
     "partition",
 )

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-from . import arithmetic, fold_constants, movement
+from . import arithmetic, fold_constants, movement, state
 from .patterns import PatternPass, Patterns
+from .quantization import moving
 
-patterns = Patterns(fold_constants.patterns, arithmetic.patterns, movement.patterns)
+patterns = Patterns(fold_constants.patterns, arithmetic.patterns, state.patterns, movement.patterns, moving.simplifying)
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,9 @@ from .decompose.rearranging import padding_by_axis
 from .decompose.reductions import REDUCTIONS, reduced_axes
 from .movement import order
 from .patterns import PatternPass, Patterns, Rewriter, matched, producer, sole_producer, users, with_operands
+from .quantization import moving
 
-sinking = Patterns()
+sinking = Patterns(moving.sinking)
 merging = Patterns()
 
 

@@ -80,7 +80,7 @@ def mish(op: AtenOp, b: Rewriter) -> Value:
 
 
 def _softplus_excess(b: Rewriter, x: Value) -> Value:
-    """log(1 + exp(-|x|)). The second term restores what rounding 1 + e loses, so that a tiny result keeps its digits."""
+    """log(1 + exp(-|x|)). The second term restores what rounding 1 + e loses, so a tiny result keeps its digits."""
     e = b.unary("exp", b.unary("neg", b.unary("abs", x)))
     u = b.add(e, 1.0)
     return b.add(b.unary("log", u), b.div(b.sub(e, b.sub(u, 1.0)), u))

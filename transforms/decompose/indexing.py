@@ -11,18 +11,14 @@ from ...dialects.constant import blob_of, known
 from ...dialects.dtypes import I32, I64
 from ...dialects.errors import require
 from ...dialects.shapes import replaced
-from ...dialects.sizes import Dim, static
+from ...dialects.sizes import static
 from ...dialects.types import Value, axis, dtype, numel, rank, shape, with_shape
 from ..guards import require_f32
 from ..patterns import Patterns, Rewriter, matched
+from ..state import non_negative
 from .rearranging import MAX_PIECES, repeat_elements
 
 patterns = Patterns()
-
-
-def non_negative(b: Rewriter, indices: Value, size: Dim) -> Value:
-    """Python's negative indices, counted from the front."""
-    return b.where(b.compare("lt", indices, 0), b.add(indices, size), indices, dtype(indices))
 
 
 @patterns.on("aten.index.Tensor")

@@ -1,0 +1,38 @@
+"""Comparing results with eager PyTorch."""
+
+import math
+
+import torch
+from torch.utils._pytree import tree_leaves
+
+TOLERANCES = {torch.float16: 1e-2, torch.bfloat16: 5e-2}
+
+
+def error(got, want):
+    """The largest difference over the largest finite magnitude. Anything that must be exact and is not gives inf."""
+    got, want = torch.as_tensor(got), torch.as_tensor(want).detach()
+    if (got.shape, got.dtype) != (want.shape, want.dtype):
+        return math.inf
+    if want.is_complex():
+        got, want = torch.view_as_real(got), torch.view_as_real(want.resolve_conj())
+    if not want.is_floating_point():
+        return 0.0 if torch.equal(got, want) else math.inf
+    got, want = got.double(), want.double()
+    finite = want.isfinite()
+    if not ((got == want) | (got.isnan() & want.isnan()) | (finite & got.isfinite())).all():
+        return math.inf
+    if not finite.any():
+        return 0.0
+    return float((got - want)[finite].abs().max() / want[finite].abs().max().clamp(min=1e-6))
+
+
+def assert_close(got, want, tolerance=None, where=""):
+    got, want = tree_leaves(got), tree_leaves(want)
+    assert len(got) == len(want), f"{where}: {len(got)} results, expected {len(want)}"
+    loosest = max([1e-4, *(TOLERANCES.get(getattr(each, "dtype", None), 0) for each in want)])
+    for index, (actual, expected) in enumerate(zip(got, want)):
+        if expected is None or isinstance(expected, str):
+            assert actual == expected
+            continue
+        found = error(actual, expected)
+        assert found <= (tolerance or loosest), f"{where}: result {index} is off by {found:.3g}\n{actual}\n{expected}"

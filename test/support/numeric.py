@@ -1,0 +1,106 @@
+"""One check for a model: the IR before and after every pass, and then the file, against eager PyTorch."""
+
+import copy
+from collections import Counter
+from dataclasses import dataclass
+
+import torch
+from torch.utils._pytree import tree_leaves
+from xdsl.context import Context
+
+from xdsl_xnnpack.emitter import emit
+from xdsl_xnnpack.importer import import_program
+from xdsl_xnnpack.interpreter import Machine
+from xdsl_xnnpack.transforms.patterns import Options
+from xdsl_xnnpack.transforms.pipeline import passes
+
+from .compare import assert_close
+from .runtime import instructions, run_file
+
+
+class _Function(torch.nn.Module):
+    def __init__(self, body, parts):
+        super().__init__()
+        self.body, self.takes_self = body, bool(parts)
+        for name, part in parts.items():
+            if isinstance(part, torch.nn.Module | torch.nn.Parameter):
+                setattr(self, name, part)
+            else:
+                self.register_buffer(name, part)
+
+    def forward(self, *args):
+        return self.body(self, *args) if self.takes_self else self.body(*args)
+
+
+def function(body, **parts):
+    """A function as a module. With `parts` (layers, parameters, buffers) it takes the module as its first argument."""
+    return _Function(body, parts).eval()
+
+
+def export(model, args, dynamic_shapes=None, **options):
+    """`dynamic_shapes` has one entry for each argument."""
+    if not isinstance(model, torch.nn.Module):
+        model = function(model)
+    if dynamic_shapes and isinstance(model, _Function):
+        dynamic_shapes = (tuple(dynamic_shapes),)
+    return torch.export.export(model, copy.deepcopy(tuple(args)), dynamic_shapes=dynamic_shapes, **options)
+
+
+@dataclass
+class Checked:
+    module: object
+    buffer: bytes
+
+    @property
+    def delegates(self):
+        return instructions(self.buffer)[0]
+
+    @property
+    def kernels(self):
+        return instructions(self.buffer)[1]
+
+    @property
+    def ops(self):
+        """How often each op occurs in the final IR."""
+        return Counter(op.name for op in self.module.walk())
+
+
+def check(
+    model,
+    *args,
+    more=(),
+    dynamic_shapes=None,
+    kernels=None,
+    tolerance=None,
+    decomposed=False,
+    each_pass=True,
+    **options,
+):
+    """Compile a module or function and compare it with eager on `args`, and then on each tuple in `more`.
+
+    `kernels` is the set of kernels that may be called: () means that all runs on XNNPACK. `decomposed` applies
+    run_decompositions() first. Other keywords are those of `compile`.
+    """
+    model = model if isinstance(model, torch.nn.Module) else function(model)
+    calls, reference = [args, *more], copy.deepcopy(model)
+    with torch.no_grad():
+        expected = [copy.deepcopy(tree_leaves(reference(*copy.deepcopy(call)))) for call in calls]
+    program = export(model, args, dynamic_shapes)
+    module = import_program(program.run_decompositions() if decomposed else program)
+
+    def compare(results, where):
+        for got, want in zip(results, expected):
+            assert_close(got[len(got) - len(want) :], want, tolerance, where)  # written inputs come first
+
+    for step in [None, *passes(Options(**options))]:
+        if step:
+            step.apply(Context(), module)
+        if each_pass:
+            module.verify()
+            machine = Machine(module)
+            compare([machine(*tree_leaves(call)) for call in calls], f"after {step.name if step else 'import'}")
+    checked = Checked(module, emit(module))
+    compare(run_file(checked.buffer, calls), "on the runtime")
+    if kernels is not None:
+        assert set(checked.kernels) <= set(kernels), f"unexpected kernels: {checked.kernels}"
+    return checked

@@ -1,0 +1,1 @@
+"""Quantized models: from quantize and dequantize ops to integer nodes."""
