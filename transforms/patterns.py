@@ -54,6 +54,13 @@ class Rewriter(Builder):
         """What patterns have learnt during this pass, under keys of their own."""
         self.replacements: list[tuple[Value, Value]] = []
 
+    @property
+    def root(self) -> Operation:
+        """The module."""
+        root = self.block.get_toplevel_object()
+        assert isinstance(root, Operation)
+        return root
+
     def replace(self, old: Value, new: Value) -> None:
         """Also replace a value other than the matched op's, if the pattern succeeds. `new` must precede its users."""
         self.replacements.append((old, new))

@@ -1,0 +1,98 @@
+"""A convolution as one matrix product, over a copy of each window."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import dataclass
+
+from ...dialects import xnnpack
+from ...dialects.blob import Blob
+from ...dialects.builder import Builder
+from ...dialects.types import Value, shape
+from ..patterns import producer
+from .problem import Algorithm, Problem, Work, moving, product_work, rounded_up
+
+
+def _span(p: Problem, axis: int) -> int:
+    """The padded length that holds all windows, in whole strides."""
+    return rounded_up(p.before[axis] + p.image[axis] + p.after(axis), p.stride[axis])
+
+
+def _runs(p: Problem, axis: int) -> list[tuple[int, int, int]]:
+    """With the axis viewed as [steps, stride]: the step, first phase and length of each run of adjacent taps."""
+    taps = [divmod(tap * p.dilation[axis], p.stride[axis]) for tap in range(p.kernel[axis])]
+    if axis == 0 or p.dilation[axis] > 1:  # only neighbours along the width are neighbours in memory
+        return [(step, phase, 1) for step, phase in taps]
+    return [(step, 0, len(list(run))) for step, run in itertools.groupby(taps, lambda tap: tap[0])]
+
+
+def _tiles_exactly(p: Problem) -> bool:
+    """Whether the windows neither overlap nor leave gaps, as in a patch embedding."""
+    return p.kernel == p.stride and p.dilation == (1, 1)
+
+
+@dataclass(frozen=True)
+class Patches(Algorithm):
+    """Gathers along the width and then along the height, which takes kw + kh slices rather than kw · kh."""
+
+    def work(self, p: Problem) -> Work:
+        height, width = _span(p, 0), _span(p, 1)
+        work = product_work(p.pixels, p.taps * p.inputs, p.outputs)
+        if (height, width) != p.image or p.before != (0, 0):
+            work += moving("copy", p.batch * height * width * p.inputs, p.batch * height)
+        if _tiles_exactly(p):
+            return work + moving("copy", p.pixels * p.taps * p.inputs, p.pixels * p.kernel[0])
+        for axis, rows, channels in (
+            (1, p.batch * height * p.size[1], p.inputs),
+            (0, p.pixels, p.kernel[1] * p.inputs),
+        ):
+            runs, elements = len(_runs(p, axis)), rows * p.kernel[axis] * channels
+            if runs > 1:
+                work += moving("copy", elements, rows * runs)
+            if runs > 1 or p.stride[axis] > 1:
+                work += moving("copy", elements, rows if axis == 1 and p.stride[1] > 1 else 0, runs)
+        return work
+
+    def build(self, b: Builder, p: Problem, x: Value, filter: Blob, bias: Blob | None) -> Value:
+        amounts = {}
+        for axis in (0, 1):
+            start, before = max(-p.before[axis], 0), max(p.before[axis], 0)
+            kept = min(p.image[axis] - start, _span(p, axis) - before)
+            x, amounts[axis + 1] = b.narrow(x, axis + 1, start, kept), (before, _span(p, axis) - before - kept)
+        x = b.pad(x, amounts)
+        if not _tiles_exactly(p):
+            rows = _along_height(b, p, _along_width(b, p, x))
+        elif (source := producer(x, "aten.permute")) and source.dims == (0, 2, 3, 1):
+            rows, filter = _tiles_of_planes(b, p, source.input), filter.permute((0, 3, 1, 2))
+        else:
+            grid = b.reshape(x, (shape(x)[0], p.size[0], p.kernel[0], p.size[1], p.kernel[1] * p.inputs))
+            rows = b.merge_axes(b.move_axis(grid, 2, 3), 3, 4)
+        matrix = b.constant(filter.reshape((p.outputs, p.taps * p.inputs)))
+        return b.node(xnnpack.FullyConnected, rows, matrix, bias and b.constant(bias))
+
+
+def _tiles_of_planes(b: Builder, p: Problem, planes: Value) -> Value:
+    """Patches straight from NCHW, with one transpose in place of two."""
+    grid = b.reshape(planes, (shape(planes)[0], p.inputs, p.size[0], p.kernel[0], p.size[1], p.kernel[1]))
+    return b.merge_axes(b.permute(grid, (0, 2, 4, 1, 3, 5)), 3, 5)
+
+
+def _along_width(b: Builder, p: Problem, x: Value) -> Value:
+    batch, height, _, channels = shape(x)
+    steps = b.reshape(x, (batch, height, _span(p, 1) // p.stride[1], p.stride[1] * channels))
+    pieces = [
+        b.narrow(b.narrow(steps, 2, step, p.size[1]), 3, phase * channels, count * channels)
+        for step, phase, count in _runs(p, 1)
+    ]
+    return b.cat(pieces, 3)
+
+
+def _along_height(b: Builder, p: Problem, x: Value) -> Value:
+    if p.stride[0] == 1:
+        return b.cat([b.narrow(x, 1, step, p.size[0]) for step, _, _ in _runs(p, 0)], 3)
+    # A stride of rows is one long row, so that each tap is a box in it.
+    batch, height, width, channels = shape(x)
+    steps = b.reshape(x, (batch, height // p.stride[0], p.stride[0] * width, channels))
+    return b.cat(
+        [b.narrow(b.narrow(steps, 1, step, p.size[0]), 2, phase * width, width) for step, phase, _ in _runs(p, 0)], 3
+    )

@@ -1,0 +1,31 @@
+"""The CPUs that a file can be tuned for, and the rates that choices are made by."""
+
+from __future__ import annotations
+
+import json
+import platform
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    name: str
+    rates: dict[str, float]
+    """Nanoseconds for each kind of work that the algorithms count."""
+    caution: float
+    """An algorithm replaces XNNPACK's own only if it would win even when this much slower than predicted."""
+
+
+@cache
+def resolve(name: str) -> Target:
+    """`host` is x86-64 on such a machine. Any other gets the cautious choices of arm64."""
+    if name == "host":
+        return resolve("x86-64" if platform.machine().lower() in ("x86_64", "amd64") else "arm64")
+    rates = json.loads(files(__package__).joinpath("x86-64.json").read_bytes())["nanoseconds"]
+    if name == "x86-64":
+        return Target(name, rates, 1.1)
+    # Arm has not been timed. The slow direct kernel belongs to one x86 build, so here it is taken to be as quick as a
+    # matrix product. What still wins by a wide margin does less arithmetic, which is a gain on any CPU.
+    return Target(name, {**rates, "direct": rates["product"], "direct_tap": 0.0}, 1.4)
