@@ -1,4 +1,4 @@
-"""The prim dialect: constants, tuples, arithmetic on sizes, state and control flow."""
+"""The prim dialect: constants, tuples, arithmetic on sizes, state, quantization and control flow."""
 
 from __future__ import annotations
 
@@ -16,15 +16,16 @@ from xdsl.traits import RecursiveMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
 from . import dtypes, shapes
-from .arguments import ArgumentAttr, LiteralType
+from .arguments import ArgumentAttr, LiteralType, parse_value
 from .constant import BlobAttr, Constant, blob_of
+from .quantization import ChooseQparams, Dequantize, Quantize
 from .regions import YieldOp, parse_result_types, print_result_types, verify_yield
 from .schema import SchemaOp, schema_op
 from .shapes import expect, expect_result, expect_results
 from .sidecar import SidecarAttr
 from .types import BoolType, Value, axis, dtype, is_tensor, members, numel, rank, shape, with_shape
 
-__all__ = ["Constant", "Prim"]
+__all__ = ["ChooseQparams", "Constant", "Dequantize", "Prim", "Quantize"]
 
 
 def _tuple_members(value: Value) -> tuple[Any, ...]:
@@ -205,7 +206,7 @@ class Cond(IRDLOperation):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        predicate, types = parser.parse_operand(), parse_result_types(parser)
+        predicate, types = parse_value(parser), parse_result_types(parser)
         if_true = parser.parse_region()
         parser.parse_keyword("else")
         return cls.create(operands=[predicate], result_types=types, regions=[if_true, parser.parse_region()])
@@ -230,6 +231,9 @@ Prim = Dialect(
         Literal,
         ReadState,
         WriteState,
+        Quantize,
+        Dequantize,
+        ChooseQparams,
         Unsupported,
         Cond,
         Yield,

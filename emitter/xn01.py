@@ -14,6 +14,7 @@ from ..dialects.types import Value, dtype, shape
 from .segments import Segments, Span
 from .tables import ABSENT, Table, serialize, union
 from .xn01_nodes import NO_VALUE, node_table
+from .xn01_quantized import encoding
 
 _DATATYPES = {F32: 1, F16: 2, I32: 12, BF16: 14}
 _INPUT, _OUTPUT = 1, 2
@@ -59,13 +60,16 @@ class Payload:
         # The runtime frees a filter or bias by its id, and XNNPACK may reshape a constant in place. So each user of
         # a constant gets an id of its own, and they share only the bytes.
         key = (value, user) if blob_of(value) else value
-        return self._ids[key] if key in self._ids else self._define(key, value, NO_VALUE, 0)
+        return self._ids[key] if key in self._ids else self._define(key, value, NO_VALUE, 0, user)
 
-    def _define(self, key: object, value: Value, external_id: int, flags: int) -> int:
+    def _define(self, key: object, value: Value, external_id: int, flags: int, user: xnnpack.Node | None = None) -> int:
         id = self._ids[key] = len(self._values)
         blob, dims = blob_of(value), [largest(dim) for dim in shape(value)]
+        quantized = encoding(value, user, self.constant)
+        if quantized:
+            blob = quantized.data
         tensor = Table(
-            ("h", _DATATYPES[dtype(value)]),
+            ("h", quantized.datatype if quantized else _DATATYPES[dtype(value)]),
             ("I", len(dims)),
             ("[I]", dims),
             ("I", self.constant(blob) if blob else 0),
@@ -73,5 +77,7 @@ class Payload:
             ("I", flags),
             ("I", id),
         )
-        self._values.append(Table(*union(1, tensor)))
+        self._values.append(
+            Table(*(union(2, Table(("", tensor), *quantized.parameters)) if quantized else union(1, tensor)))
+        )
         return id

@@ -1,6 +1,141 @@
-"""torchao's quantization ops."""
+"""The quantization ops of PT2E and of torchao, as prim.quantize, prim.dequantize and prim.choose_qparams."""
+
+from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-QUANTIZATION: dict[str, Callable[[Any, dict[str, Any], Any], Any]] = {}
+import numpy as np
+import torch
+
+from ..dialects import prim
+from ..dialects.builder import is_tensor_operand
+from ..dialects.dtypes import F32, INTEGER
+from ..dialects.errors import require
+from ..dialects.shapes import replaced
+from ..dialects.sizes import Shape, differ, product
+from ..dialects.types import Value, axis, dtype, numel, rank, shape, tensor_type
+from .cells import Cell
+
+if TYPE_CHECKING:
+    from .calls import Calls
+
+Arguments = dict[str, Any]
+Counts = Callable[["Calls", Value, Arguments], Shape]
+"""How many blocks, each with a scale of its own, an op makes along each axis of its input."""
+
+
+class _Chosen(Cell):
+    """A result of choose_qparams in torch's shape and dtype, which remembers the IR's own."""
+
+    def __init__(self, value: Value, fake: Any, chosen: Value):
+        super().__init__(value, fake)
+        self.initial, self.chosen = value, chosen
+
+
+def _per_tensor(calls: Calls, x: Value, given: Arguments) -> Shape:
+    return (1,) * rank(x)
+
+
+def _per_channel(calls: Calls, x: Value, given: Arguments) -> Shape:
+    dim = axis(given["axis"], rank(x))
+    return replaced((1,) * rank(x), dim, shape(x)[dim])
+
+
+def _per_token(calls: Calls, x: Value, given: Arguments) -> Shape:
+    return *shape(x)[:-1], 1
+
+
+def _per_group(calls: Calls, x: Value, given: Arguments) -> Shape:
+    return *shape(x)[:-1], numel(calls.operand(given["scales"])) // product(shape(x)[:-1])
+
+
+def _per_block(calls: Calls, x: Value, given: Arguments) -> Shape:
+    block = calls.operand(given["block_size"])
+    return tuple(size // each if differ(size, each) or each == 1 else 1 for size, each in zip(shape(x), block))
+
+
+def _parameters(calls: Calls, given: Arguments, counts: Shape) -> list[Any]:
+    """The scale and the zero point."""
+    found = []
+    for name in ("scale", "zero_point"):
+        item = given.get(name, given.get(f"{name}s"))
+        value = calls.operand(item)
+        if isinstance(item, _Chosen) and value is item.initial:
+            value = item.chosen
+        if is_tensor_operand(value):
+            value = calls.b.reshape(value, counts) if numel(value) != 0 else None
+        require(
+            value is None or isinstance(value, int | float) or is_tensor_operand(value), f"its {name} is not a tensor"
+        )
+        found.append(0 if value is None else value)
+    return found
+
+
+def _limits(given: Arguments, integers: torch.dtype) -> tuple[int, int]:
+    require(not integers.is_floating_point, f"it quantizes to {integers}, and only integers are supported")
+    low, high = given.get("quant_min"), given.get("quant_max")
+    require(not isinstance(low, Cell) and not isinstance(high, Cell), "its range is a tensor")
+    return torch.iinfo(integers).min if low is None else int(low), torch.iinfo(integers).max if high is None else int(
+        high
+    )
+
+
+def _quantize(counts: Counts) -> Callable[[Calls, Arguments, Any], Cell]:
+    def convert(calls: Calls, given: Arguments, fake: Any) -> Cell:
+        x, type = calls.b.cast(calls.operand(given["input"]), F32), calls.symbols.type_of(fake)
+        limits, whole = _limits(given, fake.dtype), _limits({}, fake.dtype)
+        narrower = [None if each == widest else each for each, widest in zip(limits, whole)]
+        parameters = _parameters(calls, given, counts(calls, x, given))
+        return Cell(calls.b.create(prim.Quantize, [type], x, *parameters, *narrower).result, fake)
+
+    return convert
+
+
+def _dequantize(counts: Counts) -> Callable[[Calls, Arguments, Any], Cell]:
+    def convert(calls: Calls, given: Arguments, fake: Any) -> Cell:
+        x = calls.operand(given.get("input", given.get("w_int8")))
+        require(dtype(x).category == INTEGER, f"it dequantizes {dtype(x)}, and only integers are supported")
+        parameters = _parameters(calls, given, counts(calls, x, given))
+        real = calls.b.create(prim.Dequantize, [tensor_type(shape(x), F32)], x, *parameters).result
+        return Cell(calls.b.cast(real, dtype(calls.symbols.type_of(fake))), fake)
+
+    return convert
+
+
+def _choose(counts: Counts, **fixed: Any) -> Callable[[Calls, Arguments, Any], list[Cell]]:
+    def convert(calls: Calls, given: Arguments, fake: Any) -> list[Cell]:
+        b, given = calls.b, {**given, **fixed}
+        mapping = given.get("mapping_type", "ASYMMETRIC")
+        require(mapping in ("ASYMMETRIC", "SYMMETRIC"), f"the mapping {mapping} is not supported")
+        x = b.cast(calls.operand(given["input"]), F32)
+        limits = _limits(given, given.get("dtype") or given["target_dtype"])
+        eps = float(given.get("eps") or np.finfo(np.float32).tiny)
+        type = tensor_type(counts(calls, x, given), F32)
+        op = b.create(prim.ChooseQparams, [type, type], x, *limits, eps, mapping == "SYMMETRIC")
+        wanted = map(calls.symbols.type_of, fake)
+        return [
+            _Chosen(b.cast(b.reshape(value, shape(type)), dtype(type)), example, value)
+            for value, type, example in zip(op.results, wanted, fake)
+        ]
+
+    return convert
+
+
+_FORMS: dict[str, Counts] = {
+    "quantized_decomposed.{}_per_tensor": _per_tensor,
+    "quantized_decomposed.{}_per_tensor.tensor": _per_tensor,
+    "quantized_decomposed.{}_per_channel": _per_channel,
+    "quantized_decomposed.{}_per_token": _per_token,
+    "quantized_decomposed.{}_per_channel_group": _per_group,
+    "torchao.{}_affine": _per_block,
+}
+
+QUANTIZATION: dict[str, Callable[[Calls, Arguments, Any], Any]] = {
+    **{form.format("quantize"): _quantize(counts) for form, counts in _FORMS.items()},
+    **{form.format("dequantize"): _dequantize(counts) for form, counts in _FORMS.items()},
+    "quantized_decomposed.choose_qparams.tensor": _choose(_per_tensor),
+    "quantized_decomposed.choose_qparams_per_token_asymmetric": _choose(_per_token, eps=2.0**-23),
+    "torchao.choose_qparams_affine": _choose(_per_block),
+}
+"""Each op's importer, which takes the call's arguments by name and its example result."""

@@ -123,7 +123,8 @@ def _checked(rule: Rule) -> Callable[..., tuple[Any, ...]]:
         for value, result in zip(op.results, results):
             if is_tensor(value):
                 fits = result.dim() == len(shape(value)) and not any(map(sizes.differ, shape(value), result.shape))
-                fits = fits and torch_bridge.from_torch_dtype(result.dtype) is dtype(value)
+                dynamic = isinstance(xnnpack.element_of(value), xnnpack.QDInt8)  # held as the numbers it stands for
+                fits = fits and (dynamic or torch_bridge.from_torch_dtype(result.dtype) is dtype(value))
                 interpreter.interpreter_assert(
                     fits, f"{op.name} gives {result.dtype}{list(result.shape)}, not {value.type}"
                 )

@@ -13,7 +13,8 @@ from torch import Tensor
 from ..dialects import prim, xnnpack
 from ..dialects.errors import CompileError
 from ..dialects.torch_bridge import to_torch_dtype
-from ..dialects.types import dtype
+from ..dialects.types import dtype, is_encoded
+from . import quantization
 
 _ELEMENTWISE: dict[type[xnnpack.Node], Callable[..., Tensor]] = {
     xnnpack.Add: torch.add,
@@ -47,16 +48,17 @@ _ELEMENTWISE: dict[type[xnnpack.Node], Callable[..., Tensor]] = {
 def run(node: xnnpack.Node, operands: Sequence[Tensor]) -> list[Tensor]:
     if isinstance(node, xnnpack.ArgmaxPool2d):
         return _argmax_pool(node, operands[0])
-    result = _compute(node, operands)
+    result = _compute(node, quantization.decoded(node, operands))
     if isinstance(node, xnnpack.Clamping) and node.output_range != (-math.inf, math.inf):
         result = result.clamp(node.output_min, node.output_max).to(result.dtype)
-    return [result]
+    return [quantization.encoded(node.result, result)]
 
 
 def run_prim(op: Any, operands: Sequence[Any]) -> list[Any]:
     """The prim ops that compute on tensors."""
-    assert isinstance(op, prim.Unsupported)
-    raise CompileError(f"{op.op} cannot be interpreted: {op.reason}")
+    if isinstance(op, prim.Unsupported):
+        raise CompileError(f"{op.op} cannot be interpreted: {op.reason}")
+    return quantization.run(op, operands)
 
 
 def _compute(node: xnnpack.Node, operands: Sequence[Tensor]) -> Tensor:
@@ -66,6 +68,8 @@ def _compute(node: xnnpack.Node, operands: Sequence[Tensor]) -> Tensor:
             return F.elu(x, node.alpha)
         case xnnpack.LeakyRelu():
             return F.leaky_relu(x, node.negative_slope)
+        case xnnpack.Convert() if is_encoded(node.result):
+            return x
         case xnnpack.Convert():
             return (x if dtype(node.result).is_float else x.round()).to(to_torch_dtype(dtype(node.result)))
         case xnnpack.Reshape():

@@ -2,7 +2,7 @@
 
 from xdsl.ir import Dialect
 
-from . import elementwise, movement, pooling, products
+from . import elementwise, movement, pooling, products, quantized
 from .elementwise import (
     Abs,
     Add,
@@ -48,8 +48,9 @@ from .products import (
     FullyConnected,
     Weighted,
 )
+from .quantized import Grid, QBInt4, QCInt4, QCInt8, QDInt8, QInt8, element_of, grid_of
 from .subgraph import Subgraph, Yield
 
 NODES = [*elementwise.NODES, *movement.NODES, *products.NODES, *pooling.NODES]
 
-Xnnpack = Dialect("xnnpack", [*NODES, Subgraph, Yield], [])
+Xnnpack = Dialect("xnnpack", [*NODES, Subgraph, Yield], quantized.TYPES)

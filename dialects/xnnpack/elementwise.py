@@ -3,12 +3,13 @@
 from typing import Any
 
 from ..constant import blob_of
-from ..dtypes import F16, F32, I32
+from ..dtypes import F16, F32, I8, I32, U8
 from ..schema import schema_op
 from ..shapes import broadcast, expect
 from ..sizes import Shape
-from ..types import Value, dtype, numel, shape
-from .node import FLOATS_AND_I32, Clamping, Node
+from ..types import Value, dtype, is_encoded, numel, rank, shape
+from .node import FLOATS_AND_I32, Clamping, Node, expect_ratio
+from .quantized import Grid, QDInt8, element_of, grid_of
 
 
 class Unary(Node):
@@ -29,6 +30,24 @@ class Arithmetic(Binary, Clamping):
     signature = f"{Binary.signature}, {Clamping.RANGE}"
 
 
+class Sum(Arithmetic):
+    takes = FLOATS_AND_I32
+    takes_qint8 = True
+
+    def check_grids(self, inputs: list[Grid], result: Grid) -> None:
+        for each in inputs:
+            expect_ratio("an operand's scale over the result's", each.scale / result.scale, -10, 8)
+
+
+class Product(Arithmetic):
+    takes = FLOATS_AND_I32
+    takes_qint8 = True
+
+    def check_grids(self, inputs: list[Grid], result: Grid) -> None:
+        ratio = inputs[0].scale * inputs[1].scale / result.scale
+        expect_ratio("the product of the operands' scales over the result's", ratio, -16, 8)
+
+
 class Extremum(Binary):
     takes = FLOATS_AND_I32
 
@@ -44,9 +63,9 @@ def _node(base: type[Any], name: str, code: int, doc: str, **fields: Any) -> Any
     return schema_op(type(class_name, (base,), {"name": f"xnnpack.{name}", "code": code, "__doc__": doc, **fields}))
 
 
-Add: type[Arithmetic] = _node(Arithmetic, "add", 1, "input + other.", takes=FLOATS_AND_I32)
-Subtract: type[Arithmetic] = _node(Arithmetic, "subtract", 16, "input - other.", takes=FLOATS_AND_I32)
-Multiply: type[Arithmetic] = _node(Arithmetic, "multiply", 15, "input * other.", takes=FLOATS_AND_I32)
+Add: type[Arithmetic] = _node(Sum, "add", 1, "input + other.")
+Subtract: type[Arithmetic] = _node(Sum, "subtract", 16, "input - other.")
+Multiply: type[Arithmetic] = _node(Product, "multiply", 15, "input * other.")
 Divide: type[Arithmetic] = _node(Arithmetic, "divide", 8, "input / other.")
 Minimum: type[Extremum] = _node(Extremum, "minimum", 12, "The smaller of two elements.")
 Maximum: type[Extremum] = _node(Extremum, "maximum", 26, "The larger of two elements.")
@@ -76,6 +95,7 @@ class Clamp(Unary, Clamping):
 
     name, code = "xnnpack.clamp", 6
     signature = f"input: tensor, {Clamping.RANGE}"
+    takes_qint8 = True
 
 
 @schema_op
@@ -106,14 +126,22 @@ class LeakyRelu(Node):
 
 @schema_op
 class Convert(Unary):
-    """A change of element type. To an integer it rounds to the nearest, where torch truncates."""
+    """A change of element type, which also quantizes and dequantizes. It rounds where torch truncates."""
 
     name, code = "xnnpack.convert", 18
     takes = FLOATS_AND_I32
 
     def check_elements(self) -> None:
-        self.expect_plain(self.input)
-        self.expect_plain(self.result)
+        source, target = grid_of(self.input), grid_of(self.result)
+        if source and target:
+            return expect_ratio("the input's scale over the result's", source.scale / target.scale, -8, 7)
+        # XNNPACK has no plain 8-bit type, but reads one as quantized with a scale of 1.
+        if not (source or (dtype(self.input) in (I8, U8) and not is_encoded(self.input))):
+            self.expect_plain(self.input)
+        if isinstance(dynamic := element_of(self.result), QDInt8):
+            expect(1 <= dynamic.data <= rank(self.input), f"the input does not have {dynamic.data} axes")
+        elif not target:
+            self.expect_plain(self.result)
         expect((dtype(self.input) is F32) != (dtype(self.result) is F32), "exactly one side must be f32")
 
 

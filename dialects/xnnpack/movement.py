@@ -12,6 +12,7 @@ MAX_CONCATENATED = 5
 
 class Movement(Node):
     takes = FLOATS_AND_I32
+    takes_qint8 = True
 
 
 @schema_op
@@ -62,7 +63,7 @@ class Slice(Movement):
 
 @schema_op
 class Pad(Movement):
-    """Adds elements before and after each axis."""
+    """Adds elements before and after each axis. `value` is a real number, also for a quantized tensor."""
 
     name, code = "xnnpack.pad", 10
     signature = "input: tensor, before: int[], after: int[], value: float = 0.0"

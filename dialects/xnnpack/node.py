@@ -9,6 +9,7 @@ from ..schema import SchemaOp
 from ..shapes import agree, expect
 from ..sizes import Shape
 from ..types import Value, dtype, is_encoded, rank, shape
+from .quantized import Grid, grid_of
 
 MAX_RANK = 6
 FLOATS = (F32, F16, BF16)
@@ -21,12 +22,21 @@ class Node(SchemaOp):
     code: ClassVar[int]
     """The node's place in XN01's union of nodes."""
     takes: ClassVar[tuple[DType, ...]] = FLOATS
+    takes_qint8: ClassVar[bool] = False
 
     def infer(self) -> Shape:
         """The shape of the result; raises VerifyException for arguments that the runtime does not take."""
         return shape(self.input)
 
+    def check_grids(self, inputs: list[Grid], result: Grid) -> None:
+        """The limits on scales and zero points, when all values are qint8."""
+        expect(all(each == result for each in inputs), "operands and result must have one scale and zero point")
+
     def check_elements(self) -> None:
+        if self.takes_qint8 and (result := grid_of(self.result)):
+            inputs = [grid for each in self.operands if (grid := grid_of(each))]
+            expect(len(inputs) == len(self.operands), "operands and result must have one element type")
+            return self.check_grids(inputs, result)
         for value in (*self.operands, *self.results):
             self.expect_plain(value)
             expect(dtype(value) is dtype(self.input), "operands and result must have one element type")
@@ -63,6 +73,12 @@ class Clamping(Node):
         super().check_values()
         low, high = self.output_range
         expect(low <= high, "output_min must not exceed output_max")
+
+
+def expect_ratio(what: str, ratio: float, lowest: int, highest: int) -> None:
+    """Integer kernels hold a ratio of scales in fixed point, and are wrong outside [2^lowest, 2^highest)."""
+    fits = 2.0**lowest <= ratio < 2.0**highest * (1 - 1e-6)  # the runtime divides in f32
+    expect(fits, f"{what} is {ratio:.3g}, outside XNNPACK's range [2^{lowest}, 2^{highest})")
 
 
 def expect_numbers(name: str, values: tuple[int, ...], count: int, least: int) -> None:

@@ -5,7 +5,8 @@ from ..schema import schema_op
 from ..shapes import expect, expect_results, reduced, windows
 from ..sizes import Shape
 from ..types import rank, shape, tensor_type
-from .node import Clamping, Node, expect_numbers
+from .node import Clamping, Node, expect_numbers, expect_ratio
+from .quantized import Grid
 
 _WINDOW = "input: tensor, window: int[], stride: int[] = [1, 1], padding: int[] = [0, 0, 0, 0]"
 
@@ -40,6 +41,7 @@ class MaxPool2d(Pooling):
 
     name, code = "xnnpack.max_pool2d", 14
     signature = f"{_WINDOW}, dilation: int[] = [1, 1], {Clamping.RANGE}"
+    takes_qint8 = True
 
 
 @schema_op
@@ -57,7 +59,11 @@ class GlobalAvgPool2d(Clamping):
     name, code = "xnnpack.global_avg_pool2d", 19
     signature = f"input: tensor, keep_dims: bool = False, {Clamping.RANGE}"
     takes = (F32, F16)
+    takes_qint8 = True
     keep_dims: bool
+
+    def check_grids(self, inputs: list[Grid], result: Grid) -> None:
+        expect_ratio("the input's scale over the result's", inputs[0].scale / result.scale, -8, 8)
 
     def infer(self) -> Shape:
         count = rank(self.input)
@@ -94,6 +100,7 @@ class ResizeBilinear2d(Node):
     name, code = "xnnpack.resize_bilinear2d", 9
     signature = "input: tensor, size: int[], align_corners: bool = False"
     takes = (F32, F16)
+    takes_qint8 = True
     size: tuple[int, int]
     align_corners: bool
 

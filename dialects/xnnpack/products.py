@@ -1,21 +1,47 @@
 """Matrix products and convolutions."""
 
+from typing import Any, ClassVar
+
+import numpy as np
+
 from ..constant import blob_of
-from ..dtypes import F16, F32
+from ..dtypes import BF16, F16, F32, I32
 from ..schema import schema_op
 from ..shapes import expect, matmul, spread, windows
 from ..sizes import Dim, Shape, differ
-from ..types import Value, dtype, rank, shape
-from .node import Clamping, Node, expect_numbers
+from ..types import Value, dtype, is_encoded, rank, shape
+from .node import Clamping, Node, expect_numbers, expect_ratio
+from .quantized import (
+    GROUP_MULTIPLE,
+    LARGEST_SCALE,
+    SMALLEST_SCALE,
+    QBInt4,
+    QCInt4,
+    QCInt8,
+    QDInt8,
+    element_of,
+    grid_of,
+)
 
 
 class Weighted(Clamping):
-    """A node whose filter and bias XNNPACK repacks when the model loads."""
+    """A node whose filter and bias XNNPACK repacks when the model loads.
+
+    A quantized filter comes with its `scales`. Beside a qint8 input the bias is i32, in units of the input's scale
+    times the filter's.
+    """
 
     filter: Value
     bias: Value | None
+    scales: Value | None
+
+    channel_axis: ClassVar[int] = 0
+    """The axis of the filter that counts output channels."""
 
     def check_elements(self) -> None:
+        if is_encoded(self.filter):
+            return self._check_quantized()
+        expect(self.scales is None, "only a quantized filter has scales")
         for value in (*self.operands, self.result):
             self.expect_plain(value)
         activations, weights = dtype(self.input), dtype(self.filter)
@@ -23,6 +49,42 @@ class Weighted(Clamping):
         stored_short = (activations, weights) == (F32, F16) and blob_of(self.filter)
         expect(weights is activations or stored_short, "the filter must have the input's type, or be f16 beside f32")
         expect(self.bias is None or dtype(self.bias) is activations, "the bias must have the input's type")
+
+    def check_form(self, input: Any, filter: Any) -> None:
+        """Raise unless the node has a kernel for these element types, of which the filter's is quantized."""
+
+    def _check_quantized(self) -> None:
+        element, scales = element_of(self.filter), blob_of(self.scales)
+        expect(isinstance(element, QCInt8 | QCInt4 | QBInt4), "a quantized filter must be qcint8, qcint4 or qbint4")
+        expect(scales and blob_of(self.filter), "a quantized filter and its scales must be constants")
+        assert scales is not None
+        self.check_form(element_of(self.input), element)
+        channels, depth = shape(self.filter)[self.channel_axis], shape(self.filter)[-1]
+        if isinstance(element, QBInt4):
+            fits = element.data and element.data % GROUP_MULTIPLE == 0 and depth % element.data == 0
+            expect(fits, f"a group must be a multiple of {GROUP_MULTIPLE} that divides the row, not {element.data}")
+            wanted = (channels, depth // element.data), BF16
+        else:
+            expect(element.data == self.channel_axis, f"the scales must lie along axis {self.channel_axis}")
+            wanted = (channels,), F32
+        expect((scales.shape, scales.dtype) == wanted, f"the scales must be {wanted[1]} of shape {list(wanted[0])}")
+        expect(isinstance(element, QCInt8) or depth % 2 == 0, "a 4-bit row must have an even length")
+        table = scales.array().astype(np.float32)
+        smallest, largest = float(table.min()), float(table.max())
+        expect(smallest >= SMALLEST_SCALE and largest <= LARGEST_SCALE, "a scale must be a positive normal number")
+        source, target = grid_of(self.input), grid_of(self.result)
+        if source:
+            expect(target and isinstance(element, QCInt8), "a qint8 input needs a qcint8 filter and a qint8 result")
+            assert target is not None
+            expect(source.scale * smallest >= SMALLEST_SCALE, "the bias's scale must be a positive normal number")
+            for scale in (largest, smallest):
+                expect_ratio(
+                    "input scale times filter scale over output scale", source.scale * scale / target.scale, -32, 8
+                )
+        else:
+            expect(dtype(self.result) is F32, "the result must be f32 unless the input is qint8")
+        kind = I32 if source else F32
+        expect(self.bias is None or dtype(self.bias) is kind, f"the bias must be {kind}")
 
     def expect_bias(self, channels: Dim) -> None:
         expect(self.bias is None or shape(self.bias) == (channels,), f"the bias must have the shape [{channels}]")
@@ -34,9 +96,18 @@ class FullyConnected(Weighted):
 
     name, code = "xnnpack.fully_connected", 2
     signature = (
-        f"input: tensor, filter: tensor, bias: tensor? = None, transpose_weights: bool = False, {Clamping.RANGE}"
+        f"input: tensor, filter: tensor, bias: tensor? = None, transpose_weights: bool = False, {Clamping.RANGE}, "
+        "scales: tensor? = None"
     )
     transpose_weights: bool
+
+    def check_form(self, input: Any, filter: Any) -> None:
+        expect(not self.transpose_weights, "a quantized filter cannot be transposed")
+        if dtype(self.input) is F32:
+            expect(not isinstance(filter, QBInt4), "a filter in groups needs a dynamically quantized input")
+            expect(self.bias is None, "beside an f32 input, XNNPACK would multiply the bias by the filter's scale")
+        else:
+            expect(grid_of(self.input) or input == QDInt8(1), "the input must be f32, qint8 or qdint8<axes 1>")
 
     def infer(self) -> Shape:
         expect(rank(self.filter) == 2, "the filter must be a matrix")
@@ -70,7 +141,7 @@ class Convolution(Weighted):
     signature = (
         "input: tensor, filter: tensor, bias: tensor? = None, kernel: int[], stride: int[] = [1, 1], "
         "padding: int[] = [0, 0, 0, 0], dilation: int[] = [1, 1], adjustment: int[] = [0, 0], groups: int = 1, "
-        f"group_input_channels: int, group_output_channels: int, {Clamping.RANGE}"
+        f"group_input_channels: int, group_output_channels: int, {Clamping.RANGE}, scales: tensor? = None"
     )
     kernel: tuple[int, int]
     stride: tuple[int, int]
@@ -80,6 +151,10 @@ class Convolution(Weighted):
     groups: int
     group_input_channels: int
     group_output_channels: int
+
+    def check_form(self, input: Any, filter: Any) -> None:
+        expect(isinstance(filter, QCInt8), "a convolution's quantized filter must be qcint8")
+        expect(grid_of(self.input) or input == QDInt8(3), "the input must be qint8 or qdint8<axes 3>")
 
     def filter_shape(self) -> Shape:
         return self.groups * self.group_output_channels, *self.kernel, self.group_input_channels
@@ -108,12 +183,23 @@ class Conv2d(Convolution):
 
     name, code = "xnnpack.conv2d", 7
 
+    def check_form(self, input: Any, filter: Any) -> None:
+        super().check_form(input, filter)
+        # XNNPACK would turn it into one at load, and change the input's axes under its other users.
+        pointwise = (self.kernel, self.stride, self.groups) == ((1, 1), (1, 1), 1) and not any(self.padding)
+        expect(not (pointwise and isinstance(input, QDInt8)), "on qdint8, a 1x1 convolution must be fully_connected")
+
 
 @schema_op
 class DepthwiseConv2d(Convolution):
     """A convolution with one input channel a group, and the filter [1, height, width, groups · multiplier]."""
 
     name, code = "xnnpack.depthwise_conv2d", 13
+    channel_axis = 3
+
+    def check_form(self, input: Any, filter: Any) -> None:
+        expect(not isinstance(input, QDInt8), "XNNPACK has no depthwise convolution on a dynamically quantized input")
+        super().check_form(input, filter)
 
     def filter_shape(self) -> Shape:
         expect(self.group_input_channels == 1, "a depthwise group has one input channel")

@@ -12,6 +12,7 @@ from ..regions import YieldOp, captured, parse_result_types, print_result_types,
 from ..shapes import expect
 from ..types import Value
 from .node import Node
+from .quantized import QDInt8, element_of
 
 MAX_EXTERNALS = 4096
 
@@ -48,6 +49,8 @@ class Subgraph(IRDLOperation):
         expect(len(nodes) == len(self.body.block.ops) - 1, "a subgraph holds xnnpack nodes only")
         distinct = len(set(outputs)) == len(outputs) and all(value.owner in nodes for value in outputs)
         expect(distinct, "each output must be a distinct result of a node; use xnnpack.copy")
+        dynamic = any(isinstance(element_of(value), QDInt8) for value in outputs)
+        expect(not dynamic, "a qdint8 tensor cannot leave its subgraph, which holds its scales")
         expect(len(self.inputs) + len(outputs) <= MAX_EXTERNALS, f"a call has at most {MAX_EXTERNALS} arguments")
 
     @classmethod

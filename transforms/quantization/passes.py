@@ -1,21 +1,57 @@
+"""The three passes that take quantize and dequantize ops to integer nodes."""
+
 from dataclasses import dataclass
 
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+
+from ...dialects import xnnpack
+from ...dialects.quantization import Affine, ChooseQparams
+from .. import simplify
 from ..patterns import PatternPass, Patterns
+from . import arithmetic, embeddings, fusion, layers, moving
+
+
+def _is_quantized(module: ModuleOp) -> bool:
+    """A float model should not pay for sweeps that cannot change it."""
+    return any(
+        isinstance(op, Affine | ChooseQparams) or (isinstance(op, xnnpack.Convert) and xnnpack.grid_of(op.result))
+        for op in module.walk()
+    )
 
 
 @dataclass(frozen=True)
 class CanonicalizeQuantization(PatternPass):
+    """Writes uniform scales as numbers and static activations as int8, and looks up quantized tables as stored."""
+
     name = "canonicalize-quantization"
-    patterns = Patterns()
+    patterns = Patterns(moving.canonical, embeddings.patterns)
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if _is_quantized(op):
+            self.patterns.apply(op, self)
 
 
 @dataclass(frozen=True)
 class LowerQuantizedOps(PatternPass):
+    """Lowers linear layers and convolutions with quantized weights, and writes out what no node can quantize."""
+
     name = "lower-quantized-ops"
-    patterns = Patterns()
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if _is_quantized(op):
+            layers.patterns.apply(op, self)
+            Patterns(arithmetic.unless_nodes, simplify.patterns).apply(op, self, merge=True)
 
 
 @dataclass(frozen=True)
 class FuseQuantization(PatternPass):
+    """Turns each float node between a dequantize and a quantize into an integer node, where XNNPACK has one."""
+
     name = "fuse-quantization"
-    patterns = Patterns()
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        fusion.converting.apply(op, self, merge=True)
+        if _is_quantized(op):
+            fusion.fusing.apply(op, self, merge=True)
+            Patterns(fusion.tidying, arithmetic.patterns).apply(op, self)

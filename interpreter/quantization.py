@@ -1,0 +1,80 @@
+"""The prim ops that quantize, and integer nodes as: dequantize, compute in float, quantize."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..dialects import prim, xnnpack
+from ..dialects.quantization import blocked
+from ..dialects.torch_bridge import to_torch_dtype
+from ..dialects.types import Value, dtype, shape
+
+
+def run(op: Any, operands: Sequence[Any]) -> list[Tensor]:
+    x, given = operands[0], op.arguments(operands)
+    if isinstance(op, prim.ChooseQparams):
+        counts = [count if isinstance(count, int) else size for count, size in zip(shape(op.result), x.shape)]
+        return list(_choose(x, counts, op.quant_min, op.quant_max, op.eps, op.symmetric))
+    data, scale, zero_point = _broadcasting(x, given["scale"], given["zero_point"])
+    if isinstance(op, prim.Dequantize):
+        return [((data - zero_point) * scale).reshape(x.shape)]
+    integers = _quantized(data, scale, zero_point, *op.limits)
+    return [integers.reshape(x.shape).to(to_torch_dtype(dtype(op.result)))]
+
+
+def decoded(node: xnnpack.Node, operands: Sequence[Tensor]) -> list[Tensor]:
+    """A node's operands as real numbers, without the table of scales."""
+    real = [
+        (x.float() - grid.zero_point) * grid.scale if (grid := xnnpack.grid_of(value)) else x
+        for value, x in zip(node.operands, operands)
+    ]
+    if not isinstance(node, xnnpack.Weighted) or node.scales is None:
+        return real
+    given = node.arguments(real)
+    filter, bias, scales = given["filter"], given["bias"], given["scales"].float()
+    if bias is not None and (grid := xnnpack.grid_of(node.input)):
+        bias = bias * (scales * grid.scale)
+    if scales.dim() == 1:
+        scales = scales.reshape([-1 if axis == node.channel_axis else 1 for axis in range(filter.dim())])
+    data, scales, _ = _broadcasting(filter, scales, 0)
+    return [real[0], (data * scales).reshape(filter.shape), *([] if bias is None else [bias])]
+
+
+def encoded(value: Value, real: Tensor) -> Tensor:
+    """What `value` holds for these numbers. A dynamically quantized tensor is rounded, and stays float."""
+    if grid := xnnpack.grid_of(value):
+        return _quantized(real, grid.scale, grid.zero_point, -128, 127).to(torch.int8)
+    if isinstance(element := xnnpack.element_of(value), xnnpack.QDInt8):
+        counts = [*real.shape[: -element.data], *[1] * element.data]
+        scale, zero_point = _choose(real, counts, -128, 127, torch.finfo(torch.float32).tiny, False)
+        return (_quantized(real, scale, zero_point, -128, 127) - zero_point) * scale
+    return real
+
+
+def _broadcasting(x: Tensor, *parameters: Any) -> list[Any]:
+    """x and its scale and zero point in f32, in shapes that broadcast."""
+    tables = [each for each in parameters if isinstance(each, Tensor)]
+    if not tables:
+        return [x.float(), *parameters]
+    dims, counts = blocked(tuple(x.shape), tuple(tables[0].shape))
+    reshaped: list[Any] = [each.float().reshape(counts) if isinstance(each, Tensor) else each for each in parameters]  # pyright: ignore[reportArgumentType]
+    return [x.float().reshape(dims), *reshaped]  # pyright: ignore[reportArgumentType]
+
+
+def _quantized(x: Tensor, scale: Any, zero_point: Any, low: int, high: int) -> Tensor:
+    return ((x * (1.0 / scale)).round() + zero_point).clamp(low, high)
+
+
+def _choose(x: Tensor, counts: list[int], low: int, high: int, eps: float, symmetric: bool) -> tuple[Tensor, Tensor]:
+    blocks = x.reshape([n for size, count in zip(x.shape, counts) for n in (count, size // count)])
+    within = list(range(1, blocks.dim(), 2))
+    least, most = blocks.amin(within).clamp(max=0), blocks.amax(within).clamp(min=0)
+    if symmetric:
+        scale = (torch.maximum(-least, most) / ((high - low) / 2)).clamp(min=eps)
+        return scale, torch.full_like(scale, int((high + low + 1) / 2))
+    scale = ((most - least) / (high - low)).clamp(min=eps)
+    return scale, (low - (least / scale).round()).clamp(low, high)
