@@ -69,9 +69,9 @@ def type_after(value: Value) -> QInt8 | None:
     return found.pop() if len(found) == 1 else None
 
 
-def dynamically_rounded(b: Builder, x: Value) -> Value:
-    """dequantize(quantize(x)), with a scale and zero point that are chosen for each row on each call."""
-    table = tensor_type((*shape(x)[:-1], 1), F32)
+def dynamically_rounded(b: Builder, x: Value, axes: int) -> Value:
+    """dequantize(quantize(x)), with a scale and zero point that are chosen over the last axes on each call."""
+    table = tensor_type((*shape(x)[:-axes], *[1] * axes), F32)
     chosen = b.create(prim.ChooseQparams, [table, table], x, -128, 127, 2.0**-126).results
     integers = b.create(prim.Quantize, [tensor_type(shape(x), I8)], x, *chosen).result
     return b.create(prim.Dequantize, [x.type], integers, *chosen).result

@@ -11,12 +11,13 @@ from xdsl.ir import SSAValue
 
 from ...dialects import prim
 from ...dialects.blob import Array, Blob
+from ...dialects.builder import Builder
 from ...dialects.constant import blob_of
 from ...dialects.dtypes import F32, I8
 from ...dialects.errors import require
 from ...dialects.quantization import Affine, blocked
 from ...dialects.sizes import static
-from ...dialects.types import Value, rank
+from ...dialects.types import Value, rank, tensor_type
 
 
 @dataclass(frozen=True)
@@ -80,3 +81,11 @@ def quantized_constant(value: Value | None) -> QuantizedConstant | None:
     if isinstance(op, prim.Dequantize) and (values := blob_of(op.input)) and (tables := constant_parameters(op)):
         return QuantizedConstant(values, *tables)
     return None
+
+
+def dequantize_op(b: Builder, constant: QuantizedConstant) -> Value:
+    """The other way round: the ops that stand for a quantized constant."""
+    tables = constant.scales, constant.zero_points
+    scale, zero_point = (b.constant(each) if each.splat is None else each.splat.item() for each in tables)
+    type = tensor_type(constant.values.shape, F32)
+    return b.create(prim.Dequantize, [type], b.constant(constant.values), scale, zero_point or 0).result

@@ -14,14 +14,14 @@ from ...dialects.constant import blob_of
 from ...dialects.dtypes import F32, HALVES
 from ...dialects.quantization import Affine
 from ...dialects.sizes import static
-from ...dialects.types import Value, dtype, shape, tensor_type
+from ...dialects.types import Value, dtype, shape
 from ...dialects.xnnpack import QInt8
 from ...dialects.xnnpack.quantized import LARGEST_SCALE, SMALLEST_SCALE
 from ..movement import order, window
 from ..patterns import Patterns, Rewriter, matched, producer
 from . import arithmetic
 from .activations import round_trip, rounded, static_type
-from .constants import QuantizedConstant, broadcasting, constant_parameters, quantized_constant
+from .constants import QuantizedConstant, broadcasting, constant_parameters, dequantize_op, quantized_constant
 
 canonical = Patterns()
 _through_weights = Patterns()
@@ -83,10 +83,8 @@ def dequantize_straight_to_f32(op: AtenOp, b: Rewriter) -> Value:
     return short.input
 
 
-def _dequantize(b: Rewriter, values: Blob, scales: Blob, zero_points: Blob) -> Value:
-    tables = [b.constant(each) if each.splat is None else each.splat.item() for each in (scales, zero_points)]
-    tables[1] = tables[1] or 0
-    return b.create(prim.Dequantize, [tensor_type(values.shape, F32)], b.constant(values), *tables).result
+def _dequantize(b: Rewriter, *parts: Blob) -> Value:
+    return dequantize_op(b, QuantizedConstant(*parts))
 
 
 def _parts(weight: QuantizedConstant) -> tuple[Blob, Blob, Blob]:
