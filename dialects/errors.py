@@ -1,8 +1,14 @@
-"""The two ways in which the compiler says no."""
+"""The ways in which the compiler says no."""
 
 
 class CompileError(Exception):
     """The model cannot be compiled. The message names the cause and, where known, the user's line."""
+
+    __module__ = "xdsl_xnnpack"
+
+
+class MismatchError(Exception):
+    """The compiled file does not give the model's results. The message names the pass and the op, where it can."""
 
     __module__ = "xdsl_xnnpack"
 

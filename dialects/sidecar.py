@@ -78,6 +78,8 @@ def store(blobs: Iterable[Blob], path: Path) -> None:
 def spill(blobs: Iterable[Blob], stem: str, folder: Path) -> None:
     """Store those blobs that no sidecar holds yet. The file is named by its contents, so none is overwritten."""
     fresh = [blob for blob in blobs if blob.stored_as is None and not is_literal(blob)]
+    if not fresh:
+        return
     contents = hashlib.sha256("".join(sorted({blob.digest for blob in fresh})).encode()).hexdigest()
     store(fresh, folder / f"{stem}.{contents[:8]}.safetensors")
 

@@ -2,41 +2,157 @@
 
 from __future__ import annotations
 
+import gc
 import os
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
-from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects.files import replacing
 from ..emitter import emit
-from ..importer import import_program
-from ..transforms.patterns import Options
-from ..transforms.pipeline import passes
+from .ir_files import IrWriter
+from .recipe import IMPORT, ExtraPasses, Observer, Recipe, recipe_of
+from .sources import Source, require_bounded_inputs, source_of
+
+if TYPE_CHECKING:
+    from .report import Report
+    from .verify import Verification
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class CompileResult:
-    buffer: bytes = field(repr=False)
-    module: ModuleOp = field(repr=False)
+    buffer: bytes
+    """The .pte file."""
+    module: ModuleOp
+    """The IR that the file was written from."""
+    _source: Source
+    _recipe: Recipe
+    _seconds: float
+    _quantization: object = field(default=None)
+
+    def __repr__(self) -> str:
+        return f"<CompileResult of {len(self.buffer):,} bytes>"
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the .pte. If that fails, a file that was at `path` stays as it was."""
         with replacing(path) as temporary:
             temporary.write_bytes(self.buffer)
 
+    @cached_property
+    def report(self) -> Report:
+        """What runs on XNNPACK, what does not, and why. Print it for a summary."""
+        from .report import report_of
+
+        return report_of(self.module, self.buffer, self._recipe.options, self._seconds, self._quantization)
+
+    def verify(
+        self, inputs: Any = None, *, tolerance: float | None = None, reproducer: str | os.PathLike[str] | None = None
+    ) -> Verification:
+        """Run the file on the stock runtime in a child process, and compare it with eager PyTorch.
+
+        `inputs` is a tuple of arguments, a list of tuples for successive calls, or a dict of either by method; the
+        example inputs by default. On a mismatch this raises MismatchError, which names the first pass and op that
+        went wrong, and writes the few ops that show it to the .mlir `reproducer` (in a temporary folder by default).
+        """
+        from .verify import verify
+
+        return verify(self._source, self._recipe, self.module, self.buffer, inputs, tolerance, reproducer)
+
 
 def compile(
-    program: Any,
+    model: Any,
     example_args: tuple[Any, ...] | None = None,
+    example_kwargs: Mapping[str, Any] | None = None,
     *,
+    dynamic_shapes: Any = None,
     exact_nonfinite: bool = False,
     target: Literal["host", "x86-64", "arm64"] = "host",
     optimize: Literal["speed", "size"] = "speed",
+    quantize: str | None = None,
+    calibration: Any = None,
+    quantize_embeddings: bool = False,
+    passes: ExtraPasses = (),
+    dump_ir: str | os.PathLike[str] | None = None,
 ) -> CompileResult:
-    module = import_program(program, keep_unsupported=True)
-    for each in passes(Options(exact_nonfinite, target, optimize)):
-        each.apply(Context(), module)
-        if os.environ.get("VERIFY"):
-            module.verify()
-    return CompileResult(emit(module), module)
+    """Compile a model to a .pte for the stock ExecuTorch runtime, or raise CompileError.
+
+    Args:
+        model: an ExportedProgram; an nn.Module, with `example_args`; the path of a .pt2 or .mlir; IR from
+            `import_model`; or a dict of methods, each a program, a .pt2 or a pair (module, example_args).
+        example_args, example_kwargs, dynamic_shapes: as for torch.export.export. Each dynamic size needs a maximum.
+        exact_nonfinite: keep torch's results for NaN and infinity, at some cost in speed.
+        target: the processor that convolution algorithms are chosen for. The file runs on any.
+        optimize: "size" leaves out rewrites that make weights larger.
+        quantize, calibration, quantize_embeddings: the scheme, its sample inputs, and whether tables take part.
+        passes: further passes, by name or as instances. A list runs first; a dict maps a stage to what follows it.
+        dump_ir: a folder that receives the IR after each pass.
+    """
+    recipe = recipe_of(
+        exact_nonfinite=exact_nonfinite,
+        target=target,
+        optimize=optimize,
+        quantize=quantize,
+        calibration=calibration,
+        quantize_embeddings=quantize_embeddings,
+        passes=passes,
+    )
+    source = source_of(model, example_args, example_kwargs, dynamic_shapes)
+    return build(source, recipe, [] if dump_ir is None else [dumper(Path(dump_ir))])
+
+
+def import_model(
+    model: Any,
+    example_args: tuple[Any, ...] | None = None,
+    example_kwargs: Mapping[str, Any] | None = None,
+    *,
+    dynamic_shapes: Any = None,
+) -> ModuleOp:
+    """The aten IR of anything that `compile` takes, before any pass."""
+    source = source_of(model, example_args, example_kwargs, dynamic_shapes)
+    with source.named_in_errors():
+        return source.imported(keep_unsupported=False)
+
+
+def build(source: Source, recipe: Recipe, observers: Sequence[Observer] = ()) -> CompileResult:
+    def finished(stage: str) -> None:
+        for observer in observers:
+            observer(stage, module)
+
+    start, quantization = time.perf_counter(), None
+    with source.named_in_errors(), _collector_paused():
+        module = source.imported()
+        require_bounded_inputs(module)
+        finished(IMPORT)
+        if recipe.scheme is not None:
+            quantization = recipe.quantize(source, module)
+            finished("quantize")
+        for step in recipe.steps:
+            step.apply(module)
+            finished(step.name)
+        buffer = emit(module)
+    return CompileResult(buffer, module, source, recipe, time.perf_counter() - start, quantization)
+
+
+def dumper(folder: Path) -> Observer:
+    folder.mkdir(parents=True, exist_ok=True)
+    writer, numbers = IrWriter("weights"), count()
+    return lambda stage, module: writer.write(module, folder / f"{next(numbers):02}-{stage}.mlir")
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Making many ops sets off full collections, each of which walks all of torch's objects and frees little."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

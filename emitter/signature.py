@@ -7,7 +7,7 @@ from typing import Any
 
 from xdsl.dialects.func import FuncOp
 
-from ..dialects import methods
+from ..dialects import methods, prim
 from ..dialects.arguments import LiteralType
 from ..dialects.size_syntax import format_sizes
 from ..dialects.types import IntType, Value, dtype, is_tensor, shape
@@ -21,6 +21,7 @@ def signature(functions: list[FuncOp]) -> bytes:
         function.sym_name.data: {
             "inputs": [_input(each, each.index in methods.channels_last_inputs(function)) for each in function.args],
             "written": methods.written_inputs(function),
+            "stateful": any(isinstance(op, prim.WriteState) for op in function.body.block.ops),
             "input_nesting": methods.nesting(function, methods.INPUTS),
             "output_nesting": methods.nesting(function, methods.OUTPUTS),
         }
@@ -37,5 +38,5 @@ def _input(value: Value, channels_last: bool) -> dict[str, Any]:
         return {"name": name, "dtype": dtype(value).name, "shape": sizes, "channels_last": channels_last}
     if isinstance(value.type, LiteralType):
         return {"name": name, "literal": value.type.data}
-    known = isinstance(value.type, IntType) and value.type.data is not None
-    return {"name": name, "size": format_sizes([value.type.data])} if known else {"name": name}
+    size = value.type.data if isinstance(value.type, IntType) else None
+    return {"name": name} if size is None else {"name": name, "size": format_sizes([size])}

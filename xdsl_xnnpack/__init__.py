@@ -7,19 +7,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .dialects.errors import CompileError
-    from .driver.api import CompileResult, compile
+    from .dialects.errors import CompileError, MismatchError
+    from .driver.api import CompileResult, compile, import_model
+    from .driver.ir_files import save_ir
     from .driver.runtime import Model, load
 
 _HOMES = {
     "CompileError": "dialects.errors",
     "CompileResult": "driver.api",
+    "MismatchError": "dialects.errors",
     "Model": "driver.runtime",
     "compile": "driver.api",
+    "import_model": "driver.api",
     "load": "driver.runtime",
+    "save_ir": "driver.ir_files",
 }
 
-__all__ = ["CompileError", "CompileResult", "Model", "compile", "load"]
+__all__ = ["CompileError", "CompileResult", "MismatchError", "Model", "compile", "import_model", "load", "save_ir"]
 
 
 def __getattr__(name: str) -> Any:

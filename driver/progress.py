@@ -1,0 +1,38 @@
+"""One line on a terminal that says what is going on and for how long. It is gone when the work ends."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+import threading
+import time
+from typing import Self
+
+_INTERVAL = 0.2
+
+
+class Progress:
+    def __init__(self, activity: str):
+        self._activity, self._start = activity, time.monotonic()
+        self._done = threading.Event()
+        self._ticker = threading.Thread(target=self._tick, daemon=True)
+
+    def __call__(self, activity: str) -> None:
+        self._activity = activity
+
+    def __enter__(self) -> Self:
+        if sys.stderr.isatty():
+            self._ticker.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._done.set()
+        if self._ticker.is_alive():
+            self._ticker.join()
+
+    def _tick(self) -> None:
+        width = shutil.get_terminal_size().columns - 1
+        while not self._done.wait(_INTERVAL):
+            line = f"{time.monotonic() - self._start:5.1f} s  {self._activity}"
+            print(f"\r{line:{width}.{width}}", end="", file=sys.stderr, flush=True)
+        print(f"\r{'':{width}}\r", end="", file=sys.stderr, flush=True)

@@ -1,0 +1,122 @@
+"""The forms in which a user hands over a model, as one thing that gives aten IR."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from xdsl.dialects.builtin import ModuleOp
+
+from ..dialects import sizes
+from ..dialects.errors import CompileError
+from ..dialects.methods import channels_last_inputs, methods
+from ..dialects.types import is_tensor, shape
+from .ir_files import load_ir
+
+if TYPE_CHECKING:
+    from torch.export import ExportedProgram
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path | None
+    programs: Mapping[str, ExportedProgram] = field(default_factory=dict)
+    ir: ModuleOp | None = None
+    """For a model that came as IR, and so has no programs."""
+
+    def imported(self, keep_unsupported: bool = True) -> ModuleOp:
+        """A new module at each call."""
+        if self.ir is not None:
+            return self.ir.clone()
+        from ..importer import import_program
+
+        return import_program(self.programs, keep_unsupported=keep_unsupported)
+
+    def example_inputs(self) -> dict[str, list[Any]]:
+        """The flat inputs that each method was exported with, where they were kept."""
+        from torch.utils._pytree import tree_leaves
+
+        return {name: tree_leaves(each.example_inputs) for name, each in self.programs.items() if each.example_inputs}
+
+    @contextmanager
+    def named_in_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except CompileError as error:
+            if self.path is not None:
+                error.args = (f"{self.path}: {error}",)
+            raise
+
+
+def source_of(
+    model: Any,
+    example_args: tuple[Any, ...] | None = None,
+    example_kwargs: Mapping[str, Any] | None = None,
+    dynamic_shapes: Any = None,
+) -> Source:
+    is_path = isinstance(model, str | os.PathLike)
+    if isinstance(model, ModuleOp) or (is_path and Path(model).suffix.lower() == ".mlir"):
+        _expect_no_examples(example_args, example_kwargs, dynamic_shapes)
+        return Source(None, ir=model) if isinstance(model, ModuleOp) else Source(Path(model), ir=load_ir(model))
+    if is_path:
+        from ..importer import load_programs
+
+        _expect_no_examples(example_args, example_kwargs, dynamic_shapes)
+        return Source(Path(model), load_programs(model))
+    if not isinstance(model, Mapping):
+        return Source(None, {"forward": _program(model, example_args, example_kwargs, dynamic_shapes)})
+    if not model or not all(isinstance(name, str) and name for name in model):
+        raise TypeError("a dict of methods needs at least one entry, and names for keys")
+    if example_args is not None or example_kwargs is not None:
+        raise TypeError('give each method its own example arguments, as in {"decode": (module, example_args)}')
+    shapes = {} if dynamic_shapes is None else dynamic_shapes
+    if not isinstance(shapes, Mapping) or not shapes.keys() <= model.keys():
+        raise TypeError(f"with several methods, dynamic_shapes is a dict whose keys are among {list(model)}")
+    return Source(None, {name: _program(each, None, None, shapes.get(name)) for name, each in model.items()})
+
+
+def _program(model: Any, args: Any, kwargs: Any, dynamic_shapes: Any) -> ExportedProgram:
+    import torch
+
+    from ..importer import load_program
+
+    if isinstance(model, tuple) and len(model) == 2 and args is None:
+        model, args = model
+    if isinstance(model, torch.export.ExportedProgram | str | os.PathLike):
+        _expect_no_examples(args, kwargs, dynamic_shapes)
+        return model if isinstance(model, torch.export.ExportedProgram) else load_program(model)
+    if not isinstance(model, torch.nn.Module):
+        raise TypeError(
+            "expected an ExportedProgram, an nn.Module with example arguments, a dict of methods, or the path of a "
+            f".pt2 or .mlir; got a {type(model).__name__}"
+        )
+    if not isinstance(args, tuple | list) and not (args is None and kwargs):
+        raise TypeError("an nn.Module needs a tuple of example arguments, as in compile(model, (x,))")
+    try:
+        return torch.export.export(model, tuple(args or ()), dict(kwargs or {}), dynamic_shapes=dynamic_shapes)
+    except Exception as error:  # tracing runs the user's code, which may raise anything
+        raise CompileError(f"torch.export cannot trace {type(model).__name__}: {error}") from error
+
+
+def _expect_no_examples(*given: Any) -> None:
+    if any(each is not None for each in given):
+        raise TypeError("example arguments and dynamic_shapes are for an nn.Module; this model is exported already")
+
+
+def require_bounded_inputs(module: ModuleOp) -> None:
+    """The runtime plans its memory ahead, for the largest size."""
+    for method in methods(module):
+        for value in filter(is_tensor, method.args):
+            for axis, dim in enumerate(shape(value)):
+                if sizes.bounds(dim)[1] == float("inf"):
+                    axis = (0, 2, 3, 1)[axis] if value.index in channels_last_inputs(method) else axis
+                    name = value.name_hint or f"input{value.index}"
+                    raise CompileError(
+                        f"axis {axis} of the input {name} of {method.sym_name.data} has no upper bound, and the "
+                        "runtime plans its memory ahead. Export with one, as in "
+                        f'dynamic_shapes={{"{name}": {{{axis}: torch.export.Dim("n", max=1024)}}}}'
+                    )
