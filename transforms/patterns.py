@@ -19,15 +19,18 @@ from xdsl.utils.exceptions import VerifyException
 
 from ..dialects import aten, prim
 from ..dialects.builder import Builder
-from ..dialects.errors import Declined, require
+from ..dialects.errors import CompileError, Declined, require
 from ..dialects.inserter import retype
 from ..dialects.liveness import erase_dead
+from ..dialects.locations import Origin
 from ..dialects.schema import SchemaOp
 from ..dialects.shapes import compatible
 from ..dialects.types import Value
 
 DECLINED = "declined"
 """The attribute that says why the last pattern that could have taken an op did not."""
+_REWRITES_PER_OP, _SPARE_REWRITES = 200, 50_000
+"""Past this budget, two patterns are taken to be undoing each other."""
 
 Replacement = Value | Sequence[Value | None] | None
 Pattern = Callable[[Any, "Rewriter"], Replacement]
@@ -89,12 +92,17 @@ class Patterns:
     def apply(self, root: Operation, options: Options, *, merge: bool = False, explain: bool = False) -> None:
         """One sweep in program order, which visits new ops too. Dead ops go at once, so that use counts are exact."""
         erase_dead(root.walk())
-        pending = list(root.walk())[::-1]
+        order = _Order(root)
+        pending = list(order.position)[::-1]
+        budget = _REWRITES_PER_OP * len(pending) + _SPARE_REWRITES
         memo: dict[Any, Any] = {}
-        seen: dict[object, Operation] = {}
         while pending:
             op = pending.pop()
-            if op.parent is None or (merge and _merged(op, seen)):
+            if op.parent is None:
+                continue
+            if merge and (twin := order.merge(op)):
+                # A slice that has lost a sibling may now be the last user of its source.
+                pending += [twin] if twin.name == "aten.slice.Tensor" else []
                 continue
             reason = None
             for pattern in self.by_op.get(op.name, ()):
@@ -103,13 +111,62 @@ class Patterns:
                     _commit(op, b, pattern(op, b))
                 except (Declined, VerifyException) as declined:
                     reason = str(declined) or reason
-                    erase_dead(b.created)
-                else:
-                    pending += reversed(b.created)
-                    break
+                    if b.created:
+                        erase_dead(b.created)
+                    continue
+                pending += order.add(b.created)
+                if (budget := budget - 1) < 0:
+                    raise CompileError(
+                        f"the pattern {pattern.__name__} rewrites {op.name} at {Origin.of(op)} endlessly"
+                    )
+                break
             else:
                 if explain and reason and isinstance(op, aten.AtenOp):
                     op.attributes[DECLINED] = StringAttr(reason)
+
+
+class _Order:
+    """Merges equal ops. That needs to know which of two comes first, which xDSL finds by walking the block."""
+
+    def __init__(self, root: Operation):
+        self.position = {op: index for index, op in enumerate(root.walk())}
+        """A new op has the position of the op that it was put before."""
+        self._seen: dict[object, Operation] = {}
+
+    def add(self, created: list[Operation]) -> list[Operation]:
+        """Gives the ops that are still alive, last first."""
+        alive = [op for op in reversed(created) if op.parent is not None]
+        for op in alive:
+            following = op.next_op
+            while following is not None and following not in self.position:
+                following = following.next_op
+            self.position[op] = len(self.position) if following is None else self.position[following]
+        return alive
+
+    def merge(self, op: Operation) -> Operation | None:
+        """Replace an op by an equal one in its block that was visited before, and give that one."""
+        if not (isinstance(op, prim.Constant) or (isinstance(op, SchemaOp) and op.pure)):
+            return None
+        key = (op.name, op.parent, *op._operands, *op.properties.items())
+        twin = self._seen.setdefault(key, op)
+        if twin is op or twin.parent is None or (twin.result_types, twin._operands) != (op.result_types, op._operands):
+            self._seen[key] = op
+            return None
+        if self._precedes(op, twin):
+            twin.parent.insert_op_before(twin.parent.detach_op(twin), op)
+            self.position[twin] = self.position[op]
+        for old, new in zip(op.results, twin.results):
+            old.replace_all_uses_with(new)
+        erase_dead([op])
+        return twin
+
+    def _precedes(self, op: Operation, other: Operation) -> bool:
+        if (position := self.position[op]) != self.position[other]:
+            return position < self.position[other]
+        later = op.next_op
+        while later is not None and later is not other and self.position.get(later) == position:
+            later = later.next_op
+        return later is other
 
 
 def _commit(op: Operation, b: Rewriter, replacement: Replacement) -> None:
@@ -147,21 +204,6 @@ def elements(tuple: Value) -> list[tuple[int, Value]]:
             require(isinstance(user, prim.ListUnpack), "the tuple is used whole")
             found += enumerate(user.results)
     return [(index, value) for index, value in found if value.first_use is not None]
-
-
-def _merged(op: Operation, seen: dict[object, Operation]) -> bool:
-    """Replace an op by an equal, earlier one in its block."""
-    if not (isinstance(op, prim.Constant) or (isinstance(op, SchemaOp) and op.pure)):
-        return False
-    key = (op.name, op.parent, *op._operands, *op.properties.items())
-    twin = seen.setdefault(key, op)
-    if twin is op or twin.parent is None or twin.result_types != op.result_types or twin._operands != op._operands:
-        seen[key] = op
-        return False
-    for old, new in zip(op.results, twin.results):
-        old.replace_all_uses_with(new)
-    erase_dead([op])
-    return True
 
 
 def producer(value: Value | None, *names: str) -> Any:

@@ -54,18 +54,32 @@ def _unpermuted(b: Rewriter, x: Value, axes: tuple[int, ...]) -> Value:
     return x if not is_tensor(x) or numel(x) == 1 else b.permute(b.with_rank(x, len(axes)), inverse(axes))
 
 
+def _require_first_move(b: Rewriter, op: AtenOp) -> None:
+    """An op that was given a layout keeps it. Its other operands are now permuted, and would pull it back."""
+    matched((_settled, op.result) not in b.memo)
+
+
+def _settled(b: Rewriter, result: Value, axes: tuple[int, ...]) -> Value:
+    b.memo[_settled, result] = True
+    return b.permute(result, axes)
+
+
 @sinking.on(*aten.tagged("pointwise"))
 def through_pointwise(op: AtenOp, b: Rewriter) -> Value:
+    """Runs an element-wise op in the layout of its largest permuted operand."""
+    _require_first_move(b, op)
     tensors = [each for each in op.operands if is_tensor(each)]
     axes = _shared_layout(tensors, [each for each in tensors if shape(each) == shape(op.result)])
     type = with_shape(op.result, permuted(shape(op.result), inverse(axes)))
-    return b.permute(with_operands(b, op, type, [_unpermuted(b, each, axes) for each in op.operands]), axes)
+    return _settled(b, with_operands(b, op, type, [_unpermuted(b, each, axes) for each in op.operands]), axes)
 
 
 @sinking.on("aten.cat")
 def through_cat(op: AtenOp, b: Rewriter) -> Value:
+    """Joins in the layout that most of the data already has."""
+    _require_first_move(b, op)
     axes = _shared_layout(list(op.tensors), list(op.tensors))
-    return b.permute(b.cat([b.permute(each, inverse(axes)) for each in op.tensors], axes[op.dim]), axes)
+    return _settled(b, b.cat([b.permute(each, inverse(axes)) for each in op.tensors], axes[op.dim]), axes)
 
 
 @sinking.on("aten.slice.Tensor")

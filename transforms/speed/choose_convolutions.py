@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import heapq
 import itertools
 from dataclasses import dataclass, replace
@@ -9,35 +10,59 @@ from dataclasses import dataclass, replace
 from xdsl.ir import Operation
 
 from ...dialects import xnnpack
+from ...dialects.aten import AtenOp
 from ...dialects.blob import Blob
 from ...dialects.constant import blob_of, blobs_in, known
-from ...dialects.dtypes import F32
+from ...dialects.dtypes import F32, DType
 from ...dialects.errors import Declined, require
-from ...dialects.sizes import bounds, largest, static
+from ...dialects.sizes import Dim, bounds, largest, product, static
 from ...dialects.types import Value, dtype, is_encoded, shape
 from ..patterns import Options, PatternPass, Patterns, Rewriter, matched
 from .cost import Choice, choices, nanoseconds
-from .problem import Direct, Problem, moving
+from .layers import Layer
+from .problem import Algorithm, Direct, Problem, moving
+from .splitting import Widened, widened
 from .targets import resolve
 
 patterns = Patterns()
 
 GROWTH, LEAST_ALLOWANCE = 0.35, 8_000_000
 """A file may exceed its weights by this fraction of them, or by this many bytes if that is more."""
+_PLANNED = (xnnpack.Conv2d.name, xnnpack.DepthwiseConv2d.name, "aten.linear")
 _BYTES_PER_NODE = 300
 _RESERVE = 0.95
 """The rest of the allowance is left for the program itself and for folded constants."""
+
+
+def _typical(size: Dim) -> int:
+    """A varying size is tuned for the middle of its range, on a logarithmic scale."""
+    return round((max(bounds(size)[0], 1) * largest(size)) ** 0.5)
+
+
+def _problem_and_filter(op: Operation) -> tuple[Problem, Value]:
+    """A linear layer is a convolution of single pixels."""
+    if isinstance(op, xnnpack.Conv2d | xnnpack.DepthwiseConv2d):
+        return problem_of(op), op.filter
+    layer = Layer.of(op)
+    rows = _typical(product(shape(layer.op.input)[:-1]))
+    matched(layer.channel_axis == -1 and layer.op.weight.has_one_use() and min(layer.inputs, layer.outputs) > 1)
+    return Problem(rows, (1, 1), (1, 1), layer.inputs, layer.outputs), layer.op.weight
 
 
 def problem_of(node: xnnpack.Convolution) -> Problem:
     matched(dtype(node.input) is F32 and not any(map(is_encoded, (*node.operands, node.result))))
     batch, *image, _ = shape(node.input)
     (height, width), (rows, columns), (top, _, _, left) = static(image), static(shape(node.result)[1:3]), node.padding
-    # A varying batch is tuned for the middle of its range, on a logarithmic scale.
-    typical = round((max(bounds(batch)[0], 1) * largest(batch)) ** 0.5)
     channels = (node.group_input_channels, node.group_output_channels, node.groups)
     return Problem(
-        typical, (height, width), (rows, columns), *channels, node.kernel, node.stride, node.dilation, (top, left)
+        _typical(batch),
+        (height, width),
+        (rows, columns),
+        *channels,
+        node.kernel,
+        node.stride,
+        node.dilation,
+        (top, left),
     )
 
 
@@ -55,25 +80,25 @@ def _clamped(b: Rewriter, result: Value, node: xnnpack.Convolution) -> Value:
     return result if limits == (None, None) else b.clamp(result, *limits)
 
 
-def plan(root: Operation, options: Options) -> dict[xnnpack.Convolution, Choice]:
+def plan(root: Operation, options: Options) -> dict[Operation, Choice]:
     """Starts from the quickest choices that grow nothing, and spends the allowance where a byte saves the most time."""
-    frontiers: dict[xnnpack.Convolution, list[Choice]] = {}
+    frontiers: dict[Operation, list[Choice]] = {}
+    stored: dict[Operation, DType] = {}
     for node in root.walk():
-        if isinstance(node, xnnpack.Conv2d | xnnpack.DepthwiseConv2d):
-            try:
-                frontiers[node] = _choices(problem_of(node), options)
-            except Declined:
-                continue
+        if node.name in _PLANNED:
+            with contextlib.suppress(Declined):
+                problem, filter = _problem_and_filter(node)
+                frontiers[node], stored[node] = _choices(problem, options), dtype(filter)
     chosen = {node: frontier[0] for node, frontier in frontiers.items()}
     allowance = _RESERVE * max(GROWTH * sum(blob.nbytes for blob in set(blobs_in(root))), LEAST_ALLOWANCE)
-    steps: list[tuple[float, int, int, xnnpack.Convolution, Choice, Choice]] = []
+    steps: list[tuple[float, int, int, Operation, Choice, Choice]] = []
     tiebreak = itertools.count()
 
-    def size(node: xnnpack.Convolution, choice: Choice) -> int:
-        stored = dtype(node.filter) if choice is frontiers[node][0] else F32
-        return choice.weights * stored.itemsize + choice.nodes * _BYTES_PER_NODE
+    def size(node: Operation, choice: Choice) -> int:
+        element = stored[node] if choice is frontiers[node][0] else F32
+        return choice.weights * element.itemsize + choice.nodes * _BYTES_PER_NODE
 
-    def offer_steps(node: xnnpack.Convolution) -> None:
+    def offer_steps(node: Operation) -> None:
         now = chosen[node]
         for choice in frontiers[node]:
             if choice.nanoseconds < now.nanoseconds:
@@ -92,14 +117,27 @@ def plan(root: Operation, options: Options) -> dict[xnnpack.Convolution, Choice]
     return chosen
 
 
+def _planned(b: Rewriter, op: Operation) -> Algorithm:
+    if plan not in b.memo:
+        b.memo[plan] = plan(b.root, b.options)
+    algorithm = matched(b.memo[plan].get(op)).algorithm
+    require(algorithm != Direct(), "XNNPACK's own kernel is the quickest")
+    return algorithm
+
+
 @patterns.on(xnnpack.Conv2d, xnnpack.DepthwiseConv2d)
 def convolution_by_plan(node: xnnpack.Convolution, b: Rewriter) -> Value:
     """Patches, Winograd, bands, groups apart or blocks of taps, as the cost model chose."""
-    if plan not in b.memo:
-        b.memo[plan] = plan(b.root, b.options)
-    algorithm = matched(b.memo[plan].get(node)).algorithm
-    require(algorithm != Direct(), "XNNPACK's own convolution is the quickest")
-    return _clamped(b, algorithm.build(b, problem_of(node), node.input, *_filter_and_bias(node)), node)
+    return _clamped(b, _planned(b, node).build(b, problem_of(node), node.input, *_filter_and_bias(node)), node)
+
+
+@patterns.on("aten.linear")
+def linear_with_whole_tiles(op: AtenOp, b: Rewriter) -> Value:
+    """A few more output columns, all zero, keep XNNPACK on its fast kernel."""
+    matched(isinstance(_planned(b, op), Widened))
+    layer = Layer.of(op)
+    weight, bias = b.constant(widened(layer.weight)), layer.bias and b.constant(widened(layer.bias))
+    return b.narrow(b.linear(op.input, weight, bias), -1, 0, layer.outputs)
 
 
 @patterns.on(xnnpack.ConvTranspose2d)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from .patches import Patches
-from .problem import CACHE_ELEMENTS, Algorithm, Direct, Problem, Work
-from .splitting import Bands, Groups, Taps
+from .problem import CACHE_ELEMENTS, Algorithm, Direct, Problem, Work, takes_narrow_kernel
+from .splitting import Bands, Groups, Taps, Widened
 from .targets import Target
 from .winograd import POINT_COUNTS, Winograd
 
@@ -26,7 +26,9 @@ def algorithms(p: Problem, first_axis: int = 0) -> Iterator[Algorithm]:
     if p.groups > 1:
         if p.groups <= _MOST_GROUPS and first_axis == 0:
             yield from map(Groups, algorithms(replace(p, groups=1)))
-    elif not p.is_product:
+    elif first_axis == 0 and takes_narrow_kernel(p.outputs):
+        yield from map(Widened, algorithms(Widened.problem(p)))
+    if p.groups == 1 and not p.is_product:
         yield Patches()
         copied = p.pixels * p.taps * p.inputs
         for count in _BAND_COUNTS:
@@ -53,7 +55,9 @@ class Choice:
 
 
 def _uses_winograd(algorithm: Algorithm) -> bool:
-    return isinstance(algorithm.inner if isinstance(algorithm, Groups) else algorithm, Winograd)
+    return isinstance(algorithm, Winograd) or (
+        isinstance(algorithm, Groups | Widened) and _uses_winograd(algorithm.inner)
+    )
 
 
 @lru_cache(maxsize=1024)

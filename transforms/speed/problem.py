@@ -21,7 +21,7 @@ CACHE_ELEMENTS = 128 << 10
 """About as many floats as a core's own cache holds."""
 MOST_DEPTHWISE_TAPS = 25
 """XNNPACK runs a larger depthwise kernel as a general convolution, one channel at a time."""
-_TILE_ROWS, _TILE_COLUMNS = 6, 16
+_TILE_ROWS, TILE_COLUMNS, _NARROW_COLUMNS = 6, 16, 8
 
 
 def with_item(pair: tuple[T, T], axis: int, item: T) -> tuple[T, T]:
@@ -105,9 +105,17 @@ def moving(kind: str, elements: int, rows: int = 0, nodes: int = 1) -> Work:
     return Counter({kind: elements, f"{kind}_row": rows, "beyond_cache": spilled, "node": nodes})
 
 
+def takes_narrow_kernel(columns: int) -> bool:
+    """XNNPACK's rule for using a kernel of half the width, to compute fewer needless columns. It is far slower."""
+    needless = -columns % TILE_COLUMNS
+    return columns < TILE_COLUMNS or (needless >= _NARROW_COLUMNS and needless * 100 > columns)
+
+
 def product_work(rows: int, depth: int, columns: int) -> Work:
-    padded = rounded_up(rows, _TILE_ROWS) * rounded_up(columns, _TILE_COLUMNS)
-    return Counter(product=padded * depth, product_output=padded, weight=depth * columns, node=1)
+    narrow = takes_narrow_kernel(columns)
+    padded = rounded_up(rows, _TILE_ROWS) * rounded_up(columns, _NARROW_COLUMNS if narrow else TILE_COLUMNS)
+    kind = "narrow_product" if narrow else "product"
+    return Counter({kind: padded * depth, "product_output": padded, "weight": depth * columns, "node": 1})
 
 
 @dataclass(frozen=True)
@@ -122,7 +130,7 @@ class Direct(Algorithm):
             return moving("depthwise", p.pixels * p.groups, p.pixels) + Counter(
                 depthwise_tap=p.pixels * p.groups * taps
             )
-        calls = p.pixels * p.groups * p.taps * rounded_up(p.outputs, _TILE_COLUMNS)
+        calls = p.pixels * p.groups * p.taps * rounded_up(p.outputs, _NARROW_COLUMNS)
         return Counter(direct=calls * p.inputs, direct_tap=calls, weight=p.weights, node=1)
 
     def build(self, b: Builder, p: Problem, x: Value, filter: Blob, bias: Blob | None) -> Value:

@@ -1,4 +1,4 @@
-"""Convolutions cut into smaller ones: by rows, by groups, or by taps."""
+"""Convolutions in terms of others: cut by rows, by groups or by taps, or given more output channels."""
 
 from __future__ import annotations
 
@@ -6,10 +6,12 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from functools import reduce
 
+import numpy as np
+
 from ...dialects.blob import Blob
 from ...dialects.builder import Builder
 from ...dialects.types import Value
-from .problem import MOST_DEPTHWISE_TAPS, Algorithm, Direct, Problem, Work, moving, times
+from .problem import MOST_DEPTHWISE_TAPS, TILE_COLUMNS, Algorithm, Direct, Problem, Work, moving, rounded_up, times
 
 
 def _joining(count: int, elements: int, rows: int) -> Work:
@@ -106,3 +108,32 @@ class Taps(Algorithm):
             part = filter.slice(1, top, top + block.kernel[0]).slice(2, left, left + block.kernel[1])
             terms.append(Direct().build(b, block, x, part, None if terms else bias))
         return reduce(b.add, terms)
+
+
+def widened(blob: Blob) -> Blob:
+    """A filter or bias with zeros for the output channels that fill up the last tile."""
+    extra = -blob.shape[0] % TILE_COLUMNS
+    amounts = [(0, extra), *[(0, 0)] * (len(blob.shape) - 1)]
+    return Blob.derive((blob.shape[0] + extra, *blob.shape[1:]), blob.dtype, lambda a: np.pad(a, amounts), blob)
+
+
+@dataclass(frozen=True)
+class Widened(Algorithm):
+    """With whole tiles of output channels, which keeps XNNPACK on its fast kernel. The surplus is sliced off."""
+
+    inner: Algorithm
+
+    @staticmethod
+    def problem(p: Problem) -> Problem:
+        return replace(p, outputs=rounded_up(p.outputs, TILE_COLUMNS))
+
+    def weights(self, p: Problem) -> int:
+        return self.inner.weights(self.problem(p))
+
+    def work(self, p: Problem) -> Work:
+        return self.inner.work(self.problem(p)) + moving("copy", p.pixels * p.outputs, p.pixels)
+
+    def build(self, b: Builder, p: Problem, x: Value, filter: Blob, bias: Blob | None) -> Value:
+        return b.narrow(
+            self.inner.build(b, self.problem(p), x, widened(filter), bias and widened(bias)), 3, 0, p.outputs
+        )

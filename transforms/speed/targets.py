@@ -26,6 +26,8 @@ def resolve(name: str) -> Target:
     rates = json.loads(files(__package__).joinpath("x86-64.json").read_bytes())["nanoseconds"]
     if name == "x86-64":
         return Target(name, rates, 1.1)
-    # Arm has not been timed. The slow direct kernel belongs to one x86 build, so here it is taken to be as quick as a
+    # Arm has not been timed. The slow kernels belong to one x86 build, so here they are taken to be as quick as its
     # matrix product. What still wins by a wide margin does less arithmetic, which is a gain on any CPU.
-    return Target(name, {**rates, "direct": rates["product"], "direct_tap": 0.0}, 1.4)
+    return Target(
+        name, {**rates, "direct": rates["product"], "narrow_product": rates["product"], "direct_tap": 0.0}, 1.4
+    )
