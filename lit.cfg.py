@@ -18,6 +18,7 @@ config.test_exec_root = str(root / "build" / "lit")
 config.excludes = [
     "support",
     "Inputs",
+    "printing.py",
     "conftest.py",
     "__init__.py",
     *(each.name for each in root.glob("test/**/test_*.py")),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from io import StringIO
 from typing import Any
 
@@ -24,7 +24,22 @@ class Slot:
     index: int
 
 
+def _slots(data: Any) -> tuple[int, ...]:
+    if isinstance(data, tuple):
+        return tuple(index for item in data for index in _slots(item))
+    return (data.index,) if isinstance(data, Slot) else ()
+
+
 class _Literal(Data[Any]):
+    @cached_property
+    def text(self) -> str:
+        return repr(self.data)
+
+    @cached_property
+    def slots(self) -> tuple[int, ...]:
+        """The indices of the operands that it stands for."""
+        return _slots(self.data)
+
     @classmethod
     def parse_parameter(cls, parser: AttrParser) -> Any:
         with parser.in_angle_brackets():
@@ -37,8 +52,8 @@ class _Literal(Data[Any]):
 
 def _compare_by_text(cls: type[Any]) -> None:
     """Python has 1 == 1.0 == True and nan != nan, and torch tells all of these apart from each other."""
-    cls.__eq__ = lambda a, b: a is b or (type(a) is type(b) and repr(a.data) == repr(b.data))
-    cls.__hash__ = lambda a: hash(repr(a.data))
+    cls.__eq__ = lambda a, b: a is b or (type(a) is type(b) and a.text == b.text)
+    cls.__hash__ = lambda a: hash(a.text)
 
 
 @irdl_attr_definition
@@ -68,8 +83,23 @@ _compare_by_text(ArgumentAttr)
 _compare_by_text(LiteralType)
 
 
+def parse_optional_value(parser: Parser) -> SSAValue | None:
+    """An operand written without its type, which must therefore be defined already."""
+    operand = parser.parse_optional_unresolved_operand()
+    if operand is None:
+        return None
+    if not (values := parser.ssa_values.get(operand.operand_name)):
+        parser.raise_error(f"%{operand.operand_name} is used before its definition", operand.span)
+    # An index past the last result is resolve_operand's to report.
+    return parser.resolve_operand(operand, values[min(operand.index, len(values) - 1)].type)
+
+
+def parse_value(parser: Parser) -> SSAValue:
+    return parser.expect(lambda: parse_optional_value(parser), "expected an operand")
+
+
 def parse_argument(parser: AttrParser, otherwise: str) -> Any:
-    if isinstance(parser, Parser) and (operand := parser.parse_optional_operand()) is not None:
+    if isinstance(parser, Parser) and (operand := parse_optional_value(parser)) is not None:
         return operand
     items = parser.parse_optional_comma_separated_list(
         parser.Delimiter.SQUARE, lambda: parse_argument(parser, otherwise)

@@ -1,7 +1,6 @@
 """The text of numbers and arrays. Everything reads back with the bits that were printed."""
 
 import math
-import struct
 from typing import Any
 
 import numpy as np
@@ -32,14 +31,14 @@ def format_number(number: bool | int | float) -> str:
 def parse_optional_number(parser: AttrParser) -> bool | int | float | None:
     negative = parser.parse_optional_punctuation("-")
     word = parser.parse_optional_keyword_in(_WORDS)
-    if word == "nan" and parser.parse_optional_punctuation("("):
-        bits = NanBits(parser.parse_integer())
+    if word == "nan" and not negative and parser.parse_optional_punctuation("("):
+        bits = NanBits(parser.parse_integer(allow_boolean=False, allow_negative=False))
         parser.parse_punctuation(")")
         return bits
     number = parser.parse_optional_number() if word is None else _WORDS[word]
     if not negative:
         return number
-    if number is None:
+    if number is None or isinstance(number, bool):
         parser.raise_error("expected a number after '-'")
     return -number
 
@@ -60,7 +59,8 @@ def format_array(blob: Blob) -> str:
 
 
 def _format_float(element: Array) -> str:
-    exact = float(element)
+    with np.errstate(invalid="ignore"):  # a signalling NaN
+        exact = float(element)
     if math.isnan(exact):
         usual = element.tobytes() == np.array(math.nan, element.dtype).tobytes()
         return "nan" if usual else f"nan(0x{int.from_bytes(element.tobytes(), 'little'):X})"
@@ -82,7 +82,10 @@ def to_blob(nested: Any, layout: Layout) -> Blob:
 
     def convert(item: Any) -> Array:
         if isinstance(item, list):
-            return np.array([convert(each) for each in item], dtype.numpy)
+            rows = [convert(each) for each in item]
+            if len({row.shape for row in rows}) > 1:
+                raise ValueError("the rows of the literal differ in length")
+            return np.array(rows, dtype.numpy)
         if dtype.category != dtypes.COMPLEX:
             return _element(item, dtype)
         part = dtypes.F32 if dtype is dtypes.C64 else dtypes.F64
@@ -101,5 +104,10 @@ def _element(number: Any, dtype: DType) -> Array:
     if isinstance(number, tuple) or (isinstance(number, float | NanBits) and not dtype.is_float):
         raise ValueError(f"{number} is not a value of {dtype}")
     if isinstance(number, NanBits):
-        return np.frombuffer(struct.pack("<Q", number), dtype.numpy, 1).reshape(())
+        element = np.frombuffer(number.to_bytes(dtype.itemsize, "little"), dtype.numpy).reshape(())
+        if not math.isnan(element.item()):
+            raise ValueError(f"0x{number:X} is not a NaN of {dtype}")
+        return element
+    if dtype is dtypes.BOOL and number not in (0, 1):
+        raise ValueError(f"{number} is not a value of {dtype}")
     return Blob.of(number, dtype).array()

@@ -10,8 +10,9 @@ import ast
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import (
     AnyAttr,
@@ -117,6 +118,9 @@ class SchemaOp(IRDLOperation):
     """The required tensor arguments at the front, which need no property."""
     pure: ClassVar[bool] = True
 
+    if TYPE_CHECKING:
+        properties: dict[str, Any]
+
     def __post_init__(self) -> None:
         """xDSL would scan every property for defaults here; ours stay in the schema."""
 
@@ -155,9 +159,9 @@ class SchemaOp(IRDLOperation):
         if name in self.leading:
             return self._operands[self.leading.index(name)]
         stored = self.properties.get(name)
-        return (
-            _decode(stored.data, self._operands) if isinstance(stored, ArgumentAttr) else self.parameters[name].default
-        )
+        if stored is None:
+            return self.parameters[name].default
+        return _decode(stored.data, self._operands) if stored.slots else stored.data
 
     def arguments(self, operands: Sequence[Any] | None = None) -> dict[str, Any]:
         """All arguments in schema order. `operands`, such as an interpreter's tensors, stand in for the values."""
@@ -165,14 +169,17 @@ class SchemaOp(IRDLOperation):
         found = {name: parameter.default for name, parameter in self.parameters.items()}
         found.update(zip(self.leading, operands))
         for name, stored in self.properties.items():
-            if isinstance(stored, ArgumentAttr):
-                found[name] = _decode(stored.data, operands)
+            found[name] = _decode(stored.data, operands) if stored.slots else stored.data
         return found
 
     def check(self) -> None:
         """Raise VerifyException if the arguments and results do not fit each other."""
 
     def verify_(self) -> None:
+        _verify_order(self)
+        slots = {*range(len(self.leading)), *(i for each in self.properties.values() for i in each.slots)}
+        if stray := set(range(len(self._operands))) - slots:
+            raise VerifyException(f"operand {min(stray)} belongs to no argument")
         try:
             arguments = self.arguments()
         except IndexError:
@@ -235,6 +242,23 @@ class SchemaOp(IRDLOperation):
             printer.print_list(self.result_types, printer.print_attribute)
 
 
+def _verify_order(op: SchemaOp) -> None:
+    """xDSL accepts a use before its definition. The first op of ours in a block checks them all, in linear time."""
+    earlier = op.prev_op
+    while earlier is not None and not isinstance(earlier, SchemaOp):
+        earlier = earlier.prev_op
+    if earlier is not None or (block := op.parent) is None:
+        return
+    while (outer := block.parent_block()) and not any(isinstance(each, SchemaOp | FuncOp) for each in outer.ops):
+        block = outer  # no op there would check it
+    ops = list(block.walk(region_first=True))
+    later = set(ops)
+    for user in ops:
+        if any(value.owner in later for value in user.operands):
+            raise VerifyException(f"{user.name} uses a value before its definition")
+        later.remove(user)
+
+
 def _decode(data: Any, operands: Sequence[Any]) -> Any:
     if isinstance(data, Slot):
         return operands[data.index]
@@ -251,11 +275,22 @@ def _known(value: Any, name: str) -> Any:
     raise Declined(f"{name} is known only at run time")
 
 
-def _accessor(parameter: Parameter) -> Callable[[SchemaOp], Any]:
-    name = parameter.name
+def _accessor(parameter: Parameter, leading: Sequence[str]) -> Callable[[SchemaOp], Any]:
+    """Patterns read arguments all the time, so each kind gets the shortest way."""
+    name, default = parameter.name, parameter.default
+    if name in leading:
+        index = leading.index(name)
+        return lambda op: op._operands[index]
     if parameter.kind in ("tensor", "any"):
         return lambda op: op.argument(name)
-    return lambda op: _known(op.argument(name), name)
+
+    def read(op: SchemaOp) -> Any:
+        stored = op.properties.get(name)
+        if stored is None:
+            return default
+        return _known(_decode(stored.data, op._operands), name) if stored.slots else stored.data
+
+    return read
 
 
 OpT = TypeVar("OpT", bound=type[SchemaOp])
@@ -283,7 +318,7 @@ def schema_op(cls: OpT) -> OpT:
         setattr(cls, name, member)
     for name, parameter in cls.parameters.items():
         assert name == "input" or not hasattr(Operation, name), name
-        setattr(cls, name, property(_accessor(parameter)))
+        setattr(cls, name, property(_accessor(parameter, leading)))
     return cls
 
 

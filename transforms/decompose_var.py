@@ -35,6 +35,8 @@ def decompose_var(op: AtenOp, b: Rewriter) -> Value | list[Value]:
 
 
 def _inverse_freedom(b: Rewriter, count: Dim, correction: Operand, element: DType) -> Operand:
+    if count == 0:
+        return math.nan  # even for a negative correction
     if isinstance(count, int) and isinstance(correction, int | float):
         return 1 / (count - correction) if count > correction else math.inf
     return b.div(1.0, b.clamp(b.sub(b.tensor(count, element), correction), 0))

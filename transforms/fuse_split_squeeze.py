@@ -15,9 +15,11 @@ patterns = Patterns()
 
 @patterns.on("aten.split.Tensor", "aten.split_with_sizes")
 def fuse_split_and_squeeze(op: AtenOp, b: Rewriter) -> None:
+    """Takes split and split_with_sizes. A piece that nothing uses does not stop it."""
     dim, pieces = axis(op.dim, rank(op.input)), members(op.result.type)
     require(all(shape(piece)[dim] == 1 for piece in pieces), "a piece has a size other than one")
     squeezes = [(index, _squeezed(piece, dim)) for index, piece in elements(op.result)]
+    require(len(dict(squeezes)) == len(squeezes), "a piece has a user other than one squeeze")
     type = with_shape(op.input, replaced(shape(op.input), dim))
     fused = b.create(prim.FusedSplitAndSqueeze, [type] * operator.index(shape(op.input)[dim]), op.input, dim)
     for index, squeezed in squeezes:

@@ -2,21 +2,33 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import TupleType
 
 from .. import shapes
+from ..dtypes import BOOL
 from ..shapes import agree, expect, replaced
 from ..sizes import Shape, differ
-from ..types import axis, is_tensor, members, rank, shape
+from ..types import BoolType, FloatType, IntType, axis, dtype, is_tensor, members, rank, shape
 
 if TYPE_CHECKING:
     from . import AtenOp
 
 _AXIS_ARGUMENTS = ("dim", "dims", "dim0", "dim1", "dim2", "start_dim", "end_dim", "dimension")
 _ADDS_AN_AXIS = ("unsqueeze", "stack")
+_PREDICATES = frozenset(
+    ("eq", "ne", "lt", "le", "gt", "ge", "isnan", "isinf", "logical_and", "logical_or", "logical_xor", "logical_not")
+)
+_KEEP_THEIR_DTYPE = frozenset(
+    (
+        *("view", "reshape", "flatten", "unflatten", "squeeze", "unsqueeze", "permute", "transpose", "t", "expand"),
+        *("slice", "select", "narrow", "split", "split_with_sizes", "chunk", "unbind", "alias", "clone", "flip"),
+        *("constant_pad_nd", "amax", "amin", "relu", "neg", "max_pool2d", "embedding", "index_select", "gather"),
+    )
+)
 
 
 def check(op: AtenOp) -> None:
@@ -28,6 +40,9 @@ def check(op: AtenOp) -> None:
         counted = op.returns == ("tensor[]",) or len(types) == len(op.returns)
         fits = isinstance(type, TupleType) and counted and all(map(is_tensor, types))
         expect(fits, f"the result must be a tuple of ({', '.join(op.returns)})")
+    else:
+        expect(isinstance(type, IntType | FloatType | BoolType), "the result must be a number")
+    _check_element(op)
     _check_axes(op)
     if "pointwise" in op.tags:
         expected = [shapes.broadcast(*(shape(each) for each in op.operands if is_tensor(each)))]
@@ -43,6 +58,19 @@ def check(op: AtenOp) -> None:
     expect(len(types) == len(expected), f"expected {len(expected)} pieces, not {len(types)}")
     for each, dims in zip(types, expected):
         expect(agree(shape(each), dims), f"expected the shape {list(dims)}, not {list(shape(each))}")
+
+
+def _check_element(op: AtenOp) -> None:
+    """Only where it is plain. The interpreter holds all other results against torch's promotion."""
+    family = op.short_name.split(".")[0]
+    if family in _PREDICATES:
+        expected = BOOL
+    elif family in _KEEP_THEIR_DTYPE:
+        expected = dtype(op.input)
+    else:
+        expected = op.argument("dtype") if "dtype" in op.parameters else None
+    for type in members(op.result.type) if expected else ():
+        expect(dtype(type) is expected, f"expected the element type {expected}, not {dtype(type)}")
 
 
 def _check_axes(op: AtenOp) -> None:
@@ -95,9 +123,9 @@ def _expand(op: AtenOp) -> Shape:
 
 
 def _convolution(op: AtenOp) -> Shape:
-    (outputs, inputs, *kernel), dims = shape(op.weight), shape(op.input)
-    count = len(kernel)
-    expect(len(dims) - count in (1, 2), "the ranks of the input and the weight do not fit")
+    dims, count = shape(op.input), rank(op.weight) - 2
+    expect(count > 0 and len(dims) - count in (1, 2), "the ranks of the input and the weight do not fit")
+    outputs, inputs, *kernel = shape(op.weight)
     transposed = getattr(op, "transposed", "transpose" in op.short_name)
     inputs, outputs = (outputs, inputs * op.groups) if transposed else (inputs * op.groups, outputs)
     expect(not differ(dims[-count - 1], inputs), f"the weight takes {inputs} channels, not {dims[-count - 1]}")
@@ -114,6 +142,33 @@ def _convolution(op: AtenOp) -> Shape:
         geometry = (size, int(k), stride, 2 * pad, dilation)
         spatial.append(shapes.spread(*geometry, extra) if transposed else shapes.windows(*geometry))
     return (*dims[: -count - 1], outputs, *spatial)
+
+
+def _pooling(op: AtenOp) -> Shape:
+    dims, count = shape(op.input), int(op.short_name[len("max_pool")])
+    expect(len(dims) - count in (1, 2), f"the input must have {count + 1} or {count + 2} axes")
+    lists = (op.kernel_size, op.stride or op.kernel_size, op.padding, getattr(op, "dilation", [1]))
+    spatial = []
+    for size, kernel, stride, pad, dilation in zip(dims[-count:], *(shapes.per_axis(each, count) for each in lists)):
+        expect(min(kernel, stride, dilation) > 0, "kernels, strides and dilations must be positive")
+        windows = shapes.windows(size, kernel, stride, 2 * pad + (stride - 1) * op.ceil_mode, dilation)
+        # torch drops a last window that would start in the padding.
+        spatial.append(windows - (op.ceil_mode and (windows - 1) * stride >= size + pad))
+    return (*dims[:-count], *spatial)
+
+
+def _pad(op: AtenOp) -> Shape:
+    dims, amounts = list(shape(op.input)), op.pad
+    expect(len(amounts) % 2 == 0 and len(amounts) <= 2 * len(dims), "the padding must be pairs, at most one an axis")
+    for index, amount in enumerate(amounts):
+        dims[-1 - index // 2] += amount
+    return tuple(dims)
+
+
+def _unbind(op: AtenOp) -> list[Shape]:
+    dims = shape(op.input)
+    expect(dims, "a tensor of rank 0 cannot be split")
+    return [replaced(dims, axis(op.dim, len(dims)))] * operator.index(dims[op.dim])
 
 
 def _split(op: AtenOp) -> list[Shape]:
@@ -154,9 +209,13 @@ _SHAPES: dict[str, Callable[[AtenOp], Shape]] = {
         ("_softmax", "softmax.int", "_log_softmax", "layer_norm", "batch_norm"), lambda op: shape(op.input)
     ),
     **dict.fromkeys(_CONVOLUTIONS, _convolution),
+    **dict.fromkeys((f"{kind}_pool{count}d" for kind in ("max", "avg") for count in "123"), _pooling),
+    **dict.fromkeys(("pad", "constant_pad_nd"), _pad),
 }
 _PIECES: dict[str, Callable[[AtenOp], list[Shape]]] = {
     "chunk": lambda op: shapes.chunked(shape(op.input), op.chunks, op.dim),
+    "max_pool2d_with_indices": lambda op: [_pooling(op)] * 2,
+    "unbind.int": _unbind,
     "split.Tensor": _split,
     "split_with_sizes": _split,
 }

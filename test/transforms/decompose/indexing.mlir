@@ -1,0 +1,93 @@
+// RUN: xdsl-opt %s -p decompose | filecheck %s
+
+// CHECK-LABEL: @constant_grid(
+// CHECK: [[SLICE:%.*]] = aten.slice.Tensor %x, start = 1, end = 3 :
+// CHECK: [[SLICE_2:%.*]] = aten.slice.Tensor [[SLICE]], dim = 1, start = 3, end = 5 :
+// CHECK-NOT: aten.index.Tensor
+// CHECK: return [[SLICE_2]]
+func.func @constant_grid(%x: tensor<4x5xf32>) -> tensor<2x2xf32> {
+  %rows = prim.constant [[1], [2]] : tensor<2x1xi64>
+  %columns = prim.constant [-2, -1] : tensor<2xi64>
+  %0 = aten.index.Tensor %x, [%rows, %columns] : tensor<2x2xf32>
+  return %0 : tensor<2x2xf32>
+}
+
+// CHECK-LABEL: @constant_pairs_stay(
+// CHECK: [[INDEX:%.*]] = aten.index.Tensor %x, [{{%.*}}, {{%.*}}] :
+// CHECK: return [[INDEX]]
+func.func @constant_pairs_stay(%x: tensor<4x5xf32>) -> tensor<2xf32> {
+  %rows = prim.constant [1, 2] : tensor<2xi64>
+  %columns = prim.constant [0, 3] : tensor<2xi64>
+  %0 = aten.index.Tensor %x, [%rows, %columns] : tensor<2xf32>
+  return %0 : tensor<2xf32>
+}
+
+// CHECK-LABEL: @one_axis_counts_negative_indices_from_the_end(
+// CHECK: [[C:%.*]] = prim.constant 0 : tensor<i64>
+// CHECK: [[LT:%.*]] = aten.lt.Tensor {{%.*}}, [[C]] :
+// CHECK: [[C_2:%.*]] = prim.constant 5 : tensor<i64>
+// CHECK: [[ADD:%.*]] = aten.add.Tensor {{%.*}}, [[C_2]] :
+// CHECK: [[WHERE:%.*]] = aten.where.self [[LT]], [[ADD]], {{%.*}}
+// CHECK: [[INDEX_SELECT:%.*]] = aten.index_select %x, dim = 1, index = [[WHERE]]
+// CHECK: [[VIEW:%.*]] = aten.view [[INDEX_SELECT]], size = [2, 2, 2] :
+// CHECK: return [[VIEW]]
+func.func @one_axis_counts_negative_indices_from_the_end(%x: tensor<2x5xf32>, %ids: tensor<2x2xi64>) -> tensor<2x2x2xf32> {
+  %0 = aten.index.Tensor %x, [none, %ids] : tensor<2x2x2xf32>
+  return %0 : tensor<2x2x2xf32>
+}
+
+// CHECK-LABEL: @two_axes_stay(
+// CHECK: [[INDEX:%.*]] = aten.index.Tensor %x, [%i, %j] :
+// CHECK: return [[INDEX]]
+func.func @two_axes_stay(%x: tensor<4x5xf32>, %i: tensor<3xi64>, %j: tensor<3xi64>) -> tensor<3xf32> {
+  %0 = aten.index.Tensor %x, [%i, %j] : tensor<3xf32>
+  return %0 : tensor<3xf32>
+}
+
+// CHECK-LABEL: @consecutive_positions(
+// CHECK: [[SLICE:%.*]] = aten.slice.Tensor %x, start = 2, end = 5 :
+// CHECK: return [[SLICE]]
+func.func @consecutive_positions(%x: tensor<6xf32>) -> tensor<3xf32> {
+  %at = prim.constant [2, 3, 4] : tensor<3xi64>
+  %0 = aten.index_select %x, dim = 0, index = %at : tensor<3xf32>
+  return %0 : tensor<3xf32>
+}
+
+// CHECK-LABEL: @repeated_positions(
+// CHECK: [[VIEW:%.*]] = aten.view %x, size = [2, 1] :
+// CHECK: [[EXPAND:%.*]] = aten.expand [[VIEW]], size = [2, 3] :
+// CHECK: [[VIEW_2:%.*]] = aten.view [[EXPAND]], size = [6] :
+// CHECK: return [[VIEW_2]]
+func.func @repeated_positions(%x: tensor<2xf32>) -> tensor<6xf32> {
+  %at = prim.constant [0, 0, 0, 1, 1, 1] : tensor<6xi64>
+  %0 = aten.index_select %x, dim = 0, index = %at : tensor<6xf32>
+  return %0 : tensor<6xf32>
+}
+
+// CHECK-LABEL: @runs_of_positions(
+// CHECK: [[SLICE:%.*]] = aten.slice.Tensor %x, start = 4, end = 6 :
+// CHECK: [[SLICE_2:%.*]] = aten.slice.Tensor %x, start = 0, end = 3 :
+// CHECK: [[CAT:%.*]] = aten.cat {{\[}}[[SLICE]], [[SLICE_2]]] :
+// CHECK: return [[CAT]]
+func.func @runs_of_positions(%x: tensor<6xf32>) -> tensor<5xf32> {
+  %at = prim.constant [4, 5, 0, 1, 2] : tensor<5xi64>
+  %0 = aten.index_select %x, dim = 0, index = %at : tensor<5xf32>
+  return %0 : tensor<5xf32>
+}
+
+// CHECK-LABEL: @scattered_integers_stay(
+// CHECK: [[INDEX_SELECT:%.*]] = aten.index_select %x, dim = 0, index = {{%.*}} {declined = "XNNPACK does not do this in i32"} :
+// CHECK: return [[INDEX_SELECT]]
+func.func @scattered_integers_stay(%x: tensor<6xi32>) -> tensor<3xi32> {
+  %at = prim.constant [4, 5, 0] : tensor<3xi64>
+  %0 = aten.index_select %x, dim = 0, index = %at : tensor<3xi32>
+  return %0 : tensor<3xi32>
+}
+
+// CHECK-LABEL: @positions_known_at_run_time_stay(
+// CHECK: [[INDEX_SELECT:%.*]] = aten.index_select %x, dim = 0, index = %at {declined = "the index is not a constant"} :
+// CHECK: return [[INDEX_SELECT]]
+func.func @positions_known_at_run_time_stay(%x: tensor<6xf32>, %at: tensor<3xi64>) -> tensor<3xf32> {
+  %0 = aten.index_select %x, dim = 0, index = %at : tensor<3xf32>
+  return %0 : tensor<3xf32>
+}

@@ -1,0 +1,64 @@
+// RUN: xdsl-opt %s -p legalize-kernels | filecheck %s
+
+// CHECK-LABEL: @convolution_in_its_general_form(
+// CHECK: aten.convolution {{%.*}}, %w, none, stride = [1, 1], padding = [0, 1], dilation = [1, 1], transposed = false, output_padding = [0, 0], groups = 1
+// CHECK: return
+func.func @convolution_in_its_general_form(%x: tensor<2x4x4xf32>, %w: tensor<3x2x2x3xf32>) -> tensor<3x4x4xf32> {
+  %0 = aten.conv2d.padding %x, %w, padding = "same" : tensor<3x4x4xf32>
+  return %0 : tensor<3x4x4xf32>
+}
+
+// CHECK-LABEL: @general_convolution_stays(
+// CHECK: [[CONVOLUTION:%.*]] = aten.convolution %x, %w, none, stride = [1, 1], padding = [0, 0], dilation = [1, 1], transposed = false, output_padding = [0, 0], groups = 1 {declined = "the filter is not a constant"} :
+// CHECK: return [[CONVOLUTION]]
+func.func @general_convolution_stays(%x: tensor<1x2x4x4xf32>, %w: tensor<3x2x2x2xf32>) -> tensor<1x3x3x3xf32> {
+  %0 = aten.convolution %x, %w, none, stride = [1, 1], padding = [0, 0], dilation = [1, 1], transposed = false, output_padding = [0, 0], groups = 1 : tensor<1x3x3x3xf32>
+  return %0 : tensor<1x3x3x3xf32>
+}
+
+// CHECK-LABEL: @max_pool_has_a_kernel_only_with_indices(
+// CHECK: [[BOTH:%.*]] = aten.max_pool2d_with_indices %x, kernel_size = [2, 2], stride = [2, 2] :
+// CHECK: [[GETITEM:%.*]] = prim.getitem [[BOTH]], 0 :
+// CHECK: return [[GETITEM]]
+func.func @max_pool_has_a_kernel_only_with_indices(%x: tensor<1x2x4x4xf64>) -> tensor<1x2x2x2xf64> {
+  %0 = aten.max_pool2d %x, kernel_size = [2] : tensor<1x2x2x2xf64>
+  return %0 : tensor<1x2x2x2xf64>
+}
+
+// CHECK-LABEL: @linear_by_bmm(
+// CHECK: aten.permute %w, dims = [1, 0]
+// CHECK: aten.bmm {{%.*}}, {{%.*}}
+// CHECK: [[ADD:%.*]] = aten.add.Tensor {{%.*}}, %b
+// CHECK: return [[ADD]]
+func.func @linear_by_bmm(%x: tensor<2x3xf64>, %w: tensor<4x3xf64>, %b: tensor<4xf64>) -> tensor<2x4xf64> {
+  %0 = aten.linear %x, %w, %b : tensor<2x4xf64>
+  return %0 : tensor<2x4xf64>
+}
+
+// CHECK-LABEL: @matmul_broadcasts_before_bmm(
+// CHECK: [[EXPAND:%.*]] = aten.expand %y, size = [2, 3, 4]
+// CHECK: [[BMM:%.*]] = aten.bmm %x, [[EXPAND]]
+// CHECK: return [[BMM]]
+func.func @matmul_broadcasts_before_bmm(%x: tensor<2x2x3xi64>, %y: tensor<3x4xi64>) -> tensor<2x2x4xi64> {
+  %0 = aten.matmul %x, %y : tensor<2x2x4xi64>
+  return %0 : tensor<2x2x4xi64>
+}
+
+// CHECK-LABEL: @prelu_by_where(
+// CHECK: [[C:%.*]] = prim.constant 0.0 : tensor<f64>
+// CHECK: [[GT:%.*]] = aten.gt.Tensor %x, [[C]] :
+// CHECK: [[MUL:%.*]] = aten.mul.Tensor %x, %slope
+// CHECK: [[WHERE:%.*]] = aten.where.self [[GT]], %x, [[MUL]] :
+// CHECK: return [[WHERE]]
+func.func @prelu_by_where(%x: tensor<2x3xf64>, %slope: tensor<3xf64>) -> tensor<2x3xf64> {
+  %0 = aten.prelu %x, %slope : tensor<2x3xf64>
+  return %0 : tensor<2x3xf64>
+}
+
+// CHECK-LABEL: @op_with_a_kernel_stays(
+// CHECK: [[ERF:%.*]] = aten.erf %x :
+// CHECK: return [[ERF]]
+func.func @op_with_a_kernel_stays(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %0 = aten.erf %x : tensor<4xf32>
+  return %0 : tensor<4xf32>
+}

@@ -1,0 +1,35 @@
+// RUN: xdsl-opt %s -p 'decompose{exact_nonfinite=true},convert-aten-to-xnnpack{exact_nonfinite=true}' | filecheck %s
+
+// CHECK-LABEL: @nodes_that_differ_on_nan_stay(
+// CHECK: [[EXP:%.*]] = aten.exp %x {declined = "XNNPACK differs from torch on NaN and infinity"} :
+// CHECK: [[LOG:%.*]] = aten.log %x {declined = "XNNPACK differs from torch on NaN and infinity"} :
+// CHECK: [[RSQRT:%.*]] = aten.rsqrt %x {declined = "XNNPACK differs from torch on NaN and infinity"} :
+// CHECK: [[MAXIMUM:%.*]] = aten.maximum %x, %y {declined = "XNNPACK differs from torch on NaN and infinity"} :
+// CHECK: return [[EXP]], [[LOG]], [[RSQRT]], [[MAXIMUM]]
+func.func @nodes_that_differ_on_nan_stay(%x: tensor<4xf32>, %y: tensor<4xf32>) -> (tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>) {
+  %0 = aten.exp %x : tensor<4xf32>
+  %1 = aten.log %x : tensor<4xf32>
+  %2 = aten.rsqrt %x : tensor<4xf32>
+  %3 = aten.maximum %x, %y : tensor<4xf32>
+  return %0, %1, %2, %3 : tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>
+}
+
+// CHECK-LABEL: @maxima_stay(
+// CHECK: [[MAX_POOL2D:%.*]] = aten.max_pool2d %x, kernel_size = [2, 2] {declined = "XNNPACK differs from torch on NaN and infinity"} :
+// CHECK: [[AMAX:%.*]] = aten.amax %x, dim = [1] {declined = "XNNPACK differs from torch on NaN and infinity"} :
+// CHECK: [[AMIN:%.*]] = aten.amin %x, dim = [1] {declined = "XNNPACK differs from torch on NaN and infinity"} :
+// CHECK: return [[MAX_POOL2D]], [[AMAX]], [[AMIN]]
+func.func @maxima_stay(%x: tensor<1x2x4x4xf32>) -> (tensor<1x2x2x2xf32>, tensor<1x4x4xf32>, tensor<1x4x4xf32>) {
+  %0 = aten.max_pool2d %x, kernel_size = [2, 2] : tensor<1x2x2x2xf32>
+  %1 = aten.amax %x, dim = [1] : tensor<1x4x4xf32>
+  %2 = aten.amin %x, dim = [1] : tensor<1x4x4xf32>
+  return %0, %1, %2 : tensor<1x2x2x2xf32>, tensor<1x4x4xf32>, tensor<1x4x4xf32>
+}
+
+// CHECK-LABEL: @arithmetic_is_still_lowered(
+// CHECK: [[ADD:%.*]] = xnnpack.add %x, %y :
+// CHECK: return [[ADD]]
+func.func @arithmetic_is_still_lowered(%x: tensor<4xf32>, %y: tensor<4xf32>) -> tensor<4xf32> {
+  %0 = aten.add.Tensor %x, %y : tensor<4xf32>
+  return %0 : tensor<4xf32>
+}
