@@ -9,11 +9,12 @@ from ..dialects.types import Value, dtype
 from .patterns import producer
 from .quantization.constants import quantized_constant
 
+_CASTS = ("aten._to_copy", "xnnpack.convert")
 _NEGLIGIBLE = 1e-6
 
 
 def is_weight(value: Value) -> bool:
-    cast = producer(value, "aten._to_copy")
+    cast = producer(value, *_CASTS)
     return blob_of(cast.input if cast else value) is not None or quantized_constant(value) is not None
 
 
@@ -21,7 +22,7 @@ def stored_weight(value: Value, what: str) -> Blob:
     """The data of a filter: in f16 if the model holds it so, which XNNPACK widens when it loads; else as it is used."""
     if quantized := quantized_constant(value):
         return quantized.real()
-    cast = producer(value, "aten._to_copy")
+    cast = producer(value, *_CASTS)
     blob = known(cast.input if cast else value, what)
     short = dtype(value) is F32 and (blob.dtype is F16 or (blob.dtype is BF16 and _fits_f16(blob)))
     return converted(blob, F16 if short else dtype(value))

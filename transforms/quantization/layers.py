@@ -29,8 +29,9 @@ from ..geometry import CONVOLUTIONS, Geometry
 from ..lowering.convolution import arrange_filter, convolve
 from ..lowering.nhwc import from_nhwc, to_nhwc
 from ..patterns import DECLINED, Patterns, Rewriter, matched
+from ..speed.targets import resolve
 from ..weights import converted, stored_weight
-from . import patches
+from . import widening
 from .activations import dynamic_source, type_after, type_before
 from .constants import QuantizedConstant, quantized_constant
 
@@ -148,16 +149,17 @@ def _convolve(b: Rewriter, image: Value, weight: Blob, bias: Value | None, g: Ge
     (node, filter), g, dynamic = arrange_filter(weight, g), g.as_2d(), not xnnpack.grid_of(image)
     if node is xnnpack.DepthwiseConv2d and g.groups == 1:  # a grey image
         node, filter = xnnpack.Conv2d, filter.permute((3, 1, 2, 0))
-    if node is xnnpack.Conv2d and patches.are_faster(image, filter.shape[0], g, b.options):
-        rows, matrix = patches.gather(b, image, g), filter.reshape((filter.shape[0], filter.size // filter.shape[0]))
-        rows = b.node(xnnpack.Convert, rows, element=QDInt8(1)) if dynamic else rows
-        return b.node(xnnpack.FullyConnected, rows, _constant(b, matrix, QCInt8(0)), bias, **more)
-    # `convolve` would add these rows itself, but not to a quantized image.
-    rows, adjustment = zip(*map(divmod, g.output_padding, g.stride))
-    image = b.node(xnnpack.Pad, image, (0, 0, 0, 0), (0, *rows, 0)) if any(rows) else image
-    image = b.node(xnnpack.Convert, image, element=QDInt8(3)) if dynamic else image
-    arranged = _constant(b, filter, QCInt8(node.channel_axis))
-    return convolve(b, node, image, arranged, bias, replace(g, output_padding=adjustment), **more)
+    if node is xnnpack.Conv2d and (plan := widening.quickest(image, filter.shape[0], g, resolve(b.options.target))):
+        (image, filter), g = plan.apply(b, image, filter), plan.geometry
+    if node is xnnpack.Conv2d and (g.kernel, g.stride, g.groups) == ((1, 1), (1, 1), 1) and not any(g.before + g.after):
+        rows = b.node(xnnpack.Convert, image, element=QDInt8(1)) if dynamic else image
+        matrix = _constant(b, filter.reshape((filter.shape[0], filter.shape[3])), QCInt8(0))
+        return b.node(xnnpack.FullyConnected, rows, matrix, bias, **more)
+    if dynamic:  # nothing can pad a qdint8 image, so the rows that `convolve` would add come first
+        rows, adjustment = zip(*map(divmod, g.output_padding, g.stride))
+        image = b.node(xnnpack.Convert, b.pad(image, {1: (0, rows[0]), 2: (0, rows[1])}), element=QDInt8(3))
+        g = replace(g, output_padding=adjustment)
+    return convolve(b, node, image, _constant(b, filter, QCInt8(node.channel_axis)), bias, g, **more)
 
 
 @patterns.on("aten.mean.dim")

@@ -21,7 +21,7 @@ def _symmetric(values: Array, scales: Array) -> QuantizedConstant:
 
 
 def per_channel(weight: Array, axis: int | None, least_scale: Array | float = 0.0) -> QuantizedConstant:
-    """8 bits, with a scale for each index along `axis`, or one in all. -128 is unused: Arm's kernels can overflow on it."""
+    """8 bits, with a scale for each index along `axis`, or one in all. The range is [-127, 127]."""
     others = tuple(dim for dim in range(weight.ndim) if dim != axis)
     largest = np.maximum(weight.max(others, keepdims=True), -weight.min(others, keepdims=True))
     least = np.max(least_scale) if axis is None or np.ndim(least_scale) == 0 else np.reshape(least_scale, largest.shape)

@@ -165,7 +165,7 @@ def _sole_user(value: Value, *names: str) -> Any:
 
 
 def _end(value: Value) -> tuple[Value, Value]:
-    """Where to round an op's result, and whose range to take: the parts of a cat share one, so none is rounded twice."""
+    """Where to round a result, and whose range to take: the parts of a cat share one, so none is rounded twice."""
     while clamp := _sole_user(value, "aten.clamp"):
         value = clamp.result
     measured = value
