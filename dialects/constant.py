@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NoReturn, Self
+from typing import Any, Self
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, Data, Operation
@@ -75,17 +75,26 @@ class Constant(IRDLOperation):
         return cls.of(*_parse(parser))
 
     def print(self, printer: Printer) -> None:
-        blob, module = self.blob, self.get_toplevel_object()
-        home = module.attributes.get(sidecar.ATTRIBUTE) if isinstance(module, ModuleOp) else None
-        elide = bool(printer.diagnostic.op_messages)
-        if isinstance(home, sidecar.SidecarAttr) and not (elide or blob.stored_as or sidecar.is_literal(blob)):
-            assert isinstance(module, ModuleOp)
-            if home.data.folder is None:
-                elide = True
-            else:
-                sidecar.spill(blobs_in(module), home.data.stem, home.data.folder)
+        elide = bool(printer.diagnostic.op_messages) or not self._has_place()
         printer.print_string(" ")
-        _print(printer, blob, self.result.type, elide)
+        _print(printer, self.blob, self.result.type, elide)
+
+    def _has_place(self) -> bool:
+        """Writes the sidecar that this constant needs, if any. False if the module has no folder for one."""
+        module = self.get_toplevel_object()
+        marker = module.attributes.get(sidecar.ATTRIBUTE) if isinstance(module, ModuleOp) else None
+        if not (isinstance(module, ModuleOp) and isinstance(marker, sidecar.SidecarAttr)):
+            return True
+        stem, folder = marker.data.stem, marker.data.folder
+        if folder is None:
+            return sidecar.is_literal(self.blob)
+        if (output := sidecar.output_folder()) and output.resolve() != folder.resolve():
+            module.attributes[sidecar.ATTRIBUTE] = sidecar.SidecarAttr(sidecar.Home(stem, folder := output))
+            for blob in blobs_in(module):
+                blob.stored_as = None
+        if not (self.blob.stored_as or sidecar.is_literal(self.blob)):
+            sidecar.spill(blobs_in(module), stem, folder)
+        return True
 
 
 def blob_of(value: Value | None) -> Blob | None:
@@ -116,8 +125,10 @@ def _print(printer: Printer, blob: Blob, type: Attribute, elide: bool) -> None:
         printer.print_string_literal(blob.stored_as[0])
         with printer.in_square_brackets():
             printer.print_string_literal(blob.stored_as[1])
+    elif isinstance(blob, sidecar.Elided) or (elide and blob.size > sidecar.LARGEST_LITERAL):
+        printer.print_string("elided")
     else:
-        printer.print_string("elided" if elide and blob.size > sidecar.LARGEST_LITERAL else literals.format_array(blob))
+        printer.print_string(literals.format_array(blob))
     printer.print_string(" : ")
     printer.print_attribute(type)
 
@@ -136,10 +147,6 @@ def _parse(parser: AttrParser) -> tuple[Blob, Attribute]:
         shape, dtype = static(layout(type).shape), layout(type).dtype
         if file is not None:
             return sidecar.entry(sidecar.folder_of(parser), file, key, shape, dtype), type
-        return (Blob(shape, dtype, _elided) if nested is None else literals.to_blob(nested, layout(type))), type
+        return (sidecar.Elided(shape, dtype) if nested is None else literals.to_blob(nested, layout(type))), type
     except (ValueError, OverflowError, VerifyException, Declined, CompileError) as error:
         parser.raise_error(str(error), start)
-
-
-def _elided() -> NoReturn:
-    raise CompileError("this IR was printed without its weights; write it with `xdsl-xnnpack import` or `save_ir`")

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import hashlib
+import sys
+from argparse import ArgumentParser
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
@@ -59,18 +61,47 @@ def folder_of(parser: AttrParser) -> Path:
     return Path(parser.lexer.input.name).absolute().parent
 
 
+@cache
+def output_folder() -> Path | None:
+    """The folder of xdsl-opt's `-o`, where sidecars must go. It tells a plugin nothing of this, and prints to a string."""
+    if Path(sys.argv[0]).stem != "xdsl-opt":
+        return None
+    parser = ArgumentParser(add_help=False)
+    parser.add_argument("-o", "--output-file", type=Path)
+    output = parser.parse_known_args()[0].output_file
+    is_file = output is not None and output.is_file() and not output.is_relative_to("/dev")
+    return output.absolute().parent if is_file else None
+
+
+class Elided(Blob):
+    """Stands for a weight in IR that is meant to be read, not compiled."""
+
+    def __init__(self, shape: tuple[int, ...], dtype: DType):
+        super().__init__(shape, dtype, _no_data)
+
+
+def _no_data() -> NoReturn:
+    raise CompileError("this IR was printed without its weights; write it with `xdsl-xnnpack import` or `save_ir`")
+
+
 def is_literal(blob: Blob) -> bool:
-    return blob.size <= LARGEST_LITERAL or (blob.stored_as is None and blob.splat is not None)
+    """Whether the text alone says all that is known of a constant."""
+    return (
+        isinstance(blob, Elided) or blob.size <= LARGEST_LITERAL or (blob.stored_as is None and blob.splat is not None)
+    )
 
 
 def store(blobs: Iterable[Blob], path: Path) -> None:
     """Write `blobs` to the sidecar `path`, and note on each where it is."""
     blobs = list(blobs)
     with replacing(path) as temporary:
+        temporary.touch()
+        mode = temporary.stat().st_mode  # safetensors would leave the file readable by its owner alone
         try:
             save_file({blob.digest: _storable(blob) for blob in blobs}, temporary)
         except SafetensorError as error:
             raise OSError(None, str(error)) from error
+        temporary.chmod(mode)
     for blob in blobs:
         blob.stored_as = path.name, blob.digest
 
@@ -94,9 +125,13 @@ def entry(folder: Path, file: str, key: str, shape: tuple[int, ...], dtype: DTyp
         try:
             status = path.stat()
             stored = _open(path, status.st_ino, status.st_mtime_ns).get_tensor(key)
+            if _is_native(dtype) and (stored.dtype, stored.shape) != (dtype.numpy, shape):
+                raise ValueError(f"{key} is {stored.dtype} {list(stored.shape)}, not {dtype.name} {list(shape)}")
             return stored.reshape(-1).view(dtype.numpy).reshape(shape)
         except OSError as error:
-            raise CompileError(f"cannot read the sidecar {path}: {error.strerror or error}") from error
+            raise CompileError(
+                f"cannot read the sidecar {path}: {error.strerror or error}; keep it beside the .mlir"
+            ) from error
         except (SafetensorError, ValueError) as error:
             raise CompileError(f"the sidecar {path} does not match the IR that names it: {error}") from error
 
@@ -112,5 +147,9 @@ def _open(path: Path, inode: int, modified: int) -> Any:
 
 
 def _storable(blob: Blob) -> Array:
+    return np.ascontiguousarray(blob.array()) if _is_native(blob.dtype) else blob.raw()
+
+
+def _is_native(dtype: DType) -> bool:
     """safetensors' NumPy side lacks bf16, 8-bit floats and complex numbers; those are stored as bytes."""
-    return np.ascontiguousarray(blob.array()) if blob.dtype.numpy.char in "?bhilqBHILQefd" else blob.raw()
+    return not dtype.is_extension and dtype.numpy.kind != "c"

@@ -7,7 +7,7 @@ import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -35,7 +35,7 @@ class CompileResult:
     _source: Source
     _recipe: Recipe
     _seconds: float
-    _quantization: object = field(default=None)
+    _quantization: object = None
 
     def __repr__(self) -> str:
         return f"<CompileResult of {len(self.buffer):,} bytes>"
@@ -77,7 +77,7 @@ def compile(
     optimize: Literal["speed", "size"] = "speed",
     quantize: str | None = None,
     calibration: Any = None,
-    quantize_embeddings: bool = False,
+    quantize_embeddings: bool = True,
     passes: ExtraPasses = (),
     dump_ir: str | os.PathLike[str] | None = None,
 ) -> CompileResult:

@@ -17,14 +17,14 @@ from ..dialects.files import replacing
 
 @dataclass(frozen=True)
 class Pt2Frontend(Frontend):
-    """Imports a .pt2. If the IR is printed, its large constants go to a sidecar beside the .pt2."""
+    """Imports a .pt2. If the IR is printed, its large constants go to a sidecar beside the output or the .pt2."""
 
     name = "pt2"
 
     def parse(self, ctx: Context, input: IO[bytes], input_name: str) -> ModuleOp:
-        from ..importer import import_program, load_program
+        from ..importer import import_program, load_programs
 
-        module, path = import_program(load_program(input)), Path(input_name).absolute()
+        module, path = import_program(load_programs(input)), Path(input_name).absolute()
         module.attributes[sidecar.ATTRIBUTE] = sidecar.SidecarAttr(sidecar.Home(path.stem, path.parent))
         return module
 

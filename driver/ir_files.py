@@ -79,7 +79,7 @@ def save_ir(module: ModuleOp, path: str | os.PathLike[str]) -> list[Path]:
 
 def ir_text(module: ModuleOp) -> str:
     """For reading only: without weights and locations."""
-    return _text(_copy(module, sidecar.Home("model"), _unstored), locations=False)
+    return _text(_copy(module, sidecar.Home("model"), _elided), locations=False)
 
 
 class IrWriter:
@@ -101,6 +101,10 @@ class IrWriter:
 
 def _unstored(blob: Blob) -> Blob:
     return Blob(blob.shape, blob.dtype, blob.array)
+
+
+def _elided(blob: Blob) -> Blob:
+    return sidecar.Elided(blob.shape, blob.dtype) if blob.size > sidecar.LARGEST_LITERAL else blob
 
 
 def _copy(module: ModuleOp, home: sidecar.Home, twin: Callable[[Blob], Blob]) -> ModuleOp:

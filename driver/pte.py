@@ -32,7 +32,7 @@ def read_plans(data: Any) -> list[Plan]:
         hint = "; compile it first" if data[:2] == b"PK" else ""
         raise ValueError(f"this is not a .pte file{hint}" if len(data) else "the file is empty")
     try:
-        program = _Reader(data, int.from_bytes(data[:4], "little"))
+        program = Reader(data, int.from_bytes(data[:4], "little"))
         magic, _, _, base = _EXTENDED_HEADER.unpack(data[8 : 8 + _EXTENDED_HEADER.size])
         base = base if magic == b"eh00" else 0
         spans = [(base + each.number(0, "Q"), each.number(1, "Q")) for each in program.tables(4)]
@@ -49,13 +49,13 @@ def read_plans(data: Any) -> list[Plan]:
         raise ValueError("the file is truncated or damaged") from None
 
 
-def _plan(plan: _Reader, described: dict[str, Any]) -> Plan:
+def _plan(plan: Reader, described: dict[str, Any]) -> Plan:
     name = plan.text(0)
     kernels = [".".join(filter(None, (each.text(0), each.text(1)))) for each in plan.tables(6)]
     return Plan(name, described.get(name) or _bare_signature(plan), kernels, plan.numbers(8, "q")[1:])
 
 
-def _bare_signature(plan: _Reader) -> dict[str, Any]:
+def _bare_signature(plan: Reader) -> dict[str, Any]:
     values, inputs = plan.tables(2), []
     for position, index in enumerate(plan.numbers(3, "i")):
         inputs.append({"name": ""})
@@ -69,7 +69,7 @@ def _bare_signature(plan: _Reader) -> dict[str, Any]:
     return {"inputs": inputs, "written": [], "stateful": True, "input_nesting": None, "output_nesting": None}
 
 
-class _Reader:
+class Reader:
     """A table's fields by their position in the schema."""
 
     def __init__(self, data: Any, position: int):
@@ -77,6 +77,9 @@ class _Reader:
 
     def _offset(self, field: int) -> int:
         return self._table.Offset(4 + 2 * field)
+
+    def has(self, field: int) -> bool:
+        return bool(self._offset(field))
 
     def number(self, field: int, code: str) -> int:
         at = self._offset(field)
@@ -90,9 +93,9 @@ class _Reader:
         at = self._offset(field)
         return self._table.String(self._table.Pos + at).decode() if at else ""
 
-    def table(self, field: int) -> _Reader:
-        return _Reader(self._table.Bytes, self._table.Indirect(self._table.Pos + self._offset(field)))
+    def table(self, field: int) -> Reader:
+        return Reader(self._table.Bytes, self._table.Indirect(self._table.Pos + self._offset(field)))
 
-    def tables(self, field: int) -> list[_Reader]:
+    def tables(self, field: int) -> list[Reader]:
         start = self._table.Vector(self._offset(field)) if self._offset(field) else 0
-        return [_Reader(self._table.Bytes, start + 4 * i + step) for i, step in enumerate(self.numbers(field, "I"))]
+        return [Reader(self._table.Bytes, start + 4 * i + step) for i, step in enumerate(self.numbers(field, "I"))]

@@ -49,7 +49,7 @@ class Recipe:
     steps: Sequence[Step]
     scheme: str | None = None
     calibration: Any = field(default=None, repr=False)
-    embeddings: Any = False
+    embeddings: bool = True
 
     def quantize(self, source: Source, module: ModuleOp) -> object:
         """Applies the scheme, and gives its summary."""
@@ -69,7 +69,7 @@ def recipe_of(
     optimize: Any = "speed",
     quantize: str | None = None,
     calibration: Any = None,
-    quantize_embeddings: Any = False,
+    quantize_embeddings: bool = True,
     passes: ExtraPasses = (),
 ) -> Recipe:
     """Checks the keywords of `compile` before any slow work."""
@@ -78,8 +78,13 @@ def recipe_of(
         allowed = (False, True) if hint is bool else get_args(hint)
         if allowed and getattr(options, name) not in allowed:
             raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {getattr(options, name)!r}")
-    if quantize is None and (calibration is not None or quantize_embeddings):
-        raise ValueError("calibration and quantize_embeddings need a scheme to quantize with")
+    if quantize is None and calibration is not None:
+        raise ValueError("calibration data needs a scheme to quantize with")
+    if quantize is not None:
+        from ..transforms.quantization.schemes import SCHEMES
+
+        if quantize not in SCHEMES:
+            raise ValueError(f"quantize must be one of {', '.join(map(repr, SCHEMES))}, not {quantize!r}")
     calibration = list(calibration) if isinstance(calibration, Iterator) else calibration
     return Recipe(options, _steps(options, passes), quantize, calibration, quantize_embeddings)
 

@@ -19,6 +19,7 @@ from ..dialects.methods import methods
 from ..dialects.sizes import largest
 from ..dialects.types import dtype, is_tensor, members, nbytes, shape
 from ..transforms.patterns import DECLINED, Options, why_declined
+from ..transforms.speed.targets import resolve
 from .pte import read_plans
 
 Place = Literal["xnnpack", "kernel", "view", "size"]
@@ -89,8 +90,6 @@ class Report:
 
 
 def report_of(module: ModuleOp, buffer: bytes, options: Options, seconds: float, quantization: object) -> Report:
-    from ..transforms.speed.targets import resolve
-
     described = [
         MethodReport(
             plan.name,
@@ -130,13 +129,13 @@ def describe(op: Operation) -> OpReport:
         origin.module,
         origin.file,
         origin.line,
-        ", ".join(map(_type_text, tensors)),
+        ", ".join(map(type_text, tensors)),
         sum(map(nbytes, tensors)),
         sum(blob.nbytes for blob in weights),
     )
 
 
-def _type_text(type: Attribute) -> str:
+def type_text(type: Attribute) -> str:
     dims = (str(dim) if isinstance(dim, int) else f"<={largest(dim)}" for dim in shape(type))
     return f"{dtype(type)}[{', '.join(dims)}]"
 
