@@ -9,19 +9,28 @@ from pathlib import Path
 
 import pytest
 import torch
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.parser import Parser
 from xdsl.xdsl_opt_main import xDSLOptMain
 
 from support.compare import assert_close
-from xdsl_xnnpack import transforms
+from support.runtime import run_file
+from xdsl_xnnpack import CompileError, transforms
 from xdsl_xnnpack.dialects import methods, sizes
 from xdsl_xnnpack.dialects.torch_bridge import to_torch_dtype
 from xdsl_xnnpack.dialects.types import BoolType, FloatType, IntType, dtype, is_tensor, shape
+from xdsl_xnnpack.emitter import emit
 from xdsl_xnnpack.interpreter import Machine
 from xdsl_xnnpack.transforms import patterns as driver
 
 ROOT = Path(__file__).parent
 RUN = re.compile(r"^// RUN: xdsl-opt %s (.*?) *\| *filecheck", re.MULTILINE)
+COMPILED = sorted(path for path in (ROOT / "transforms").rglob("*.mlir") if path.stem != "refusals")
+REFUSED = {
+    *("dropout_in_training_stays", "batch_norm_in_training_stays"),
+    *("complex_input_stays", "padding_with_a_real_number_stays"),
+}
+"""The cases that neither XNNPACK nor a kernel can run."""
 
 
 def runs():
@@ -59,14 +68,15 @@ def example(type, large):
     return {FloatType: 0.5, BoolType: large}[type.__class__]
 
 
+def calls(method):
+    """Several, so that state, both branches of a cond and two sizes take part."""
+    torch.manual_seed(0)
+    return [[example(type, large) for type in method.function_type.inputs] for large in (False, True, False, True)]
+
+
 def results(module, method):
-    """Several calls, so that state and both branches of a cond take part."""
-    machine, found = Machine(module), []
-    for seed in range(4):
-        torch.manual_seed(seed)
-        inputs = [example(type, large=bool(seed % 2)) for type in method.function_type.inputs]
-        found.append(machine(*inputs, method=method.sym_name.data))
-    return found
+    machine = Machine(module)
+    return [machine(*inputs, method=method.sym_name.data) for inputs in calls(method)]
 
 
 @pytest.mark.parametrize(("path", "arguments"), runs())
@@ -77,6 +87,31 @@ def test_passes_keep_the_numbers(path, arguments):
             tolerance = 5e-2 if "quant" in str(method) else None
             for got, want in zip(results(after, method), results(before, method)):
                 assert_close(got, want, tolerance, where=f"@{method.sym_name.data}")
+
+
+@pytest.mark.parametrize("path", COMPILED, ids=lambda path: str(path.relative_to(ROOT)))
+def test_cases_and_near_misses_compile_and_run(path):
+    """What one pass leaves, a later one or a kernel must take. Non-finite results are left to XNNPACK."""
+    tool, failures = xDSLOptMain(args=["-p", "aten-to-xnnpack-pipeline"]), []
+    for method in methods.methods(Parser(tool.ctx, path.read_text("utf-8")).parse_module()):
+        name, signature = method.sym_name.data, method.function_type
+        if not all(map(is_tensor, (*signature.inputs, *signature.outputs))) or "aten.rand" in str(method):
+            continue
+        module = ModuleOp([method.clone()])
+        if name in REFUSED:
+            with pytest.raises(CompileError):
+                tool.apply_passes(module)
+            continue
+        expected = results(module, method)
+        try:
+            tool.apply_passes(module)
+            found = run_file(emit(module), [(name, inputs) for inputs in calls(method)])
+            for got, want in zip(found, expected):
+                got = [each.where(exact.isfinite(), exact) for each, exact in zip(got, want, strict=True)]
+                assert_close(got, want)
+        except (AssertionError, CompileError, RuntimeError) as error:
+            failures.append(f"@{name}: {error}")
+    assert not failures, "\n".join(failures)
 
 
 def pattern_sets():

@@ -16,12 +16,14 @@ def _require_values_only(op: AtenOp) -> None:
 
 @patterns.on("aten.max_pool2d_with_indices")
 def max_pool_without_indices(op: AtenOp, b: Rewriter) -> list[Value]:
+    """Any number of getitems may take element 0. A dead one of the indices does not count as a use."""
     _require_values_only(op)
     return [b.aten("max_pool2d", members(op.result.type)[0], **op.arguments())]
 
 
 @patterns.on("aten.max.dim", "aten.min.dim")
 def extremum_without_indices(op: AtenOp, b: Rewriter) -> list[Value]:
+    """The values of max.dim are amax, and those of min.dim are amin."""
     _require_values_only(op)
     name = "amax" if op.short_name == "max.dim" else "amin"
     return [b.aten(name, members(op.result.type)[0], op.input, [op.argument("dim")], op.argument("keepdim"))]

@@ -65,10 +65,10 @@ def _check_element(op: AtenOp) -> None:
     family = op.short_name.split(".")[0]
     if family in _PREDICATES:
         expected = BOOL
-    elif family in _KEEP_THEIR_DTYPE:
-        expected = dtype(op.input)
+    elif "dtype" in op.parameters and family != "linalg_vector_norm":  # the norm of complex numbers is real
+        expected = op.argument("dtype")
     else:
-        expected = op.argument("dtype") if "dtype" in op.parameters else None
+        expected = dtype(op.input) if family in _KEEP_THEIR_DTYPE else None
     for type in members(op.result.type) if expected else ():
         expect(dtype(type) is expected, f"expected the element type {expected}, not {dtype(type)}")
 

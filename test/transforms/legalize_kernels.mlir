@@ -62,3 +62,69 @@ func.func @op_with_a_kernel_stays(%x: tensor<4xf32>) -> tensor<4xf32> {
   %0 = aten.erf %x : tensor<4xf32>
   return %0 : tensor<4xf32>
 }
+
+// CHECK-LABEL: @gather_needs_i64_indices(
+// CHECK: [[CAST:%.*]] = aten._to_copy %at, dtype = i64
+// CHECK: [[GATHER:%.*]] = aten.gather %x, dim = 1, index = [[CAST]] :
+// CHECK: return [[GATHER]]
+func.func @gather_needs_i64_indices(%x: tensor<2x3xf32>, %at: tensor<2x2xi32>) -> tensor<2x2xf32> {
+  %0 = aten.gather %x, dim = 1, index = %at : tensor<2x2xf32>
+  return %0 : tensor<2x2xf32>
+}
+
+// CHECK-LABEL: @gather_with_i64_indices_stays(
+// CHECK: [[GATHER:%.*]] = aten.gather %x, dim = 1, index = %at :
+// CHECK: return [[GATHER]]
+func.func @gather_with_i64_indices_stays(%x: tensor<2x3xf32>, %at: tensor<2x2xi64>) -> tensor<2x2xf32> {
+  %0 = aten.gather %x, dim = 1, index = %at : tensor<2x2xf32>
+  return %0 : tensor<2x2xf32>
+}
+
+// CHECK-LABEL: @cumsum_of_rank_0(
+// CHECK-NOT: aten.cumsum
+// CHECK: return %x
+func.func @cumsum_of_rank_0(%x: tensor<f32>) -> tensor<f32> {
+  %0 = aten.cumsum %x, dim = 0 : tensor<f32>
+  return %0 : tensor<f32>
+}
+
+// CHECK-LABEL: @cumsum_of_a_vector_stays(
+// CHECK: [[CUMSUM:%.*]] = aten.cumsum %x, dim = 0 :
+// CHECK: return [[CUMSUM]]
+func.func @cumsum_of_a_vector_stays(%x: tensor<3xf32>) -> tensor<3xf32> {
+  %0 = aten.cumsum %x, dim = 0 : tensor<3xf32>
+  return %0 : tensor<3xf32>
+}
+
+// CHECK-LABEL: @item_of_half_precision(
+// CHECK: [[CONVERT:%.*]] = xnnpack.convert %x :
+// CHECK: [[LOCAL_SCALAR_DENSE:%.*]] = aten._local_scalar_dense [[CONVERT]] :
+// CHECK: return [[LOCAL_SCALAR_DENSE]]
+func.func @item_of_half_precision(%x: tensor<f16>) -> !aten.float {
+  %0 = aten._local_scalar_dense %x : !aten.float
+  return %0 : !aten.float
+}
+
+// CHECK-LABEL: @item_of_f32_stays(
+// CHECK: [[LOCAL_SCALAR_DENSE:%.*]] = aten._local_scalar_dense %x :
+// CHECK: return [[LOCAL_SCALAR_DENSE]]
+func.func @item_of_f32_stays(%x: tensor<f32>) -> !aten.float {
+  %0 = aten._local_scalar_dense %x : !aten.float
+  return %0 : !aten.float
+}
+
+// CHECK-LABEL: @sign_of_a_bool(
+// CHECK-NOT: aten.sign
+// CHECK: return %x
+func.func @sign_of_a_bool(%x: tensor<4xi1>) -> tensor<4xi1> {
+  %0 = aten.sign %x : tensor<4xi1>
+  return %0 : tensor<4xi1>
+}
+
+// CHECK-LABEL: @sign_of_an_integer_stays(
+// CHECK: [[SIGN:%.*]] = aten.sign %x :
+// CHECK: return [[SIGN]]
+func.func @sign_of_an_integer_stays(%x: tensor<4xi32>) -> tensor<4xi32> {
+  %0 = aten.sign %x : tensor<4xi32>
+  return %0 : tensor<4xi32>
+}

@@ -27,10 +27,10 @@ func.func @products(%x: tensor<2x3xf32>, %w: tensor<4x3xf32>, %b: tensor<4xf32>,
 func.func @sequences(%x: tensor<1x2x6xf32>, %w: tensor<2x2x3xf32>, %b: tensor<2xf32>) {
   // CHECK-NEXT: aten.conv1d %x, %w, %b, stride = [2] : tensor<1x2x2xf32>
   %0 = aten.conv1d %x, %w, %b, stride = [2] : tensor<1x2x2xf32>
-  // CHECK-NEXT: aten.conv1d.padding %x, %w, padding = "same" : tensor<1x2x6xf32>
-  %1 = aten.conv1d.padding %x, %w, padding = "same" : tensor<1x2x6xf32>
-  // CHECK-NEXT: aten.conv_transpose1d %x, %w, stride = [2], output_padding = [1] : tensor<1x2x14xf32>
-  %2 = aten.conv_transpose1d %x, %w, stride = [2], output_padding = [1] : tensor<1x2x14xf32>
+  // CHECK-NEXT: aten.conv1d.padding %x, %w, %b, padding = "same" : tensor<1x2x6xf32>
+  %1 = aten.conv1d.padding %x, %w, %b, padding = "same" : tensor<1x2x6xf32>
+  // CHECK-NEXT: aten.conv_transpose1d %x, %w, %b, stride = [2], output_padding = [1] : tensor<1x2x14xf32>
+  %2 = aten.conv_transpose1d %x, %w, %b, stride = [2], output_padding = [1] : tensor<1x2x14xf32>
   // CHECK-NEXT: aten.max_pool1d %x, kernel_size = [2] : tensor<1x2x3xf32>
   %3 = aten.max_pool1d %x, kernel_size = [2] : tensor<1x2x3xf32>
   // CHECK-NEXT: aten.avg_pool1d %x, kernel_size = [4], ceil_mode = true : tensor<1x2x2xf32>
@@ -47,15 +47,15 @@ func.func @sequences(%x: tensor<1x2x6xf32>, %w: tensor<2x2x3xf32>, %b: tensor<2x
 }
 
 // CHECK-LABEL: @images(
-func.func @images(%x: tensor<1x2x6x6xf32>, %w: tensor<2x1x3x3xf32>, %grid: tensor<1x3x3x2xf32>) {
-  // CHECK-NEXT: aten.conv2d %x, %w, padding = [1, 0], groups = 2 : tensor<1x2x6x4xf32>
-  %0 = aten.conv2d %x, %w, padding = [1, 0], groups = 2 : tensor<1x2x6x4xf32>
-  // CHECK-NEXT: aten.conv2d.padding %x, %w, groups = 2 : tensor<1x2x4x4xf32>
-  %1 = aten.conv2d.padding %x, %w, groups = 2 : tensor<1x2x4x4xf32>
-  // CHECK-NEXT: aten.conv_transpose2d.input %x, %w, dilation = [2, 1] : tensor<1x1x10x8xf32>
-  %2 = aten.conv_transpose2d.input %x, %w, dilation = [2, 1] : tensor<1x1x10x8xf32>
-  // CHECK-NEXT: aten.convolution %x, %w, none, stride = [1], padding = [0], dilation = [1], transposed = true, output_padding = [0], groups = 2 : tensor<1x2x8x8xf32>
-  %3 = aten.convolution %x, %w, none, stride = [1], padding = [0], dilation = [1], transposed = true, output_padding = [0], groups = 2 : tensor<1x2x8x8xf32>
+func.func @images(%x: tensor<1x2x6x6xf32>, %w: tensor<2x1x3x3xf32>, %b: tensor<2xf32>, %grid: tensor<1x3x3x2xf32>) {
+  // CHECK-NEXT: aten.conv2d %x, %w, %b, padding = [1, 0], groups = 2 : tensor<1x2x6x4xf32>
+  %0 = aten.conv2d %x, %w, %b, padding = [1, 0], groups = 2 : tensor<1x2x6x4xf32>
+  // CHECK-NEXT: aten.conv2d.padding %x, %w, %b, groups = 2 : tensor<1x2x4x4xf32>
+  %1 = aten.conv2d.padding %x, %w, %b, groups = 2 : tensor<1x2x4x4xf32>
+  // CHECK-NEXT: aten.conv_transpose2d.input %x, %w, %b, groups = 2, dilation = [2, 1] : tensor<1x2x10x8xf32>
+  %2 = aten.conv_transpose2d.input %x, %w, %b, groups = 2, dilation = [2, 1] : tensor<1x2x10x8xf32>
+  // CHECK-NEXT: aten.convolution %x, %w, %b, stride = [1], padding = [0], dilation = [1], transposed = true, output_padding = [0], groups = 2 : tensor<1x2x8x8xf32>
+  %3 = aten.convolution %x, %w, %b, stride = [1], padding = [0], dilation = [1], transposed = true, output_padding = [0], groups = 2 : tensor<1x2x8x8xf32>
   // CHECK-NEXT: aten.max_pool2d %x, kernel_size = [3, 3], stride = [2, 2] : tensor<1x2x2x2xf32>
   %4 = aten.max_pool2d %x, kernel_size = [3, 3], stride = [2, 2] : tensor<1x2x2x2xf32>
   // CHECK-NEXT: aten.max_pool2d_with_indices %x, kernel_size = [2, 2] : tuple<tensor<1x2x3x3xf32>, tensor<1x2x3x3xi64>>

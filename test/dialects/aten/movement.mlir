@@ -29,8 +29,19 @@ func.func @views(%x: tensor<2x1x6xf32>) {
   return
 }
 
+// CHECK-LABEL: @reinterpreted(
+func.func @reinterpreted(%x: tensor<3x2xf32>, %bytes: tensor<4xui8>) {
+  // CHECK-NEXT: aten.view.dtype %bytes, dtype = i32 : tensor<1xi32>
+  %0 = aten.view.dtype %bytes, dtype = i32 : tensor<1xi32>
+  // CHECK-NEXT: aten.view_as_complex %x : tensor<3xcomplex<f32>>
+  %z = aten.view_as_complex %x : tensor<3xcomplex<f32>>
+  // CHECK-NEXT: aten.view_as_real %z : tensor<3x2xf32>
+  %1 = aten.view_as_real %z : tensor<3x2xf32>
+  return
+}
+
 // CHECK-LABEL: @axes(
-func.func @axes(%x: tensor<2x3xf32>, %image: tensor<1x4x2x2xf32>) {
+func.func @axes(%x: tensor<2x3xf32>, %image: tensor<1x4x4x4xf32>) {
   // CHECK-NEXT: aten.permute %x, dims = [-1, 0] : tensor<3x2xf32>
   %0 = aten.permute %x, dims = [-1, 0] : tensor<3x2xf32>
   // CHECK-NEXT: aten.transpose.int %x, dim0 = 0, dim1 = 1 : tensor<3x2xf32>
@@ -47,12 +58,12 @@ func.func @axes(%x: tensor<2x3xf32>, %image: tensor<1x4x2x2xf32>) {
   %6 = aten.tril %x, diagonal = -1 : tensor<2x3xf32>
   // CHECK-NEXT: aten.unfold %x, dimension = 1, size = 2, step = 1 : tensor<2x2x2xf32>
   %7 = aten.unfold %x, dimension = 1, size = 2, step = 1 : tensor<2x2x2xf32>
-  // CHECK-NEXT: aten.pixel_shuffle %image, upscale_factor = 2 : tensor<1x1x4x4xf32>
-  %8 = aten.pixel_shuffle %image, upscale_factor = 2 : tensor<1x1x4x4xf32>
-  // CHECK-NEXT: aten.pixel_unshuffle %image, downscale_factor = 2 : tensor<1x16x1x1xf32>
-  %9 = aten.pixel_unshuffle %image, downscale_factor = 2 : tensor<1x16x1x1xf32>
-  // CHECK-NEXT: aten.channel_shuffle %image, groups = 2 : tensor<1x4x2x2xf32>
-  %10 = aten.channel_shuffle %image, groups = 2 : tensor<1x4x2x2xf32>
+  // CHECK-NEXT: aten.pixel_shuffle %image, upscale_factor = 2 : tensor<1x1x8x8xf32>
+  %8 = aten.pixel_shuffle %image, upscale_factor = 2 : tensor<1x1x8x8xf32>
+  // CHECK-NEXT: aten.pixel_unshuffle %image, downscale_factor = 2 : tensor<1x16x2x2xf32>
+  %9 = aten.pixel_unshuffle %image, downscale_factor = 2 : tensor<1x16x2x2xf32>
+  // CHECK-NEXT: aten.channel_shuffle %image, groups = 2 : tensor<1x4x4x4xf32>
+  %10 = aten.channel_shuffle %image, groups = 2 : tensor<1x4x4x4xf32>
   return
 }
 

@@ -145,8 +145,8 @@ func.func @activations(%x: tensor<2x3xf32>, %y: tensor<3xf32>) {
   %9 = aten.elu %x, alpha = 2, scale = 2, input_scale = 2 : tensor<2x3xf32>
   // CHECK-NEXT: aten.leaky_relu %x, negative_slope = 2 : tensor<2x3xf32>
   %10 = aten.leaky_relu %x, negative_slope = 2 : tensor<2x3xf32>
-  // CHECK-NEXT: aten.softplus %x, beta = 2, threshold = 2 : tensor<2x3xf32>
-  %11 = aten.softplus %x, beta = 2, threshold = 2 : tensor<2x3xf32>
+  // CHECK-NEXT: aten.softplus %x, beta = 2 : tensor<2x3xf32>
+  %11 = aten.softplus %x, beta = 2 : tensor<2x3xf32>
   // CHECK-NEXT: aten.log_sigmoid %x : tensor<2x3xf32>
   %12 = aten.log_sigmoid %x : tensor<2x3xf32>
   // CHECK-NEXT: aten.threshold %x, threshold = 2, value = 2 : tensor<2x3xf32>

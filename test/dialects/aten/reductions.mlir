@@ -2,14 +2,14 @@
 
 // CHECK-LABEL: @reductions(
 func.func @reductions(%x: tensor<2x3x4xf32>) {
-  // CHECK-NEXT: aten.sum %x, dtype = f64 : tensor<f64>
-  %0 = aten.sum %x, dtype = f64 : tensor<f64>
-  // CHECK-NEXT: aten.sum.dim_IntList %x, dim = [0, -1], keepdim = true, dtype = f64 : tensor<1x3x1xf64>
-  %1 = aten.sum.dim_IntList %x, dim = [0, -1], keepdim = true, dtype = f64 : tensor<1x3x1xf64>
-  // CHECK-NEXT: aten.mean %x, dtype = f64 : tensor<f64>
-  %2 = aten.mean %x, dtype = f64 : tensor<f64>
-  // CHECK-NEXT: aten.mean.dim %x, dim = [0, -1], keepdim = true, dtype = f64 : tensor<1x3x1xf64>
-  %3 = aten.mean.dim %x, dim = [0, -1], keepdim = true, dtype = f64 : tensor<1x3x1xf64>
+  // CHECK-NEXT: aten.sum %x, dtype = f32 : tensor<f32>
+  %0 = aten.sum %x, dtype = f32 : tensor<f32>
+  // CHECK-NEXT: aten.sum.dim_IntList %x, dim = [0, -1], keepdim = true, dtype = f32 : tensor<1x3x1xf32>
+  %1 = aten.sum.dim_IntList %x, dim = [0, -1], keepdim = true, dtype = f32 : tensor<1x3x1xf32>
+  // CHECK-NEXT: aten.mean %x, dtype = f32 : tensor<f32>
+  %2 = aten.mean %x, dtype = f32 : tensor<f32>
+  // CHECK-NEXT: aten.mean.dim %x, dim = [0, -1], keepdim = true, dtype = f32 : tensor<1x3x1xf32>
+  %3 = aten.mean.dim %x, dim = [0, -1], keepdim = true, dtype = f32 : tensor<1x3x1xf32>
   // CHECK-NEXT: aten.amax %x, dim = [0, -1], keepdim = true : tensor<1x3x1xf32>
   %4 = aten.amax %x, dim = [0, -1], keepdim = true : tensor<1x3x1xf32>
   // CHECK-NEXT: aten.amin %x, dim = [0, -1], keepdim = true : tensor<1x3x1xf32>
@@ -26,10 +26,10 @@ func.func @reductions(%x: tensor<2x3x4xf32>) {
   %10 = aten.argmax %x, dim = -1, keepdim = true : tensor<2x3x1xi64>
   // CHECK-NEXT: aten.argmin %x, dim = -1, keepdim = true : tensor<2x3x1xi64>
   %11 = aten.argmin %x, dim = -1, keepdim = true : tensor<2x3x1xi64>
-  // CHECK-NEXT: aten.prod %x, dtype = f64 : tensor<f64>
-  %12 = aten.prod %x, dtype = f64 : tensor<f64>
-  // CHECK-NEXT: aten.prod.dim_int %x, dim = -1, keepdim = true, dtype = f64 : tensor<2x3x1xf64>
-  %13 = aten.prod.dim_int %x, dim = -1, keepdim = true, dtype = f64 : tensor<2x3x1xf64>
+  // CHECK-NEXT: aten.prod %x, dtype = f32 : tensor<f32>
+  %12 = aten.prod %x, dtype = f32 : tensor<f32>
+  // CHECK-NEXT: aten.prod.dim_int %x, dim = -1, keepdim = true, dtype = f32 : tensor<2x3x1xf32>
+  %13 = aten.prod.dim_int %x, dim = -1, keepdim = true, dtype = f32 : tensor<2x3x1xf32>
   // CHECK-NEXT: aten.any %x : tensor<i1>
   %14 = aten.any %x : tensor<i1>
   // CHECK-NEXT: aten.any.dim %x, dim = -1, keepdim = true : tensor<2x3x1xi1>
@@ -60,8 +60,8 @@ func.func @reductions(%x: tensor<2x3x4xf32>) {
   %27 = aten.std_mean.dim %x, dim = [0, -1], unbiased = false, keepdim = true : tuple<tensor<1x3x1xf32>, tensor<1x3x1xf32>>
   // CHECK-NEXT: aten.std_mean.correction %x, dim = [0, -1], correction = 0.5, keepdim = true : tuple<tensor<1x3x1xf32>, tensor<1x3x1xf32>>
   %28 = aten.std_mean.correction %x, dim = [0, -1], correction = 0.5, keepdim = true : tuple<tensor<1x3x1xf32>, tensor<1x3x1xf32>>
-  // CHECK-NEXT: aten.linalg_vector_norm %x, ord = -inf, dim = [0, -1], keepdim = true, dtype = f64 : tensor<1x3x1xf64>
-  %29 = aten.linalg_vector_norm %x, ord = -inf, dim = [0, -1], keepdim = true, dtype = f64 : tensor<1x3x1xf64>
+  // CHECK-NEXT: aten.linalg_vector_norm %x, ord = -inf, dim = [0, -1], keepdim = true, dtype = f32 : tensor<1x3x1xf32>
+  %29 = aten.linalg_vector_norm %x, ord = -inf, dim = [0, -1], keepdim = true, dtype = f32 : tensor<1x3x1xf32>
   // CHECK-NEXT: aten.cumsum %x, dim = 1 : tensor<2x3x4xf32>
   %30 = aten.cumsum %x, dim = 1 : tensor<2x3x4xf32>
   // CHECK-NEXT: aten.topk %x, k = 2, largest = false : tuple<tensor<2x3x2xf32>, tensor<2x3x2xi64>>
@@ -73,8 +73,8 @@ func.func @reductions(%x: tensor<2x3x4xf32>) {
 func.func @softmax(%x: tensor<2x4xf32>) {
   // CHECK-NEXT: aten.softmax.int %x, dim = 1 : tensor<2x4xf32>
   %0 = aten.softmax.int %x, dim = 1 : tensor<2x4xf32>
-  // CHECK-NEXT: aten.log_softmax.int %x, dim = 0, dtype = f64 : tensor<2x4xf64>
-  %1 = aten.log_softmax.int %x, dim = 0, dtype = f64 : tensor<2x4xf64>
+  // CHECK-NEXT: aten.log_softmax.int %x, dim = 0, dtype = f32 : tensor<2x4xf32>
+  %1 = aten.log_softmax.int %x, dim = 0, dtype = f32 : tensor<2x4xf32>
   // CHECK-NEXT: aten._softmax %x, dim = 1, half_to_float = false : tensor<2x4xf32>
   %2 = aten._softmax %x, dim = 1, half_to_float = false : tensor<2x4xf32>
   // CHECK-NEXT: aten._log_softmax %x, dim = 1, half_to_float = false : tensor<2x4xf32>

@@ -348,7 +348,7 @@ func.func @power_of_zero(%x: tensor<4xf32>) -> tensor<4xf32> {
 }
 
 // CHECK-LABEL: @fractional_power_stays(
-// CHECK: [[POW:%.*]] = aten.pow.Tensor_Scalar %x, exponent = 1.5
+// CHECK: [[POW:%.*]] = aten.pow.Tensor_Scalar %x, exponent = 1.5 {declined = "the exponent is not a small whole number, 0.5 or -0.5"} :
 // CHECK: return [[POW]]
 func.func @fractional_power_stays(%x: tensor<4xf32>) -> tensor<4xf32> {
   %0 = aten.pow.Tensor_Scalar %x, exponent = 1.5 : tensor<4xf32>

@@ -44,6 +44,23 @@ func.func @two_axes_stay(%x: tensor<4x5xf32>, %i: tensor<3xi64>, %j: tensor<3xi6
   return %0 : tensor<3xf32>
 }
 
+// CHECK-LABEL: @one_number_assigned_by_mask(
+// CHECK: [[VIEW:%.*]] = aten.view %mask, size = [2, 1] :
+// CHECK: [[WHERE:%.*]] = aten.where.self [[VIEW]], %value, %x :
+// CHECK: return [[WHERE]]
+func.func @one_number_assigned_by_mask(%x: tensor<2x3xf32>, %mask: tensor<2xi1>, %value: tensor<f32>) -> tensor<2x3xf32> {
+  %0 = aten.index_put %x, [%mask], %value : tensor<2x3xf32>
+  return %0 : tensor<2x3xf32>
+}
+
+// CHECK-LABEL: @row_assigned_by_mask_stays(
+// CHECK: [[INDEX_PUT:%.*]] = aten.index_put %x, [%mask], %row :
+// CHECK: return [[INDEX_PUT]]
+func.func @row_assigned_by_mask_stays(%x: tensor<2x3xf32>, %mask: tensor<2xi1>, %row: tensor<3xf32>) -> tensor<2x3xf32> {
+  %0 = aten.index_put %x, [%mask], %row : tensor<2x3xf32>
+  return %0 : tensor<2x3xf32>
+}
+
 // CHECK-LABEL: @consecutive_positions(
 // CHECK: [[SLICE:%.*]] = aten.slice.Tensor %x, start = 2, end = 5 :
 // CHECK: return [[SLICE]]

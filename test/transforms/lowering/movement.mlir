@@ -135,7 +135,7 @@ func.func @pads_with_two_values_stay_apart(%x: tensor<3xf32>) -> tensor<6xf32> {
 }
 
 // CHECK-LABEL: @negative_padding_stays(
-// CHECK: [[PAD:%.*]] = aten.constant_pad_nd %x, pad = [-1, 0] {declined = "before must be 1 constants of at least 0"} :
+// CHECK: [[PAD:%.*]] = aten.constant_pad_nd %x, pad = [-1, 0] {declined = "XNNPACK's padding cannot crop"} :
 // CHECK: return [[PAD]]
 func.func @negative_padding_stays(%x: tensor<3xf32>) -> tensor<2xf32> {
   %0 = aten.constant_pad_nd %x, pad = [-1, 0] : tensor<2xf32>

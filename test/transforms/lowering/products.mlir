@@ -14,7 +14,10 @@ func.func @linear_with_its_relu(%x: tensor<2x5x3xf32>) -> tensor<2x5x2xf32> {
 }
 
 // CHECK-LABEL: @half_precision_weight_stays_short(
-// CHECK: FIXME
+// CHECK: [[C:%.*]] = prim.constant 0.5 : tensor<64x64xf16>
+// CHECK: [[FC:%.*]] = xnnpack.fully_connected %x, [[C]] :
+// CHECK-NOT: xnnpack.convert
+// CHECK: return [[FC]]
 func.func @half_precision_weight_stays_short(%x: tensor<2x64xf32>) -> tensor<2x64xf32> {
   %w = prim.constant 0.5 : tensor<64x64xf16>
   %0 = aten._to_copy %w, dtype = f32 : tensor<64x64xf32>
