@@ -71,14 +71,15 @@ def recognise_gelu(op: AtenOp, b: Rewriter) -> Value:
 
 @patterns.on("aten.mul.Tensor", "aten.div.Tensor")
 def recognise_hardswish(op: AtenOp, b: Rewriter) -> Value:
-    """x · clamp(x + 3, 0, 6) / 6, which is also what run_decompositions makes of hardswish."""
+    """x · clamp(x + 3, 0, 6) / 6, which is what run_decompositions makes of hardswish, or x · hardsigmoid(x)."""
     inner = producer(op.input, "aten.mul.Tensor") if op.short_name == "div.Tensor" else op
     upper = matched(dtype(op.result) is F32 and inner and _nearby(inner.result, ("aten.clamp",), 2))
     lower = producer(upper.input, "aten.clamp") if upper.min is None else upper
-    matched(lower and (lower.min, upper.max) == (0, 6) and (lower is upper or lower.max is None))
-    x = matched(producer(lower.input, "aten.add.Tensor")).input
-    matched(x.type == op.result.type and _equals(_expanded(lower.input, stop=x), {(x,): 1, (): 3}))
-    matched(_equals(_expanded(op.result, stop=x), {(x, upper.result): 1 / 6}))
+    matched(lower and lower.min == 0 and upper.max in (1, 6) and (lower is upper or lower.max is None))
+    ramp = _expanded(lower.input, 1 if upper.max == 6 else 2)
+    (x,) = matched([key for key in ramp if len(key) == 1])[0]
+    matched(x.type == op.result.type and _equals(ramp, {(x,): upper.max / 6, (): upper.max / 2}))
+    matched(_equals(_expanded(op.result, stop=x), {(x, upper.result): 1 / upper.max}))
     return b.unary("hardswish", x)
 
 

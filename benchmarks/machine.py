@@ -1,0 +1,71 @@
+"""The machine that the benchmarks run on, and the stock runtime on it."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import multiprocessing
+import statistics
+import time
+import timeit
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import cpuinfo
+import torch
+
+T = TypeVar("T")
+
+
+def cpu_name() -> str:
+    info = cpuinfo.get_cpu_info()
+    vectors = next((name for name in ("avx512f", "avx2", "asimd") if name in info["flags"]), "no vectors")
+    return f"{info['brand_raw']} (family {info.get('family', '?')}, {vectors})"
+
+
+@functools.cache
+def stock_runtime(threads: int = 1) -> Any:
+    """The pool must be sized before anything is loaded."""
+    from executorch.extension.pybindings.portable_lib import _unsafe_reset_threadpool
+    from executorch.runtime import Runtime
+
+    _unsafe_reset_threadpool(threads)
+    torch.set_num_threads(threads)
+    return Runtime.get()
+
+
+def in_child(function: Callable[..., T], *args: Any) -> T:
+    """Calls a function in a fork, which has thread pools and a memory peak of its own."""
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+    process = multiprocessing.get_context("fork").Process(target=lambda: sender.send(function(*args)))
+    process.start()
+    sender.close()
+    try:
+        return receiver.recv()
+    finally:
+        process.join()
+
+
+def with_peak_memory(function: Callable[[], T]) -> tuple[T, float]:
+    """A function's result, and how many megabytes the process grew by at most while it ran. Linux only."""
+
+    def megabytes(field: str) -> float:
+        return int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0]) * 1024 / 1e6
+
+    ctypes.CDLL(None).malloc_trim(0)  # or memory that was freed earlier would be reused unseen
+    Path("/proc/self/clear_refs").write_text("5")
+    before = megabytes("VmRSS")
+    return function(), megabytes("VmHWM") - before
+
+
+def median_milliseconds(runners: Mapping[str, Callable[[], Any]], seconds: float) -> dict[str, float]:
+    """The runners take turns, so that a change in the machine's speed hits all alike."""
+    samples: dict[str, list[float]] = {name: [] for name in runners}
+    deadline = time.perf_counter() + seconds
+    while time.perf_counter() < deadline or min(map(len, samples.values())) < 5:
+        for name, run in runners.items():
+            if len(runners) > 1:
+                run()  # the runner before has emptied the caches
+            samples[name].append(timeit.timeit(run, number=1) * 1e3)
+    return {name: statistics.median(times) for name, times in samples.items()}

@@ -1,0 +1,120 @@
+"""Latency, compile time, file size and peak memory, beside ExecuTorch, eager, ONNX Runtime and OpenVINO.
+
+    python benchmarks/run.py [--models NAME ...] [--cache DIR] [--publish]
+
+Run it with nothing else running. A model is one of the built-in names, torchvision/NAME or timm/NAME.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import logging
+import tempfile
+import time
+import warnings
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import contenders
+import machine
+import models
+import presentation
+import torch
+from contenders import EAGER, EXECUTORCH, FILES, OURS
+from machine import in_child, median_milliseconds, with_peak_memory
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.utils.flop_counter import FlopCounterMode
+
+
+def _convert(contender: str, program: torch.export.ExportedProgram, path: Path) -> None:
+    start = time.perf_counter()
+    data, peak = with_peak_memory(partial(contenders.convert, contender, program))
+    facts = {"compile_s": time.perf_counter() - start, "compile_mb": peak, "file_mb": len(data) / 1e6}
+    path.write_bytes(data)
+    path.with_suffix(".json").write_text(json.dumps(facts))
+
+
+def _taking_turns(names: list[str], example: models.Example, folder: Path, seconds: float) -> dict[str, Any]:
+    model, args = example
+    runners = {name: partial(contenders.runner(name, model, folder, 1), *args) for name in names}
+    with torch.no_grad():
+        expected = model(*args)
+    errors = {
+        name: (torch.as_tensor(run()) - expected).abs().max() / expected.abs().max() for name, run in runners.items()
+    }
+    return {
+        name: {"ms": ms, "error": float(errors[name])} for name, ms in median_milliseconds(runners, seconds).items()
+    }
+
+
+def _alone(name: str, example: models.Example, folder: Path, seconds: float) -> dict[str, float]:
+    """Two threads, in a process with no other pool that could spin on the second core."""
+    model, args = example
+
+    def load_and_run() -> contenders.Runner:
+        run = partial(contenders.runner(name, model, folder, 2), *args)
+        run()
+        return run
+
+    run, peak = with_peak_memory(load_and_run)
+    return {"ms_2_threads": median_milliseconds({name: run}, seconds)[name], "run_mb": peak}
+
+
+def measure(name: str, names: list[str], folder: Path, seconds: float) -> dict[str, Any]:
+    model, args = example = models.build(name)
+    program = torch.export.export(model, args)
+    with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
+        model(*args)
+    folder.mkdir(parents=True, exist_ok=True)
+    row: dict[str, Any] = {each: {} for each in names}
+    for each in set(names) - {EAGER}:
+        path = folder / FILES[each]
+        if each == OURS or not path.with_suffix(".json").exists():
+            in_child(_convert, each, program, path)
+        row[each] |= json.loads(path.with_suffix(".json").read_text())
+    for each, facts in in_child(_taking_turns, names, example, folder, seconds).items():
+        row[each] |= facts | in_child(_alone, each, example, folder, seconds / 3)
+    weights = sum(each.nbytes for each in model.state_dict().values())
+    return {"gflop": counter.get_total_flops() / 1e9, "weights_mb": weights / 1e6, **row}
+
+
+def product_rate(folder: Path) -> float:
+    """GFLOP/s of a matrix product that fits the kernel and the cache well: the most that a model could reach."""
+    layer, x = torch.nn.Linear(256, 512), torch.randn(1200, 256)
+    folder.joinpath(FILES[OURS]).write_bytes(contenders.convert(OURS, torch.export.export(layer, (x,))))
+    run = partial(contenders.runner(OURS, layer, folder, 1), x)
+    return 2 * len(x) * layer.weight.numel() / median_milliseconds({OURS: run}, 1.0)[OURS] / 1e6
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--models", nargs="+", default=list(models.MODELS))
+    parser.add_argument("--peers", nargs="*", default=contenders.ALL[1:], choices=contenders.ALL[1:])
+    parser.add_argument("--seconds", type=float, default=3.0, help="least time spent timing a model")
+    parser.add_argument("--cache", type=Path, help="keep the peers' files and compile times here between runs")
+    parser.add_argument("--publish", action="store_true", help="rewrite the tables and the chart in docs/")
+    options = parser.parse_args()
+
+    warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
+    machine.stock_runtime()
+    names = [OURS, *options.peers]
+    for each in {OURS, EXECUTORCH} & set(names):  # keeps imports out of compile times
+        contenders.convert(each, torch.export.export(torch.nn.Linear(2, 2), (torch.ones(1, 2),)))
+    for module in ("onnxruntime", "openvino", "timm", "transformers"):  # and out of memory peaks
+        __import__(module)
+    with tempfile.TemporaryDirectory() as scratch:
+        rate, rows = in_child(product_rate, Path(scratch)), {}
+        for name in options.models:
+            rows[name] = in_child(measure, name, names, (options.cache or Path(scratch)) / name, options.seconds)
+            print(json.dumps({"model": name, **rows[name]}), flush=True)
+    results = presentation.Results(machine.cpu_name(), rate, names, rows)
+    print(presentation.tables(results))
+    if options.publish:
+        presentation.publish(results, Path(__file__).parent.parent / "docs")
+
+
+if __name__ == "__main__":
+    main()

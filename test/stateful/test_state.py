@@ -1,0 +1,152 @@
+"""Buffers that a model writes, and several methods in one file."""
+
+import copy
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+import xdsl_xnnpack
+from support import assert_close, check, export, function, instructions, run_file
+
+
+def test_buffer_starts_from_its_value_and_persists():
+    model = function(lambda m, x: m.total.add_(x) * 2, total=torch.randn(2, 3))
+    check(model, torch.randn(2, 3), more=[(torch.randn(2, 3),)] * 3)
+
+
+@pytest.mark.parametrize("decomposed", [False, True])
+def test_buffers_swap_and_return_their_old_values(decomposed):
+    def swap(m, x):
+        old = m.a.clone()
+        m.a.copy_(m.b.view(3, 2).view(2, 3))
+        m.b.copy_(old + x)
+        return old, m.a
+
+    model = function(swap, a=torch.randn(2, 3), b=torch.randn(2, 3))
+    check(model, torch.randn(2, 3), more=[(torch.randn(2, 3),)] * 3, decomposed=decomposed)
+
+
+def by_index_copy(m, row, at):
+    return m.cache.index_copy_(1, at, row).sum(1)
+
+
+def by_assignment(m, row, at):
+    m.cache[:, at] = row
+    return m.cache.sum(1)
+
+
+def by_slice(m, row, at):
+    start = at.item()
+    torch._check(start >= 0), torch._check(start < 6)
+    m.cache.narrow(1, start, 1).copy_(row)
+    return m.cache.sum(1)
+
+
+def at_fixed_place(m, row, at):
+    m.cache[:, 2:3] += row
+    return m.cache.sum(1)
+
+
+@pytest.mark.parametrize("update", [by_index_copy, by_assignment, by_slice, at_fixed_place])
+def test_cache_is_updated_in_place(update):
+    calls = [(torch.randn(2, 1, 4), torch.tensor([at])) for at in (0, 5, 2, 2, -1 if update is by_assignment else 1)]
+    checked = check(function(update, cache=torch.randn(2, 6, 4)), *calls[0], more=calls[1:])
+    assert "index_put_" in checked.kernels
+    assert not {"clone", "index_put", "slice_scatter"} & set(checked.kernels)
+
+
+def test_cache_is_copied_when_its_old_value_is_read_later():
+    def update(m, row, at):
+        old = m.cache.clone()
+        return m.cache.index_copy_(1, at, row) * old
+
+    calls = [(torch.randn(2, 1, 4), torch.tensor([at])) for at in (0, 5, 0)]
+    assert "index_put_" not in check(function(update, cache=torch.randn(2, 6, 4)), *calls[0], more=calls[1:]).kernels
+
+
+@pytest.mark.parametrize("spelling", ["enable_gqa", "repeat_interleave", "matmul"])
+def test_grouped_queries_do_not_expand_keys(spelling):
+    def attention(q, k, v):
+        if spelling == "enable_gqa":
+            return F.scaled_dot_product_attention(q, k, v, enable_gqa=True)
+        k, v = (each.repeat_interleave(3, 1) for each in (k, v))
+        return (q @ k.mT).softmax(-1) @ v if spelling == "matmul" else F.scaled_dot_product_attention(q, k, v)
+
+    checked = check(attention, torch.randn(1, 6, 2, 8), *torch.randn(2, 1, 2, 50, 8), kernels=())
+    shapes = [result.type.get_shape() for op in checked.module.walk() for result in op.results]
+    assert max(torch.Size(each).numel() for each in shapes) < 6 * 50 * 8
+
+
+class Method(nn.Module):
+    def __init__(self, shared, body):
+        super().__init__()
+        self.shared, self.body = shared, body
+
+    def forward(self, x):
+        return self.body(self.shared, x)
+
+
+def test_methods_share_weights_and_state():
+    shared = function(None, fc=nn.Linear(256, 256), memory=torch.randn(256))
+    methods = {
+        "write": Method(shared, lambda m, x: m.memory.add_(m.fc(x)).sum()),
+        "read": Method(shared, lambda m, x: m.fc(x) * m.memory),
+    }
+    reference, x = copy.deepcopy(methods), torch.randn(256)
+    buffer = xdsl_xnnpack.compile({name: export(each, [x]) for name, each in methods.items()}).buffer
+    calls = [(name, (torch.randn(256),)) for name in ("read", "write", "read", "write", "write", "read")]
+    with torch.no_grad():
+        assert_close(run_file(buffer, calls), [reference[name](*args) for name, args in calls])
+    assert len(buffer) < 1.1 * shared.fc.weight.nbytes
+
+
+def test_tied_embedding_is_stored_once():
+    model = function(
+        lambda m, x: m.norm(m.table(x)) @ m.table.weight.T, table=nn.Embedding(2000, 64), norm=nn.RMSNorm(64)
+    )
+    nn.init.normal_(model.norm.weight)
+    assert len(check(model, torch.tensor([[3, 1999]])).buffer) < 1.05 * model.table.weight.nbytes
+
+
+def tiny_language_model():
+    from transformers import LlamaConfig, LlamaForCausalLM
+    from transformers.integrations.executorch import TorchExportableModuleWithStaticCache
+
+    sizes = {"hidden_size": 48, "intermediate_size": 64, "num_attention_heads": 6, "num_key_value_heads": 2}
+    model = LlamaForCausalLM(LlamaConfig(vocab_size=100, num_hidden_layers=2, initializer_range=0.3, **sizes)).eval()
+    model.generation_config.update(use_cache=True, cache_implementation="static")
+    return model, TorchExportableModuleWithStaticCache(model, batch_size=1, max_cache_len=16)
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_static_cache_wrapper_prefills_and_decodes(strict):
+    model, wrapper = tiny_language_model()
+    tokens, length = torch.randint(100, (1, 9)), torch.export.Dim("length", min=2, max=12)
+
+    def exported(count, shapes=None):
+        inputs = {"input_ids": tokens[:, :count].clone(), "cache_position": torch.arange(count)}
+        return torch.export.export(wrapper, (), inputs, dynamic_shapes=shapes, strict=strict)
+
+    shapes = {"input_ids": {1: length}, "cache_position": {0: length}}
+    result = xdsl_xnnpack.compile({"prefill": exported(3, shapes), "decode": exported(1)})
+    calls = [("prefill", (tokens[:, :5].clone(), torch.arange(5)))]
+    calls += [("decode", (tokens[:, at : at + 1].clone(), torch.tensor([at]))) for at in range(5, 9)]
+    with torch.no_grad():
+        assert_close(torch.cat([logits for (logits,) in run_file(result.buffer, calls)], 1), model(tokens).logits)
+    for method in (0, 1):
+        delegates, kernels = instructions(result.buffer, method)
+        assert (delegates, kernels.count("index_put_"), kernels.count("index_put")) == (3, 4, 0)
+    assert [op.name for op in result.module.walk()].count("xnnpack.cos") == 2  # once in each method
+
+
+@pytest.mark.large
+def test_file_above_two_gigabytes():
+    model = function(
+        lambda m, x: m.fc(m.b(x) + m.a(x)), a=nn.Embedding(2**20, 288), b=nn.Embedding(2**20, 288), fc=nn.Linear(288, 4)
+    )
+    x = torch.tensor([0, 2**20 - 1])
+    buffer = xdsl_xnnpack.compile(export(model, [x])).buffer
+    assert len(buffer) > 2**31
+    assert_close(run_file(buffer, [(x,)]), model(x))
