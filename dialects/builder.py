@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
 from xdsl.ir import SSAValue
 
 from . import dtypes, prim, shapes
@@ -62,7 +63,8 @@ class Builder(Inserter):
 
     def array(self, data: Any, element: DType) -> Value:
         source = Blob.of(data)
-        return self.constant(Blob.derive(source.shape, element, lambda a: a.astype(element.numpy), source))
+        convert = np.errstate(over="ignore", invalid="ignore")(lambda a: a.astype(element.numpy))
+        return self.constant(Blob.derive(source.shape, element, convert, source))
 
     def full(self, dims: Sequence[Dim], value: Operand, element: DType) -> Value:
         return self.expand(self.tensor(value, element), dims)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import import_module
 from typing import Any
 
@@ -42,8 +42,12 @@ class DType:
         bits = re.search(r"\d+", self.name)
         return int(bits[0]) // 8 if bits else 1
 
-    def __repr__(self) -> str:
+    @cached_property
+    def _text(self) -> str:
         return str(self.element)
+
+    def __repr__(self) -> str:
+        return self._text
 
 
 def _unsigned(bits: int) -> IntegerType:
@@ -78,7 +82,12 @@ BY_ELEMENT = {each.element: each for each in ALL}
 
 
 def of_array(array: np.ndarray[Any, Any]) -> DType:
-    return BY_NAME[array.dtype.name]
+    return _of_numpy(array.dtype)
+
+
+@cache
+def _of_numpy(dtype: np.dtype[Any]) -> DType:
+    return BY_NAME[dtype.name]  # NumPy builds the name anew each time
 
 
 def of_number(number: object) -> DType:

@@ -10,7 +10,10 @@ from .schema import SchemaOp
 
 
 def is_dead(op: Operation) -> bool:
-    if not op.results or any(result.first_use is not None for result in op.results):
+    for result in op.results:
+        if result.first_use is not None:
+            return False
+    if not op.results:
         return False
     # A random op is not pure, but an unused one has no effect that a caller can see.
     return isinstance(op, SchemaOp | Constant) or is_side_effect_free(op)

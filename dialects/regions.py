@@ -8,6 +8,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, Pure
 
+from .arguments import parse_optional_value, parse_value
 from .shapes import expect, expect_results
 from .types import Value
 
@@ -19,7 +20,7 @@ class YieldOp(IRDLOperation):
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         values = parser.parse_optional_undelimited_comma_separated_list(
-            parser.parse_optional_operand, parser.parse_operand
+            lambda: parse_optional_value(parser), lambda: parse_value(parser)
         )
         return cls.create(operands=values or [])
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 import operator
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -190,6 +191,11 @@ def symbols(*dims: Dim) -> list[Symbol]:
     for atom in (atom for dim in dims for monomial, _ in _terms(dim) for atom in monomial):
         found.update(dict.fromkeys([atom] if isinstance(atom, Symbol) else symbols(atom.left, atom.right)))
     return list(found)
+
+
+def may_be_empty_by_data(dim: Dim) -> bool:
+    """Whether a size can be 0 and depends on data, as a count of selected elements does. Such symbols start with u."""
+    return bounds(dim)[0] <= 0 and any(re.fullmatch(r"u\d+", each.name) for each in symbols(dim))
 
 
 def substitute(dim: Dim, values: Mapping[str, Dim]) -> Dim:

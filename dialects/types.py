@@ -102,9 +102,14 @@ def tuple_type(types: Iterable[Any]) -> TupleType:
     return TupleType(tuple(types))
 
 
+def _type_of(of: Value | Attribute) -> Any:
+    """Without isinstance, which is slow on xDSL's abstract classes."""
+    return getattr(of, "_type", of)
+
+
 def layout(of: Value | Attribute) -> Layout:
     """The shape and dtype of a tensor or a tensor type."""
-    type = of if isinstance(of, Attribute) else of.type
+    type = _type_of(of)
     # Patterns ask all the time and attributes hash slowly, so the answer is kept on the immutable type.
     known = type.__dict__.get("_layout")
     if known is None:
@@ -148,13 +153,13 @@ def nbytes(of: Value | Attribute) -> int:
 
 
 def is_tensor(of: Value | Attribute) -> bool:
-    return isinstance(of if isinstance(of, Attribute) else of.type, TensorType)
+    return _type_of(of).__class__ is TensorType
 
 
 def is_encoded(of: Value | Attribute) -> bool:
     """Whether this is a tensor whose stored numbers are not its values."""
-    type = of if isinstance(of, Attribute) else of.type
-    return isinstance(type, TensorType) and isinstance(type.element_type, EncodedElement)
+    type = _type_of(of)
+    return type.__class__ is TensorType and EncodedElement in type.element_type.__class__.__mro__
 
 
 def with_shape(like: Value, dims: Iterable[Dim]) -> TensorType[Any]:

@@ -11,7 +11,7 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from ..dialects import methods, prim, xnnpack
 from ..dialects.arguments import LiteralType
-from ..dialects.aten import AtenOp
+from ..dialects.aten import REINTERPRETING, AtenOp
 from ..dialects.blob import Blob
 from ..dialects.dtypes import DType
 from ..dialects.errors import CompileError
@@ -154,6 +154,14 @@ class Method:
         view = self.values.add(Tensor(dims, base.dtype, base.buffer, planned=False))
         return self._call("executorch_prim::et_view.default", [source, listed], view)
 
+    def _reinterpreted(self, source: int, op: AtenOp) -> int:
+        """The same bytes under another dtype, which needs an address that is known now."""
+        if (base := self.values.tensor(source)) and not base.planned:
+            source = self._copy(source, self._new(op.input.type))
+        base = self.values.tensor(source)
+        assert base is not None
+        return self.values.add(Tensor(shape(op.result), dtype(op.result), base.buffer, 0 if base.buffer else base.data))
+
     # Instructions
 
     def _call(self, kernel: str, arguments: list[int], result: int) -> int:
@@ -182,6 +190,8 @@ class Method:
                 return outputs
             case AtenOp() if op.short_name == "view":
                 return [self._view(self._index(op.input), op.result.type, op.argument("size"))]
+            case AtenOp() if op.short_name in REINTERPRETING and is_static(shape(op.input)):
+                return [self._reinterpreted(self._index(op.input), op)]
             case AtenOp() if op in self._in_place:
                 arguments = [self._argument(value, op.parameters[name]) for name, value in op.arguments().items()]
                 return [self._call("aten::index_put_", arguments, arguments[0])]

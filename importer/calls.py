@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+import numpy as np
 import torch
-from torch._decomp import decomposition_table
 from torch._dispatch.python import enable_python_dispatcher
 from torch._ops import OpOverload
 from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode, unset_fake_temporarily
@@ -19,13 +19,17 @@ from xdsl.ir import Attribute, SSAValue
 
 from ..dialects import aten
 from ..dialects.builder import Builder, common_dtype, is_tensor_operand
+from ..dialects.dtypes import BOOL, C64, C128, U8
 from ..dialects.errors import Declined, require
-from ..dialects.sizes import Sym
+from ..dialects.shapes import broadcast
+from ..dialects.sizes import Sym, bounds, product
 from ..dialects.torch_bridge import from_torch_dtype, op_name, overload_of, to_blob
-from ..dialects.types import Value, dtype, is_tensor
+from ..dialects.types import Value, dtype, is_tensor, numel, shape
+from . import decompositions, fourier  # noqa: F401  (they fill the table of expansions)
 from .cells import Cell, View
-from .decompositions import DECOMPOSITIONS
+from .expansions import expansion_of
 from .quantization import QUANTIZATION
+from .scalars import evaluated
 from .spellings import SPELLINGS, WITHOUT_EFFECT
 from .symbols import Symbols
 
@@ -40,6 +44,8 @@ _RETURN_THEIR_INPUT = (
     "aten._unsafe_view",
 )
 """These can share memory with their input although their schemas do not say so."""
+
+_SELECT_BY_DATA = ("aten.nonzero", "aten.masked_select", "aten.index.Tensor")
 
 UNKNOWN: Any = object()
 
@@ -73,7 +79,7 @@ class Calls:
         if _needs_no_input(op, args, kwargs):
             with unset_fake_temporarily():
                 return tree_map_only(torch.Tensor, self.constant, op(*args, **kwargs))
-        return self._expand(op, _expansion_of(op), args, kwargs)
+        return self._expand(op, expansion_of(op), args, kwargs)
 
     def constant(self, tensor: torch.Tensor) -> Cell:
         with unset_fake_temporarily():
@@ -92,8 +98,12 @@ class Calls:
                 return self.symbols.dim(argument)
             case torch.dtype():
                 return from_torch_dtype(argument)
-            case complex() | torch.SymFloat() | torch.SymBool():
-                raise Declined(f"it takes a {type(argument).__name__}")
+            case torch.SymFloat():
+                return evaluated(self.b, self.symbols, argument)
+            case complex():
+                return self.b.array(argument, C64 if complex(np.complex64(argument)) == argument else C128)
+            case torch.SymBool():
+                raise Declined("it takes a bool that depends on sizes")
         return argument
 
     def run_on_fakes(self, op: Callable[..., Any], args: Any, kwargs: Any) -> Any:
@@ -102,14 +112,19 @@ class Calls:
             return op(*args, **kwargs)
 
     def _emit(self, op: OpOverload, args: Any, kwargs: Any, fake: Any) -> Any:
-        name, type = op_name(op), self.symbols.type_of(fake)
-        given = dict(zip(_argument_names(op), args), **kwargs)
+        name, given = op_name(op), dict(zip(_argument_names(op), args), **kwargs)
+        if name in _SELECT_BY_DATA:
+            self._bound_selection(name, tree_leaves(list(given.values())), fake)
+        type = self.symbols.type_of(fake)
         key, arguments = name.removeprefix("aten."), {k: self.operand(v) for k, v in given.items()}
         if name in SPELLINGS:
             key, arguments = SPELLINGS[name](arguments, type)
         if key == "as_strided":
             source = given["self"].fake
             require(source.is_contiguous() and source.storage_offset() == 0, "its input must be contiguous")
+            last = sum((size - 1) * step for size, step in zip(arguments["size"], arguments["stride"]))
+            inside = last + (arguments.get("storage_offset") or 0) < numel(arguments["self"])
+            require(inside or numel(type) == 0, "it reads past the end of its input")
         if key in _SCALAR_FORMS and is_tensor_operand(arguments["self"]) and not is_tensor_operand(arguments["other"]):
             key = _SCALAR_FORMS[key]
         result = self.b.aten(key, type, **self._fitted(aten.OPS[key], arguments, type))
@@ -130,6 +145,16 @@ class Calls:
             return cell(result, fake, None)
         return [cell(self.b.item(result, i), each, i) for i, each in enumerate(fake)]
 
+    def _bound_selection(self, name: str, arguments: list[Any], fake: torch.Tensor) -> None:
+        """torch often knows no bound for the count of selected elements, but the mask's size is one."""
+        tensors = [each.read(self.b) for each in arguments if isinstance(each, Cell)]
+        masks = [each for each in tensors[1:] if dtype(each) in (BOOL, U8)]
+        most = numel(masks[0]) if name == "aten.index.Tensor" and masks else None
+        if name != "aten.index.Tensor":
+            most = product(broadcast(*map(shape, tensors)))
+        for size in fake.shape if most is not None else ():
+            self.symbols.bound_new(size, bounds(most or 0)[1])
+
     def _fitted(self, op: type[aten.AtenOp], arguments: dict[str, Any], type: Attribute) -> dict[str, Any]:
         """The arguments that the dialect keeps, in the kinds that its schema wants."""
         fitted = {}
@@ -143,6 +168,8 @@ class Calls:
                 if parameter.kind == "tensor" and isinstance(value, int | float | Sym | SSAValue):
                     others = [arguments[each] for each in op.leading if each != "condition"]
                     value = value if is_tensor_operand(value) else self.b.tensor(value, common_dtype(*others, value))
+                if parameter.kind == "scalar":
+                    require(not is_tensor_operand(value), "it takes a complex number")
                 if parameter.kind == "bool" and isinstance(value, int):
                     value = bool(value)
                 fitted[name] = value
@@ -173,12 +200,13 @@ class Calls:
         return self.call(functional, args, kwargs, tensors[0] if keeps_type else UNKNOWN)
 
     def _expand(self, op: OpOverload, expansion: Callable[..., Any] | None, args: Any, kwargs: Any) -> Any:
-        require(
-            expansion and op not in self._expanding, "the runtime has no kernel for it, and it has no decomposition"
-        )
-        assert expansion is not None
-        recorder = _Recorder(self)
-        args, kwargs = tree_map(recorder.fake_of, (args, kwargs))
+        if expansion is None or op in self._expanding:
+            needed = op_name(op) if self._expanding and op is not self._expanding[0] else "it"
+            raise Declined(f"the runtime has no kernel for {needed}, and it has no decomposition")
+        recorder, guards = _Recorder(self), getattr(self.fake_mode.shape_env, "guards", [])
+        known = len(guards)
+        args, kwargs = tree_map(recorder.fake_of, (args, dict(kwargs)))
+        args = [list(each) if isinstance(each, list) else each for each in args]  # fx's own lists are immutable
         with ExitStack() as stack:
             self._expanding.append(op)
             stack.callback(self._expanding.pop)
@@ -188,8 +216,10 @@ class Calls:
             try:
                 with recorder:
                     result = expansion(*args, **kwargs)
-            except (RuntimeError, AssertionError, TypeError) as error:
+            except (RuntimeError, AssertionError, TypeError, ValueError, IndexError) as error:
                 raise Declined(f"its decomposition failed: {str(error).strip().partition(chr(10))[0]}") from error
+        for guard in guards[known:]:  # torch answers a question about a size from the example, and notes it here
+            require(self.symbols.holds(guard.expr), f"its decomposition works only if {guard.expr}")
         return tree_map(recorder.cell_of, result)
 
 
@@ -228,7 +258,13 @@ class _Recorder(TorchDispatchMode):
             from_data = torch.Tag.data_dependent_output in func.tags and not isinstance(answer, int | float)
             require(not from_data, "its decomposition depends on the data")
             return answer
-        return tree_map(self.fake_of, self.calls.call(func, *tree_map(self.cell_of, (args, kwargs))))
+        result = self.calls.call(func, *tree_map(self.cell_of, (args, kwargs)))
+        if torch.Tag.inplace_view in func.tags:
+            # The expansion goes on using the same tensor, whose shape has changed. The old cell keeps the old one.
+            self.cell_of(args[0]).fake = torch.ops.aten.alias(args[0])
+            self.known[id(args[0])] = result, func(*args, **kwargs)
+            return args[0]
+        return tree_map(self.fake_of, result)
 
 
 def _without_autograd() -> Any:
@@ -278,12 +314,3 @@ def _needs_no_input(op: OpOverload, args: Any, kwargs: Any) -> bool:
     return (
         op.namespace == "aten" and not seeded and not any(isinstance(x, varying) for x in tree_leaves((args, kwargs)))
     )
-
-
-def _expansion_of(op: OpOverload) -> Callable[..., Any] | None:
-    if op_name(op) in DECOMPOSITIONS:
-        return DECOMPOSITIONS[op_name(op)]
-    if op._can_decompose():
-        return op.decompose
-    # torch's expansions end in `prims` ops, each of which knows its aten form.
-    return getattr(op, "impl_aten", None) or decomposition_table.get(op)

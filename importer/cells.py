@@ -15,9 +15,10 @@ from ..dialects.dtypes import I64
 from ..dialects.schema import SchemaOp, rebuilt
 from ..dialects.shapes import inverse, slice_bounds
 from ..dialects.sizes import Dim
-from ..dialects.types import Value, axis, members, numel, rank, shape, tensor_type, tuple_type
+from ..dialects.types import Value, axis, dtype, members, numel, rank, shape, tensor_type, tuple_type
 
 _RESHAPES = ("alias", "dropout", "view", "reshape", "flatten", "unflatten", "squeeze", "unsqueeze")
+_INVERSES = {"view_as_real": "view_as_complex", "view_as_complex": "view_as_real"}
 _SPLITS = ("split", "split_with_sizes", "chunk", "unbind")
 
 
@@ -71,6 +72,10 @@ def _scatter(b: Builder, view: View, base: Value, value: Value) -> Value:
 
     if numel(value) == 0:
         return base
+    if op.short_name == "view.dtype":
+        return b.aten("view.dtype", base.type, value, dtype(base))
+    if family in _INVERSES:
+        return b.aten(_INVERSES[family], base.type, value)
     if family in _RESHAPES:
         return b.reshape(value, dims)
     if family == "permute":

@@ -35,6 +35,14 @@ class Deferred:
         self.make = make
 
 
+def _misfits(result: Any, example: Any) -> bool:
+    if not (isinstance(result, Cell) and isinstance(example, torch.Tensor)) or result.fake is example:
+        return False
+    pairs = zip(result.fake.shape, example.shape)
+    differ = any(isinstance(a, int) and isinstance(b, int) and a != b for a, b in pairs)
+    return differ or (result.fake.dim(), result.fake.dtype) != (example.dim(), example.dtype)
+
+
 class GraphImporter:
     def __init__(self, calls: Calls):
         self.calls, self.b = calls, calls.b
@@ -101,6 +109,10 @@ class GraphImporter:
             return self._number(name, args, example)
         require(isinstance(target, OpOverload), "it is not an aten op")
         result = self.calls.call(target, args, kwargs, example)
+        if isinstance(result, list | tuple) and isinstance(example, list | tuple):
+            # Some of torch's expansions return a stand-in for a result that only training reads.
+            return [None if _misfits(item, each) else item for item, each in zip(result, example)]
+        require(not _misfits(result, example), "its decomposition gives another type")
         self._adopt_types(result, example)
         return result
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import reduce
 from typing import Any
 
 import torch
@@ -10,8 +11,9 @@ from xdsl.ir import Attribute
 from ..dialects import prim
 from ..dialects.builder import Builder
 from ..dialects.dtypes import F64
-from ..dialects.errors import Declined
+from ..dialects.errors import Declined, require
 from ..dialects.types import BoolType, FloatType, IntType, Value
+from .symbols import Symbols
 
 _PRIM_NAMES = {
     **{name: name for name in prim.SCALAR_OPS},
@@ -25,6 +27,12 @@ def scalar_call(b: Builder, name: str, operands: tuple[Any, ...], type: Attribut
     def op(name: str, result: Attribute, *arguments: Any) -> Value:
         return b.create(prim.SCALAR_OPS[name], [result], *arguments).result
 
+    if _PRIM_NAMES.get(name) in ("min", "max") and isinstance(type, FloatType):  # the runtime's takes only integers
+        both = b.binary(f"{_PRIM_NAMES[name]}imum", *(b.tensor(each, F64) for each in operands))
+        return b.aten("_local_scalar_dense", type, both)
+    if name == "mod":  # the runtime's takes the sign of the dividend
+        kind = type if isinstance(type, FloatType) else IntType(None)
+        return op("sub", type, operands[0], op("mul", kind, op("floordiv", kind, *operands), operands[1]))
     if name in _PRIM_NAMES and len(operands) == len(prim.SCALAR_OPS[_PRIM_NAMES[name]].parameters):
         return op(_PRIM_NAMES[name], type, *operands)
     if name == "ne":
@@ -41,6 +49,27 @@ def scalar_call(b: Builder, name: str, operands: tuple[Any, ...], type: Attribut
     else:
         raise Declined("the runtime cannot compute it")
     return b.aten("_local_scalar_dense", type, both)
+
+
+_FLOAT_OPS = {"Add": "add", "Mul": "mul", "IntTrueDiv": "truediv", "FloatTrueDiv": "truediv", "FloatPow": "pow"}
+
+
+def evaluated(b: Builder, symbols: Symbols, number: torch.SymFloat) -> Value | float:
+    """A float that an expansion computed from sizes, such as the scale of a resize."""
+
+    def value(expression: Any) -> Any:
+        kind = type(expression).__name__
+        if expression.is_number:
+            return float(expression)
+        if kind == "ToFloat" or expression.is_integer:
+            whole = symbols.convert(expression.args[0] if kind == "ToFloat" else expression, number.node.shape_env)
+            return scalar_call(b, "float", (whole,), FloatType())
+        if kind == "OpaqueUnaryFn_sqrt":
+            return scalar_call(b, "sqrt", (value(expression.args[0]),), FloatType())
+        require(kind in _FLOAT_OPS, f"the runtime cannot compute {expression}")
+        return reduce(lambda *pair: scalar_call(b, _FLOAT_OPS[kind], pair, FloatType()), map(value, expression.args))
+
+    return value(number.node.expr)
 
 
 def is_number(example: Any) -> bool:

@@ -101,6 +101,8 @@ for _old, _new in {
     "_unsafe_index_put": "index_put",
     "clip": "clamp",
     "__and__.Tensor": "bitwise_and.Tensor",
+    **{f"__{side[0]}shift__.Tensor": f"bitwise_{side}_shift.Tensor" for side in ("left", "right")},
+    **{f"__{side[0]}shift__.Scalar": f"bitwise_{side}_shift.Tensor_Scalar" for side in ("left", "right")},
     "__or__.Tensor": "bitwise_or.Tensor",
     **{f"{name}_copy": name for name in ("view", "permute", "expand", "unsqueeze", "t", "unfold", "diagonal")},
     **{f"{name}_copy": name for name in ("squeeze", "narrow", "split_with_sizes", "as_strided")},

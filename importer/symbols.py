@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Mapping
 from functools import reduce
@@ -42,7 +43,24 @@ class Symbols:
         self._count = 0
 
     def dim(self, size: int | torch.SymInt) -> Dim:
-        return size if isinstance(size, int) else self._convert(size.node.expr, size.node.shape_env)
+        return size if isinstance(size, int) else self.convert(size.node.expr, size.node.shape_env)
+
+    def bound_new(self, size: int | torch.SymInt, most: float) -> None:
+        """Tighten the bound of a size that depends on data, when it first appears."""
+        if isinstance(size, torch.SymInt) and size.node.expr.is_Symbol and size.node.expr not in self._converted:
+            low, high = sizes.bounds(found := self.dim(size))
+            self._converted[size.node.expr] = sizes.symbol(str(found), max(low, 0), min(high, most))
+
+    def holds(self, condition: Any) -> bool:
+        """Whether a condition on the inputs' sizes is true near both ends of their ranges. torch rules out 0 and 1."""
+        choices = []
+        for symbol in (free := list(condition.free_symbols)):
+            span = self._ranges.get(symbol)
+            low = max(_bound(span.lower), 2) if span else 2
+            high = min(_bound(span.upper), 1 << 20) if span else 1 << 20
+            choices.append({sympy.Integer(n) for n in (low, min(low + 1, high), max(high - 1, low), high)})
+        trials = itertools.islice(itertools.product(*choices), 256)
+        return all(condition.xreplace(dict(zip(free, values))) for values in trials)
 
     def type_of(self, example: Any) -> Attribute:
         match example:
@@ -62,7 +80,7 @@ class Symbols:
                 return LiteralType(example)
         raise Declined(f"a {type(example).__name__} is not a tensor or a number")
 
-    def _convert(self, expression: Any, environment: Any) -> Dim:
+    def convert(self, expression: Any, environment: Any) -> Dim:
         if expression not in self._converted:
             self._converted[expression] = self._structure(expression, environment)
         return self._converted[expression]
@@ -72,17 +90,18 @@ class Symbols:
         if isinstance(expression, sympy.Integer):
             return int(expression)
         if kind in _BINARY and all(each.is_integer for each in operands):
-            return reduce(_BINARY[kind], (self._convert(each, environment) for each in operands))
+            return reduce(_BINARY[kind], (self.convert(each, environment) for each in operands))
         if kind in ("Pow", "PowByNatural") and isinstance(operands[1], sympy.Integer) and operands[1] > 0:
-            return sizes.product([self._convert(operands[0], environment)] * int(operands[1]))
+            return sizes.product([self.convert(operands[0], environment)] * int(operands[1]))
         if kind in ("TruncToInt", "FloorToInt"):
             factor, rest = operands[0].as_coeff_Mul()
             numerator, denominator = float(factor).as_integer_ratio()
             if type(rest).__name__ == "ToFloat" and numerator > 0 and denominator <= _EXACT_DENOMINATOR:
-                return self._convert(rest.args[0], environment) * numerator // denominator
+                return self.convert(rest.args[0], environment) * numerator // denominator
         span = self._ranges.get(expression) or environment.bound_sympy(expression)
+        letter = "u" if any(environment.is_unbacked_symint(each) for each in expression.free_symbols) else "s"
         self._count += 1
-        return sizes.symbol(f"s{self._count - 1}", _bound(span.lower), _bound(span.upper))
+        return sizes.symbol(f"{letter}{self._count - 1}", _bound(span.lower), _bound(span.upper))
 
 
 def _bound(number: Any) -> float:

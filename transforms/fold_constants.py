@@ -34,6 +34,15 @@ _CHEAP_AT_RUN_TIME = frozenset(
         *("constant_pad_nd", "neg", "abs", "exp", "sin", "cos", "relu", "sigmoid", "tanh"),
     )
 )
+_BY_NUMPY: dict[str, Any] = {
+    "add.Tensor": np.add,
+    "sub.Tensor": np.subtract,
+    "mul.Tensor": np.multiply,
+    "div.Tensor": np.divide,
+    "neg": np.negative,
+    "sqrt": np.sqrt,
+}
+"""IEEE 754 fixes these to the bit, so they need no torch."""
 
 
 @dataclass(frozen=True)
@@ -100,8 +109,14 @@ def _moved(op: AtenOp, blobs: list[Blob]) -> Blob | None:
     return None
 
 
+def _is_plain_f32(op: AtenOp) -> bool:
+    return not op.properties and all(dtype(each) is F32 for each in (*op.operands, op.result))
+
+
 def _evaluate(op: AtenOp) -> Any:
     """A function from the operands' arrays to the result's. It may run after the op is gone."""
+    if (function := _BY_NUMPY.get(op.short_name)) and _is_plain_f32(op):
+        return np.errstate(all="ignore")(lambda *arrays: np.asarray(function(*arrays)))
     name, origin = op.name, Origin.of(op)
     slots = op.arguments([_Operand(i) for i in range(len(op.operands))])
 

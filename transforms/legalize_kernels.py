@@ -10,25 +10,19 @@ from xdsl.ir import Operation
 
 from ..dialects import prim
 from ..dialects.aten import AtenOp
-from ..dialects.dtypes import I64
+from ..dialects.dtypes import BOOL, F32, HALVES, I64
 from ..dialects.refusals import refuse
 from ..dialects.sizes import product
 from ..dialects.types import Value, dtype, rank, shape, tensor_type, tuple_type, with_shape
-from . import geometry, lowering, simplify
+from . import geometry, kernel_arithmetic, lowering, simplify
 from .geometry import CONVOLUTIONS
 from .guards import TRAINING
+from .kernel_arithmetic import inheriting_reason
 from .kernel_limits import obstacle
 from .lowering.elementwise import per_channel_slope
 from .patterns import DECLINED, PatternPass, Patterns, Rewriter, matched
 
-patterns = Patterns()
-
-
-def _inheriting_reason(op: AtenOp, result: Value) -> Value:
-    """The report should say why the op that the user wrote was not lowered."""
-    if DECLINED in op.attributes and isinstance(result.owner, Operation):
-        result.owner.attributes[DECLINED] = op.attributes[DECLINED]
-    return result
+patterns = Patterns(kernel_arithmetic.patterns)
 
 
 @patterns.on(*CONVOLUTIONS)
@@ -40,7 +34,7 @@ def convolution_kernel(op: AtenOp, b: Rewriter) -> Value:
     x = b.pad(x, {dim + 2: (0, after - before) for dim, (before, after) in enumerate(zip(g.before, g.after))})
     type = with_shape(x, (shape(x)[0], *shape(op.result)[-g.count - 1 :]))
     return b.reshape(
-        _inheriting_reason(op, b.aten("convolution", type, x, op.weight, op.bias, *lists)), shape(op.result)
+        inheriting_reason(op, b.aten("convolution", type, x, op.weight, op.bias, *lists)), shape(op.result)
     )
 
 
@@ -49,13 +43,13 @@ def max_pool_kernel(op: AtenOp, b: Rewriter) -> Value:
     g = geometry.of_pooling(op)
     type = tuple_type([op.result.type, tensor_type(shape(op.result), I64)])
     both = b.aten("max_pool2d_with_indices", type, op.input, g.kernel, g.stride, g.before, g.dilation, op.ceil_mode)
-    return b.item(_inheriting_reason(op, both), 0)
+    return b.item(inheriting_reason(op, both), 0)
 
 
 @patterns.on("aten.linear")
 def linear_as_matmul(op: AtenOp, b: Rewriter) -> Value:
     rows = b.reshape(op.input, (product(shape(op.input)[:-1]), shape(op.input)[-1]))
-    result = _inheriting_reason(op, b.matmul(rows, b.permute(op.weight, (1, 0))))
+    result = inheriting_reason(op, b.matmul(rows, b.permute(op.weight, (1, 0))))
     return b.affine(b.reshape(result, shape(op.result)), None, op.bias)
 
 
@@ -70,13 +64,41 @@ def matmul_kernel(op: AtenOp, b: Rewriter) -> Value:
         b.reshape(b.expand(x, (*batch, *shape(x)[-2:])), (product(batch), *shape(x)[-2:])) for x in op.operands
     )
     result = b.aten("bmm", with_shape(left, (product(batch), rows, columns)), left, right)
-    return b.reshape(_inheriting_reason(op, result), shape(op.result))
+    return b.reshape(inheriting_reason(op, result), shape(op.result))
 
 
 @patterns.on("aten.prelu")
 def prelu_as_where(op: AtenOp, b: Rewriter) -> Value:
     x = op.input
     return b.where(b.compare("gt", x, 0), x, b.mul(x, per_channel_slope(b, op)), dtype(x))
+
+
+@patterns.on("aten.gather", "aten.scatter.src", "aten.scatter.value", "aten.scatter_add")
+def index_as_i64(op: AtenOp, b: Rewriter) -> Value:
+    """These kernels take no other index type."""
+    matched(dtype(op.index) is not I64)
+    return b.aten(op.short_name, op.result.type, **{**op.arguments(), "index": b.cast(op.index, I64)})
+
+
+@patterns.on("aten.cumsum")
+def cumsum_of_one_number(op: AtenOp, b: Rewriter) -> Value:
+    """The kernel rejects rank 0."""
+    matched(not rank(op.input))
+    return op.input
+
+
+@patterns.on("aten._local_scalar_dense")
+def item_of_half(op: AtenOp, b: Rewriter) -> Value:
+    """The kernel reads neither f16 nor bf16."""
+    matched(dtype(op.input) in HALVES)
+    return b.aten(op.short_name, op.result.type, b.cast(op.input, F32))
+
+
+@patterns.on("aten.sign", "aten.abs")
+def sign_of_bool(op: AtenOp, b: Rewriter) -> Value:
+    """A bool is its own sign and magnitude."""
+    matched(dtype(op.input) is BOOL)
+    return op.input
 
 
 def refuse_what_cannot_run(module: ModuleOp) -> None:

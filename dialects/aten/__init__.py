@@ -18,6 +18,9 @@ from .checks import check
 
 __all__ = ["OPS", "Aten", "AtenOp"]
 
+REINTERPRETING = ("view.dtype", "view_as_real", "view_as_complex")
+"""Ops that give the same bytes another dtype. With static sizes they take no instruction."""
+
 
 @dataclass(frozen=True)
 class Kernel:

@@ -4,10 +4,21 @@ from dataclasses import dataclass
 
 from .. import decompose_var, simplify
 from ..patterns import PatternPass, Patterns
-from . import activations, attention, indexing, norms, products, rearranging, reductions, resizing, volumes
+from . import (
+    activations,
+    attention,
+    complex_numbers,
+    indexing,
+    norms,
+    products,
+    rearranging,
+    reductions,
+    resizing,
+    volumes,
+)
 
 patterns = Patterns(
-    *(each.patterns for each in (activations, attention, indexing, norms, products)),
+    *(each.patterns for each in (complex_numbers, activations, attention, indexing, norms, products)),
     *(each.patterns for each in (rearranging, reductions, resizing, volumes, decompose_var)),
 )
 

@@ -80,10 +80,11 @@ def mish(op: AtenOp, b: Rewriter) -> Value:
 
 
 def _softplus_excess(b: Rewriter, x: Value) -> Value:
-    """log(1 + exp(-|x|)). The second term restores what rounding 1 + e loses, so a tiny result keeps its digits."""
+    """log(1 + exp(-|x|)). One Newton step, with ELU as expm1, lets a tiny result keep its digits."""
     e = b.unary("exp", b.unary("neg", b.unary("abs", x)))
     u = b.add(e, 1.0)
-    return b.add(b.unary("log", u), b.div(b.sub(e, b.sub(u, 1.0)), u))
+    rough = b.unary("log", u)
+    return b.add(rough, b.add(b.mul(b.unary("elu", b.unary("neg", rough)), u), e))
 
 
 @patterns.on("aten.softplus")
@@ -187,7 +188,7 @@ def small_power(op: AtenOp, b: Rewriter) -> Value:
     if exponent in (0.5, -0.5):
         return b.unary("sqrt" if exponent > 0 else "rsqrt", x)
     whole = isinstance(exponent, int | float) and float(exponent).is_integer()
-    require(whole and abs(exponent) <= _LARGEST_UNROLLED_POWER, "the exponent is not a small whole number or ±0.5")
+    require(whole and abs(exponent) <= _LARGEST_UNROLLED_POWER, "the exponent is not a small whole number, 0.5 or -0.5")
     if exponent == 0:
         return b.full(shape(x), 1, dtype(x))
     result = x

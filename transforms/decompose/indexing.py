@@ -8,7 +8,7 @@ import numpy as np
 
 from ...dialects.aten import AtenOp
 from ...dialects.constant import blob_of, known
-from ...dialects.dtypes import I32, I64
+from ...dialects.dtypes import BOOL, I32, I64
 from ...dialects.errors import require
 from ...dialects.shapes import replaced
 from ...dialects.sizes import static
@@ -47,6 +47,17 @@ def index_on_one_axis(op: AtenOp, b: Rewriter) -> Value:
     flat = non_negative(b, b.reshape(b.cast(indices, I64), [numel(indices)]), shape(x)[dim])
     picked = b.aten("index_select", with_shape(x, replaced(shape(x), dim, numel(indices))), x, dim, flat)
     return b.reshape(picked, shape(op.result))
+
+
+@patterns.on("aten.index_put")
+def assignment_by_mask(op: AtenOp, b: Rewriter) -> Value:
+    """`x[mask] = v` with one number is a `where`, which needs no count of the selected elements."""
+    given = [(dim, each) for dim, each in enumerate(op.indices) if each is not None]
+    matched(len(given) == 1 and dtype(given[0][1]) is BOOL and numel(op.values) == 1)
+    (dim, mask), x = given[0], op.input
+    mask = b.reshape(mask, (*shape(mask), *[1] * (rank(x) - dim - rank(mask))))
+    value = b.cast(b.reshape(op.values, []), dtype(x))
+    return b.where(mask, b.add(x, value) if op.accumulate else value, x, dtype(x))
 
 
 @patterns.on("aten.index_select")

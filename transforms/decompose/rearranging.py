@@ -7,7 +7,7 @@ import operator
 from ...dialects.aten import AtenOp
 from ...dialects.errors import require
 from ...dialects.shapes import replaced
-from ...dialects.sizes import Dim, Sym
+from ...dialects.sizes import Dim, Sym, bounds, maximum
 from ...dialects.types import Value, axis, dtype, numel, rank, shape
 from ..guards import require_f32
 from ..movement import window
@@ -49,13 +49,13 @@ def pad_by_mode(op: AtenOp, b: Rewriter) -> Value:
 
 def _cropped(b: Rewriter, x: Value, dim: int, before: Dim, after: Dim) -> tuple[Value, Dim, Dim]:
     """Applies negative amounts of padding, and gives those that remain."""
-    start, stop = -min(before, 0), -min(after, 0)
-    return b.narrow(x, dim, start, max(shape(x)[dim] - start - stop, 0)), before + start, after + stop
+    start, stop = maximum(-before, 0), maximum(-after, 0)
+    return b.narrow(x, dim, start, maximum(shape(x)[dim] - start - stop, 0)), maximum(before, 0), maximum(after, 0)
 
 
 @patterns.on("aten.constant_pad_nd")
 def negative_padding_as_slices(op: AtenOp, b: Rewriter) -> Value:
-    matched(min(op.pad, default=0) < 0 or not any(op.pad))
+    matched(any(bounds(amount)[0] < 0 for amount in op.pad) or not any(op.pad))
     x, amounts = op.input, {}
     for dim, (before, after) in padding_by_axis(op.pad, rank(x)).items():
         x, *amounts[dim] = _cropped(b, x, dim, before, after)

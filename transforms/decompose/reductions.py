@@ -4,7 +4,7 @@ import math
 
 from ...dialects import shapes
 from ...dialects.aten import AtenOp
-from ...dialects.dtypes import BOOL, F32
+from ...dialects.dtypes import BOOL, F32, F64
 from ...dialects.types import Value, axis, dtype, rank, shape
 from ..guards import require_f32, require_inexact
 from ..patterns import Patterns, Rewriter, matched
@@ -73,7 +73,8 @@ def softmax_over_last_axis(op: AtenOp, b: Rewriter) -> Value:
 def log_softmax(op: AtenOp, b: Rewriter) -> Value:
     """Not log(softmax(x)), which underflows."""
     x, over = op.input, [op.dim]
-    require_inexact(b)
-    matched(dtype(x) is F32 and rank(x) and isinstance(shape(x)[op.dim], int))
+    if dtype(x) is not F64:  # the kernel does not take doubles
+        require_inexact(b)
+        matched(dtype(x) is F32 and rank(x) and isinstance(shape(x)[op.dim], int))
     shifted = b.sub(x, b.reduce("amax", x, over, keepdim=True))
     return b.sub(shifted, b.unary("log", b.sum(b.unary("exp", shifted), over, keepdim=True)))

@@ -7,8 +7,9 @@ import operator
 import numpy as np
 
 from ...dialects.aten import AtenOp
+from ...dialects.errors import require
 from ...dialects.shapes import replaced
-from ...dialects.sizes import Dim, is_static, static
+from ...dialects.sizes import Dim, is_static, product, static
 from ...dialects.types import Value, rank, shape, with_shape
 from ..patterns import Patterns, Rewriter, matched
 from .rearranging import repeat_elements
@@ -60,11 +61,7 @@ def adaptive_avg_pool(op: AtenOp, b: Rewriter) -> Value:
     x = b.mean(x, [dim for dim in axes if wanted[dim] == 1], keepdim=True)
     if shape(x) == wanted:
         return x
-    if not is_static([*shape(x)[axes[0] :], *wanted[axes[0] :]]):
-        matched(len(axes) == 1)  # the runtime has a kernel for two axes
-        image = b.unsqueeze(x, -2)
-        type = with_shape(x, replaced(shape(image), rank(x), wanted[-1]))
-        return b.reshape(b.aten("adaptive_avg_pool2d", type, image, [1, wanted[-1]]), wanted)
+    require(is_static([*shape(x)[axes[0] :], *wanted[axes[0] :]]), "its windows vary at run time")
     if all(shape(x)[dim] % wanted[dim] == 0 for dim in axes):
         kernel = [shape(x)[dim] // wanted[dim] for dim in axes]
         return b.aten(f"avg_pool{len(axes)}d", op.result.type, x, kernel)
@@ -80,3 +77,23 @@ def _uneven_means(b: Rewriter, x: Value, dim: int, wanted: Dim) -> Value:
     starts, ends = np.arange(count) * size // count, -(-np.arange(1, count + 1) * size // count)
     windows = [b.narrow(x, dim, int(start), int(end - start)) for start, end in zip(starts, ends)]
     return b.cat([b.mean(each, [dim], keepdim=True) for each in windows], dim)
+
+
+@patterns.on("aten.upsample_nearest1d.vec", "aten.upsample_nearest3d.vec")
+@patterns.on("aten.adaptive_avg_pool1d", "aten.adaptive_avg_pool3d")
+def varying_sizes_axis_by_axis(op: AtenOp, b: Rewriter) -> Value:
+    """With sizes that vary only the 2-D kernels serve. Both ops separate by axis, so each axis is an image's height."""
+    x, axes, nearest = op.input, _spatial_axes(op), op.short_name.startswith("upsample")
+    matched(not is_static([*shape(x)[axes[0] :], *shape(op.result)[axes[0] :]]))
+    for index, dim in enumerate(axes):
+        dims, wanted = shape(x), shape(op.result)[dim]
+        outer, inner = product(dims[:dim]), product(dims[dim + 1 :])
+        image, type = b.reshape(x, (1, outer, dims[dim], inner)), with_shape(x, (1, outer, wanted, inner))
+        if not nearest:
+            image = b.aten("adaptive_avg_pool2d", type, image, [wanted, inner]) if wanted != 1 else b.mean(image, [2])
+        elif op.scale_factors:
+            image = b.aten("upsample_nearest2d.vec", type, image, None, [op.scale_factors[index], 1.0])
+        else:
+            image = b.aten("upsample_nearest2d.vec", type, image, [wanted, inner], None)
+        x = b.reshape(image, replaced(dims, dim, wanted))
+    return x

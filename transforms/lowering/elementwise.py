@@ -42,7 +42,7 @@ BINARY = {
     "minimum": xnnpack.Minimum,
 }
 DIFFER_ON_NONFINITE = ("sqrt", "rsqrt", "exp", "log", "sin", "cos", "maximum", "minimum")
-_ROUNDS_TO_EVEN = 2.0**23
+_ROUNDS_TO_EVEN = 1.5 * 2.0**23
 
 patterns.on("add.Scalar", "sub.Scalar", "mul.Scalar", "div.Scalar")(arithmetic.scalar_as_tensor)
 patterns.on("add.Tensor", "sub.Tensor")(arithmetic.alpha_as_mul)
@@ -93,11 +93,11 @@ def per_channel_slope(b: Rewriter, op: AtenOp) -> Value:
 
 @patterns.on("aten.round")
 def round_to_even(op: AtenOp, b: Rewriter) -> Value:
-    """Adding 2²³ to a number below it rounds as torch does. Only the fraction and the last bit take part."""
+    """Adding 1.5 · 2²³ to a small number rounds as torch does. Only the distance to an even number takes part."""
     require_f32(x := op.input)
     require_inexact(b)
     finite = b.clamp(x, -2 * _ROUNDS_TO_EVEN, 2 * _ROUNDS_TO_EVEN)
-    rest = b.sub(finite, b.mul(b.unary("floor", b.mul(finite, 0.5)), 2.0))
+    rest = b.sub(finite, b.mul(b.unary("floor", b.add(b.mul(finite, 0.5), 0.5)), 2.0))
     return b.add(b.sub(x, rest), b.sub(b.add(rest, _ROUNDS_TO_EVEN), _ROUNDS_TO_EVEN))
 
 
@@ -134,7 +134,7 @@ def clamped(b: Rewriter, x: Value, low: float, high: float) -> Value:
     """x limited to a range: by the node that makes x, if nothing else sees x on the way, or else by a clamp."""
     moves = []
     source = x
-    while move := sole_producer(source, "xnnpack.transpose", "xnnpack.reshape"):
+    while move := sole_producer(source, "xnnpack.transpose", "xnnpack.reshape", "xnnpack.slice"):
         moves.append(move)
         source = move.input
     node = source.owner
@@ -144,6 +144,7 @@ def clamped(b: Rewriter, x: Value, low: float, high: float) -> Value:
     result = b.node(type(node), element=dtype(source), **{**node.arguments(), **_range(*bounds)})
     assert isinstance(result.owner, xnnpack.Node)
     result.owner.location = node.location
+    result.owner.attributes.update(node.attributes)
     for move in reversed(moves):
         result = with_operands(b, move, move.result.type, [result])
     return result

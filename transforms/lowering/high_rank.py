@@ -20,7 +20,7 @@ patterns = Patterns()
 
 
 def _require_too_many_axes(op: AtenOp) -> None:
-    matched(rank(op.result) > MAX_RANK)
+    matched(rank(op.result) > MAX_RANK and 0 not in shape(op.result))
     require_f32(op.result)
 
 

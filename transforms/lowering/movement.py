@@ -10,15 +10,15 @@ import numpy as np
 from ...dialects import xnnpack
 from ...dialects.aten import AtenOp
 from ...dialects.constant import blob_of
-from ...dialects.dtypes import F32
+from ...dialects.dtypes import F32, HALVES
 from ...dialects.errors import require
 from ...dialects.shapes import replaced
-from ...dialects.sizes import Shape, Sym, is_static, product, static
-from ...dialects.types import Value, axis, is_encoded, rank, shape
+from ...dialects.sizes import Shape, Sym, is_static, may_be_empty_by_data, product, static
+from ...dialects.types import Value, axis, dtype, is_encoded, rank, shape
 from ..decompose.rearranging import padding_by_axis
 from ..guards import require_f32
 from ..movement import order, window
-from ..patterns import Patterns, Rewriter, producer
+from ..patterns import Patterns, Rewriter, matched, producer
 
 patterns = Patterns()
 
@@ -26,7 +26,7 @@ _MOST_ONES = 4096
 
 
 def _require_movable(x: Value) -> None:
-    if not is_encoded(x):
+    if not is_encoded(x) and dtype(x) not in HALVES:
         require_f32(x)
 
 
@@ -35,6 +35,7 @@ def reshape(b: Rewriter, x: Value, dims: Shape) -> Value:
         x = earlier.input
     if shape(x) == dims:
         return x
+    require(len(dims) <= xnnpack.MAX_RANK, f"XNNPACK's tensors have at most {xnnpack.MAX_RANK} axes")
     require(sum(isinstance(dim, Sym) for dim in dims) <= 1, "XNNPACK infers only one size of a reshape")
     require(0 not in dims, "XNNPACK does not take empty tensors")
     return b.node(xnnpack.Reshape, x, [0 if isinstance(dim, Sym) else dim for dim in dims])
@@ -96,6 +97,7 @@ def pad(op: AtenOp, b: Rewriter) -> Value:
     x = op.input
     _require_movable(x)
     amounts = padding_by_axis(static(op.pad), rank(x))
+    require(min(op.pad, default=0) >= 0, "XNNPACK's padding cannot crop")
     before, after = (list(side) for side in zip(*(amounts.get(dim, (0, 0)) for dim in range(rank(x)))))
     value = float(op.value)
     if (earlier := producer(x, "xnnpack.pad")) and x.has_one_use() and earlier.value == value:
@@ -105,6 +107,13 @@ def pad(op: AtenOp, b: Rewriter) -> Value:
             list(map(operator.add, after, earlier.after)),
         )
     return b.node(xnnpack.Pad, x, before, after, value)
+
+
+@patterns.on("aten.matmul")
+def pad_depth_that_may_be_empty(op: AtenOp, b: Rewriter) -> Value:
+    """XNNPACK's product fails at a depth of 0, which a selection by mask can have. One more zero changes no sum."""
+    matched(min(map(rank, op.operands)) >= 2 and may_be_empty_by_data(shape(op.input)[-1]))
+    return b.matmul(b.pad(op.input, {-1: (0, 1)}), b.pad(op.other, {-2: (0, 1)}))
 
 
 @patterns.on("aten.expand")

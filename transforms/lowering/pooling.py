@@ -48,6 +48,7 @@ def avg_pool(op: AtenOp, b: Rewriter) -> Value:
     """XNNPACK never counts its own padding, so padding that torch counts is added beforehand."""
     g = geometry.of_pooling(op)
     require_f32(op.input)
+    require_inexact(b)
     overhang, divisor = (_overhang(op, g, 0), _overhang(op, g, 1)), op.divisor_override
     counted = g.before if op.count_include_pad or divisor else (0, 0)
     counted_end = [c + (extra if divisor else 0) for c, extra in zip(counted, overhang)]
@@ -61,6 +62,7 @@ def avg_pool(op: AtenOp, b: Rewriter) -> Value:
 @patterns.on("aten.upsample_bilinear2d.vec")
 def bilinear(op: AtenOp, b: Rewriter) -> Value:
     require_f32(op.input)
+    require_inexact(b)
     size = static(shape(op.result)[2:])
     if op.scale_factors and not op.align_corners:
         exact = all(
