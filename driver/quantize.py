@@ -21,9 +21,9 @@ from ..dialects.refusals import refuse
 from ..dialects.sizes import bounds
 from ..dialects.types import Value, dtype, is_tensor, shape
 from ..interpreter import Machine
-from ..transforms.pipeline import STAGES
+from ..transforms.patterns import Options
+from ..transforms.pipeline import STAGES, passes
 from ..transforms.quantization.schemes import SCHEMES, Range, apply_scheme
-from ..transforms.registry import pass_class
 
 _LAST_PREPARATION = "fold-into-weights"
 """Batch norms and other scales must be inside the weights before those are rounded."""
@@ -63,11 +63,12 @@ def quantize(
     calibration: Iterable[Any] | None = None,
     example_inputs: Mapping[str, Sequence[Any]] | None = None,
     embeddings: bool = True,
+    options: Options | None = None,
 ) -> QuantizationReport:
     """Rewrite freshly imported IR in place.
 
     `calibration` holds batches for `forward`, each a tensor or a tuple of arguments. `example_inputs` gives flat
-    inputs by method, on which the error is measured.
+    inputs by method, on which the error is measured. `options` are those that the pipeline will get.
     """
     if scheme not in SCHEMES:
         raise CompileError(f"unknown quantization scheme {scheme!r}; the schemes are {', '.join(SCHEMES)}")
@@ -75,8 +76,8 @@ def quantize(
         raise CompileError(_NEEDS_DATA)
     if scheme != "int8" and calibration is not None:
         raise CompileError(f'the scheme "{scheme}" uses no calibration data; only "int8" does')
-    for name in STAGES[: STAGES.index(_LAST_PREPARATION) + 1]:
-        pass_class(name)().apply(Context(), module)
+    for step in passes(options or Options())[: STAGES.index(_LAST_PREPARATION) + 1]:
+        step.apply(Context(), module)
     refuse((op, op.reason) for op in module.walk() if isinstance(op, prim.Unsupported))
     ranges, batches = ({}, 0) if calibration is None else _calibrate(module, calibration)
     before = _results(module, example_inputs or {})

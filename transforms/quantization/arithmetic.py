@@ -44,6 +44,7 @@ def dequantized(b: Builder, integers: Value, scale: Any, zero_point: Any) -> Val
 
 @patterns.on(prim.Quantize)
 def quantize(op: prim.Quantize, b: Rewriter) -> Value:
+    """clamp(round(x / scale) + zero_point), cast to the integer type."""
     steps = _steps(b, op)
     b.memo[quantize, steps] = True
     return b.cast(steps, dtype(op.result))
@@ -51,6 +52,7 @@ def quantize(op: prim.Quantize, b: Rewriter) -> Value:
 
 @patterns.on(prim.Dequantize)
 def dequantize(op: prim.Dequantize, b: Rewriter) -> Value:
+    """(x - zero_point) · scale; a constant becomes f32."""
     if constant := quantized_constant(op.result):
         return b.constant(constant.real())
     # The steps that this sweep has just cast to integers are whole numbers, so the two casts cancel.
@@ -61,12 +63,14 @@ def dequantize(op: prim.Dequantize, b: Rewriter) -> Value:
 
 @unless_nodes.on(prim.Quantize)
 def quantize_unless_round_trip(op: prim.Quantize, b: Rewriter) -> Value:
+    """As arithmetic, unless it is only dequantized again on one int8 grid."""
     matched(not all(isinstance(user, Affine) and round_trip(user.result) for user in users(op.result)))
     return quantize(op, b)
 
 
 @unless_nodes.on(prim.Dequantize)
 def dequantize_unless_operand(op: prim.Dequantize, b: Rewriter) -> Value:
+    """As arithmetic, unless it ends a round trip or is a constant that an integer node may take."""
     operand = (
         quantized_constant(op.result) and static_type(op) and all(u.name in _ON_INTEGERS for u in users(op.result))
     )
@@ -77,6 +81,7 @@ def dequantize_unless_operand(op: prim.Dequantize, b: Rewriter) -> Value:
 @unless_nodes.on(prim.ChooseQparams)
 @patterns.on(prim.ChooseQparams)
 def choose_qparams(op: prim.ChooseQparams, b: Rewriter) -> list[Value]:
+    """From each block's least and greatest element, as torchao does it."""
     dims, counts = blocked(shape(op.input), shape(op.result))
     x, over = b.reshape(op.input, dims), [dim for dim, count in enumerate(counts) if count == 1]
     below, above = (b.clamp(b.reduce("amax", each, over, keepdim=True), 0) for each in (b.unary("neg", x), x))

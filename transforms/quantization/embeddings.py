@@ -18,6 +18,7 @@ patterns = Patterns()
 
 @patterns.on("aten.embedding")
 def look_up_then_dequantize(op: AtenOp, b: Rewriter) -> Value:
+    """The table stays integer in the file, with two values a byte if they fit 4 bits."""
     cast = producer(op.weight, "aten._to_copy") if dtype(op.weight) in HALVES else None
     table: QuantizedConstant = matched(quantized_constant(cast.input if cast else op.weight))
     matched(table.values.size and table.scales.shape[0] in (1, table.values.shape[0]))

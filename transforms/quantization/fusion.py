@@ -33,12 +33,14 @@ _NO_RANGE = {"output_min": None, "output_max": None}
 
 @converting.on(prim.Dequantize)
 def round_trip_as_converts(op: prim.Dequantize, b: Rewriter) -> Value:
+    """A quantize and its dequantize are two conversions."""
     x, element = matched(round_trip(op.result))
     return b.node(Convert, b.node(Convert, x, element=element), element=F32)
 
 
 @converting.on("aten._to_copy")
 def widen_bytes(op: AtenOp, b: Rewriter) -> Value:
+    """The cast from 8 bits to f32 is a dequantization with a scale of 1."""
     matched(dtype(op.input) in (I8, U8) and dtype(op.result) is F32 and not blob_of(op.input))
     return b.node(Convert, op.input, element=F32)
 
@@ -51,6 +53,7 @@ def _integers(x: Value) -> Value | None:
 
 @fusing.on(*_MOVES)
 def move_before_dequantizing(op: Any, b: Rewriter) -> Value:
+    """Moving or picking elements gives the same on integers, which are a quarter of the bytes."""
     integers = matched(_integers(op.input))
     matched(getattr(op, "value", 0) == 0 and all(getattr(op, bound, None) is None for bound in _NO_RANGE))
     return b.node(Convert, with_operands(b, op, with_shape(integers, shape(op.result)), [integers]), element=F32)
@@ -58,6 +61,7 @@ def move_before_dequantizing(op: Any, b: Rewriter) -> Value:
 
 @fusing.on(Convert)
 def quantize_at_the_source(op: Convert, b: Rewriter) -> Value:
+    """The float nodes between a dequantization and this quantization become integer nodes."""
     matched(grid_of(op.result) and dtype(op.input) is F32)
     return _on_grid(b, op.input, element_of(op.result))
 
@@ -166,6 +170,7 @@ def _clamped(b: Rewriter, integers: Value, low: float, high: float) -> Value:
 
 @tidying.on(xnnpack.Clamp)
 def clamp_in_producer(op: xnnpack.Clamp, b: Rewriter) -> Value:
+    """An integer node limits its own result."""
     node: Any = op.input.owner
     matched(grid_of(op.input) and isinstance(node, xnnpack.Clamping) and sole_producer(op.input, node.name))
     low, high = op.output_range

@@ -93,6 +93,7 @@ def _matrix(b: Rewriter, weight: QuantizedConstant) -> dict[str, Value]:
 
 @patterns.on("aten.linear")
 def linear(op: AtenOp, b: Rewriter) -> Value:
+    """A static or dynamic integer product, or else a float one with the reason."""
     weight: QuantizedConstant = matched(quantized_constant(op.weight))
     matched(rank(op.weight) == 2 and weight.values.size)
     unrounded = dynamic_source(b, op.input, 1)
@@ -119,6 +120,7 @@ def linear(op: AtenOp, b: Rewriter) -> Value:
 
 @patterns.on(*CONVOLUTIONS)
 def convolution(op: AtenOp, b: Rewriter) -> Value:
+    """A static or dynamic integer convolution, or else a float one with the reason."""
     weight: QuantizedConstant = matched(quantized_constant(op.weight))
     g = geometry.of_convolution(op)
     matched(g.count <= 2 and weight.values.size)

@@ -41,6 +41,7 @@ def _parameter(b: Rewriter, given: Any) -> Any:
 
 @canonical.on(prim.Quantize, prim.Dequantize)
 def constant_tables(op: Affine, b: Rewriter) -> Value:
+    """A constant scale or zero point becomes a number if all its entries are equal."""
     scale, zero_point = _parameter(b, op.scale), _parameter(b, op.zero_point)
     matched(scale is not op.scale or zero_point is not op.zero_point)
     return b.create(type(op), op.result_types, **{**op.arguments(), "scale": scale, "zero_point": zero_point}).result
@@ -48,6 +49,7 @@ def constant_tables(op: Affine, b: Rewriter) -> Value:
 
 @canonical.on(prim.Quantize)
 def quantize_constant(op: prim.Quantize, b: Rewriter) -> Value:
+    """A weight that the graph quantizes on each call is stored as integers."""
     data, tables, (low, high) = matched(blob_of(op.input)), matched(constant_parameters(op)), op.limits
 
     def compute(*arrays: Array) -> Array:
@@ -59,6 +61,7 @@ def quantize_constant(op: prim.Quantize, b: Rewriter) -> Value:
 
 @canonical.on(prim.ChooseQparams)
 def choose_for_constant(op: prim.ChooseQparams, b: Rewriter) -> list[Value]:
+    """A weight's scales are computed at compile time."""
     matched(blob_of(op.input))
     return arithmetic.choose_qparams(op, b)
 
@@ -93,11 +96,13 @@ def _parts(weight: QuantizedConstant) -> tuple[Blob, Blob, Blob]:
 
 @_through_weights.on("aten.permute")
 def permute_weight(op: AtenOp, b: Rewriter) -> Value:
+    """A quantized weight is permuted together with its scales, and stays integer."""
     return _dequantize(b, *(each.permute(order(op)) for each in _parts(matched(quantized_constant(op.input)))))
 
 
 @_through_weights.on("aten.slice.Tensor")
 def slice_weight(op: AtenOp, b: Rewriter) -> Value:
+    """Likewise for a slice, unless it cuts an axis that is in groups."""
     values, *tables = _parts(matched(quantized_constant(op.input)))
     dim, start, length, step = static(window(op))
     count, stop = tables[0].shape[dim], start + length * step
@@ -119,6 +124,7 @@ def reshape_weight(op: AtenOp, b: Rewriter) -> Value:
 
 @sinking.on(prim.Dequantize)
 def through_round_trip(op: prim.Dequantize, b: Rewriter) -> Value:
+    """One scale for all elements suits any layout."""
     x, element = matched(round_trip(op.result))
     permute = matched(producer(x, "aten.permute"))
     return b.permute(rounded(b, permute.input, element), order(permute))
