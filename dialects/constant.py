@@ -122,7 +122,7 @@ def blobs_in(root: Operation) -> list[Blob]:
 
 def _print(printer: Printer, blob: Blob, type: Attribute, elide: bool) -> None:
     if blob.stored_as:
-        printer.print_string_literal(blob.stored_as[0])
+        literals.print_text(printer, blob.stored_as[0])
         with printer.in_square_brackets():
             printer.print_string_literal(blob.stored_as[1])
     elif isinstance(blob, sidecar.Elided) or (elide and blob.size > sidecar.LARGEST_LITERAL):
@@ -135,7 +135,7 @@ def _print(printer: Printer, blob: Blob, type: Attribute, elide: bool) -> None:
 
 def _parse(parser: AttrParser) -> tuple[Blob, Attribute]:
     start = parser.pos
-    file, key, nested = parser.parse_optional_str_literal(), "", None
+    file, key, nested = literals.parse_optional_text(parser), "", None
     if file is not None:
         with parser.in_square_brackets():
             key = parser.parse_str_literal()

@@ -19,6 +19,7 @@ from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
+from . import literals
 from .blob import Array, Blob
 from .dtypes import DType
 from .errors import CompileError
@@ -46,14 +47,14 @@ class SidecarAttr(Data[Home]):
     @classmethod
     def parse_parameter(cls, parser: AttrParser) -> Home:
         with parser.in_angle_brackets():
-            stem = parser.parse_str_literal()
+            stem = parser.expect(lambda: literals.parse_optional_text(parser), "expected a name in quotes")
         if Path(stem).name != stem:
             parser.raise_error(f"the sidecar name {stem!r} must not hold a folder")
         return Home(stem, folder_of(parser))
 
     def print_parameter(self, printer: Printer) -> None:
         with printer.in_angle_brackets():
-            printer.print_string_literal(self.data.stem)
+            literals.print_text(printer, self.data.stem)
 
 
 def folder_of(parser: AttrParser) -> Path:

@@ -122,8 +122,11 @@ def import_model(
 
 def build(source: Source, recipe: Recipe, observers: Sequence[Observer] = ()) -> CompileResult:
     def finished(stage: str) -> None:
+        nonlocal start
+        paused = time.perf_counter()
         for observer in observers:
             observer(stage, module)
+        start += time.perf_counter() - paused
 
     start, quantization = time.perf_counter(), None
     with source.named_in_errors(), _collector_paused():

@@ -25,7 +25,23 @@ from ..dialects.locations import Origin
 MAX_TEXT_BYTES = 64 << 20
 
 
-def context() -> Context:
+class _Printer(Printer):
+    """xDSL escapes accents, as in a user's path, and then reads such a string back as bytes."""
+
+    def print_string_literal(self, string: str) -> None:
+        if string.isprintable() and not {'"', "\\"} & set(string):
+            self.print_string(f'"{string}"')
+        else:
+            super().print_string_literal(string)
+
+
+class _Parser(Parser):
+    def parse_optional_str_literal(self) -> str | None:
+        encoded = self.parse_optional_bytes_literal()
+        return super().parse_optional_str_literal() if encoded is None else encoded.decode(errors="replace")
+
+
+def _context() -> Context:
     """Knows every dialect that xdsl-opt knows, those of other packages included."""
     made = Context()
     for name, dialect in Universe.get_multiverse().all_dialects.items():
@@ -39,7 +55,10 @@ def load_ir(path: str | os.PathLike[str]) -> ModuleOp:
     try:
         if path.stat().st_size > MAX_TEXT_BYTES:
             raise CompileError(f"the text is over the limit of {MAX_TEXT_BYTES >> 20} MB; keep weights in a sidecar")
-        module = Parser(context(), path.read_text(encoding="utf-8-sig"), str(path)).parse_module()
+        text = path.read_text(encoding="utf-8-sig")
+        if not text.strip():
+            raise CompileError("the file is empty")
+        module = _Parser(_context(), text, str(path)).parse_module()
         check_ir(module)
     except OSError as error:
         raise CompileError(f"{path}: {error.strerror}") from error
@@ -119,5 +138,5 @@ def _copy(module: ModuleOp, home: sidecar.Home, twin: Callable[[Blob], Blob]) ->
 
 def _text(module: ModuleOp, locations: bool) -> str:
     stream = io.StringIO()
-    Printer(stream, print_debuginfo=locations).print_op(module)
+    _Printer(stream, print_debuginfo=locations).print_op(module)
     return stream.getvalue() + "\n"

@@ -14,6 +14,7 @@ _INTERVAL = 0.2
 class Progress:
     def __init__(self, activity: str):
         self._activity, self._start = activity, time.monotonic()
+        self._terminal = sys.stderr
         self._done = threading.Event()
         self._ticker = threading.Thread(target=self._tick, daemon=True)
 
@@ -21,7 +22,7 @@ class Progress:
         self._activity = activity
 
     def __enter__(self) -> Self:
-        if sys.stderr.isatty():
+        if self._terminal.isatty():
             self._ticker.start()
         return self
 
@@ -34,5 +35,5 @@ class Progress:
         width = shutil.get_terminal_size().columns - 1
         while not self._done.wait(_INTERVAL):
             line = f"{time.monotonic() - self._start:5.1f} s  {self._activity}"
-            print(f"\r{line:{width}.{width}}", end="", file=sys.stderr, flush=True)
-        print(f"\r{'':{width}}\r", end="", file=sys.stderr, flush=True)
+            print(f"\r{line:{width}.{width}}", end="", file=self._terminal, flush=True)
+        print(f"\r{'':{width}}\r", end="", file=self._terminal, flush=True)

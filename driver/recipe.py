@@ -56,9 +56,13 @@ class Recipe:
         from .quantize import quantize
 
         assert self.scheme is not None
-        examples = source.example_inputs()
         return quantize(
-            module, self.scheme, calibration=self.calibration, example_inputs=examples, embeddings=self.embeddings
+            module,
+            self.scheme,
+            calibration=self.calibration,
+            example_inputs=source.example_inputs(),
+            embeddings=self.embeddings,
+            options=self.options,
         )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -42,7 +43,8 @@ class OpReport:
 
     @property
     def where(self) -> str:
-        return str(Origin("", self.module, self.file, self.line))
+        """A library's file is named from its package on."""
+        return str(Origin("", self.module, self.file.rpartition(f"-packages{os.sep}")[2], self.line))
 
 
 @dataclass(frozen=True)

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import gc
+import io
 import mmap
 import os
 import sys
-import tempfile
+import threading
 import weakref
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
 from typing import Any, ClassVar
 
 from .pte import Plan, read_plans
 from .signatures import Signature
+
+_STDERR = threading.RLock()
 
 
 def load(file: str | os.PathLike[str] | bytes, *, threads: int | None = None) -> Model:
@@ -40,7 +42,7 @@ class Model:
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from None
         runtime = binding()
-        with _log_as_error(name):
+        with _Explained(ValueError, f"{name}: the runtime cannot load this file"):
             _set_threads(threads)
             read = runtime._load_program if isinstance(file, str) else runtime._load_program_from_buffer
             program = read(file, program_verification=runtime.Verification.InternalConsistency, **options)
@@ -88,13 +90,10 @@ class Method:
         inputs, name = self.signature.prepare(flat), self.signature.method
         if not self._loaded.methods:
             self._loaded.load_methods()
-        try:
+        # A string can only be the one that was fixed at export, and the runtime takes none.
+        inputs = [None if isinstance(each, str) else each for each in inputs]
+        with _Explained(RuntimeError, f"{name} failed in the runtime"):
             return self._loaded.methods[name](inputs)
-        except RuntimeError as error:
-            raise RuntimeError(
-                f"{name} failed in the runtime, which wrote the reason to standard error. "
-                f"A common one is an index out of range, such as a token or a position. ({error})"
-            ) from None
 
 
 class _Loaded:
@@ -111,7 +110,7 @@ class _Loaded:
     def load_methods(self) -> None:
         """All at once: they share their memory, and loading one writes its initial state there."""
         self.methods = {}
-        with _log_as_error(self.name):
+        with _Explained(ValueError, f"{self.name}: the runtime cannot load this file"):
             self.methods = {plan.name: self.program.load_method(plan.name) for plan in self.plans}
 
     def __del__(self) -> None:
@@ -151,19 +150,19 @@ def _plans(file: str | bytes) -> list[Plan]:
             return read_plans(data)
 
 
-@contextmanager
-def _log_as_error(name: str) -> Iterator[None]:
-    """The runtime's exceptions hold only a code. The reason is in its log, which is noise when all goes well."""
-    sys.stderr.flush()
-    with tempfile.TemporaryFile() as log:
-        original = os.dup(2)
-        os.dup2(log.fileno(), 2)
-        try:
-            yield
-        except RuntimeError as error:
-            log.seek(0)
-            reason = log.read().decode(errors="replace").strip() or error
-            raise ValueError(f"{name}: the runtime cannot load this file:\n{reason}") from None
-        finally:
-            os.dup2(original, 2)
-            os.close(original)
+class _Explained:
+    """The runtime's exceptions hold only a code. The reason goes to sys.stderr, and is noise when all goes well."""
+
+    def __init__(self, kind: type[Exception], heading: str):
+        self._kind, self._heading = kind, heading
+
+    def __enter__(self) -> None:
+        _STDERR.acquire()
+        self._original, self._log = sys.stderr, io.StringIO()
+        sys.stderr = self._log
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        sys.stderr = self._original
+        _STDERR.release()
+        if isinstance(error, RuntimeError):
+            raise self._kind(f"{self._heading}: {error}\n{self._log.getvalue()}".strip()) from None

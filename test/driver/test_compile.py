@@ -1,0 +1,107 @@
+import dataclasses
+import gc
+import re
+
+import pytest
+import torch
+from torch.export import Dim
+
+import xdsl_xnnpack
+from support import assert_close, export, function, instructions, run_file
+from xdsl_xnnpack import CompileError
+
+
+def test_every_form_of_a_model_gives_the_same_file(net, tmp_path):
+    args = (torch.randn(4, 16),)
+    program = torch.export.export(net, args)
+    torch.export.save(program, tmp_path / "net.pt2")
+    module = xdsl_xnnpack.import_model(program)
+    xdsl_xnnpack.save_ir(module, tmp_path / "net.mlir")
+    buffer = xdsl_xnnpack.compile(net, args).buffer
+    for form in (program, (net, args), {"forward": program}, tmp_path / "net.pt2", str(tmp_path / "net.mlir"), module):
+        assert xdsl_xnnpack.compile(form).buffer == buffer
+    assert "xnnpack." not in str(module), "the caller's IR was changed"
+    assert_close(run_file(buffer, [args])[0], net(*args))
+    assert gc.isenabled()
+
+
+def test_fx_graph_module(net):
+    x = torch.randn(4, 16)
+    assert_close(run_file(xdsl_xnnpack.compile(torch.fx.symbolic_trace(net), (x,)).buffer, [(x,)])[0], net(x))
+
+
+def test_report_agrees_with_the_file_and_names_the_line(net):
+    result = xdsl_xnnpack.compile(net, (torch.randn(4, 16),), target="arm64")
+    (method,) = result.report.methods
+    assert (method.delegate_calls, [op.op for op in method.on("kernel")]) == (1, ["aten.argmax"])
+    assert instructions(result.buffer) == (1, ["argmax"]) and method.kernels == ["aten::argmax.out"]
+    text = str(result.report)
+    assert re.search(r"1 x aten.argmax: XNNPACK has no such operator \(.*conftest.py:\d+\)", text)
+    assert "tuned for arm64" in text and result.report.file_bytes == len(result.buffer)
+
+
+def test_a_static_view_is_not_counted_as_a_kernel():
+    result = xdsl_xnnpack.compile(function(lambda x: x.view(6)), (torch.ones(2, 3, dtype=torch.long),))
+    assert "none outside" in str(result.report) and instructions(result.buffer) == (0, [])
+
+
+def test_quantize_is_reported_and_verified():
+    layer, x = torch.nn.Linear(64, 64).eval(), torch.randn(4, 64)
+    result = xdsl_xnnpack.compile(layer, (x,), quantize="int8", calibration=iter([(x,), (-x,)]))
+    assert len(result.buffer) < 64 * 64 * 2 and "quantized to int8" in str(result.report)
+    assert "quantized IR" in result.verify().reference
+
+
+def test_an_unbounded_size_shows_how_to_give_a_bound(net):
+    with pytest.raises(CompileError, match=r'axis 0 of the input x .*"x": \{0: torch.export.Dim\("n", max='):
+        xdsl_xnnpack.compile(net, (torch.randn(4, 16),), dynamic_shapes=({0: Dim("n")},))
+    assert gc.isenabled()
+
+
+@pytest.mark.parametrize(
+    "keywords, error, message",
+    [
+        ({"target": "x86"}, ValueError, "target must be one of 'host', 'x86-64', 'arm64', not 'x86'"),
+        ({"optimize": 3}, ValueError, "optimize must be one of"),
+        ({"exact_nonfinite": "no"}, ValueError, "exact_nonfinite must be one of"),
+        ({"quantize": "int3"}, ValueError, "quantize must be one of"),
+        ({"calibration": []}, ValueError, "needs a scheme"),
+        ({"passes": ["no-such-pass"]}, ValueError, "cannot use the pass 'no-such-pass'"),
+        ({"passes": {"nowhere": "dce"}}, ValueError, "no stage 'nowhere'"),
+        ({"passes": [len]}, TypeError, "instance of ModulePass"),
+        ({}, TypeError, "needs a tuple of example arguments"),
+        ({"example_args": torch.ones(4, 16)}, TypeError, "needs a tuple of example arguments"),
+        ({"example_args": (torch.ones(4, 15),)}, CompileError, "torch.export cannot trace Net"),
+    ],
+)
+def test_wrong_arguments(net, keywords, error, message):
+    with pytest.raises(error, match=re.escape(message)):
+        xdsl_xnnpack.compile(net, **keywords)
+
+
+def test_wrong_models():
+    program = export(lambda x: -x, (torch.ones(2),))
+    for args, keywords, message in [
+        ((3,), {}, "got a int"),
+        (({},), {}, "at least one entry"),
+        ((program, (torch.ones(2),)), {}, "exported already"),
+        (({"a": program},), {"dynamic_shapes": {"b": None}}, "keys are among"),
+    ]:
+        with pytest.raises(TypeError, match=message):
+            xdsl_xnnpack.compile(*args, **keywords)
+
+
+def test_output_classes_that_nobody_imported_become_dicts(tmp_path):
+    @dataclasses.dataclass
+    class Scores:
+        best: torch.Tensor
+        missing: torch.Tensor | None
+        rest: torch.Tensor
+
+    torch.export.register_dataclass(Scores, serialized_type_name="somewhere.else.Scores")
+    x = torch.randn(3)
+    torch.export.save(export(lambda x: Scores(x + 1, None, -x), (x,)), tmp_path / "scores.pt2")
+    torch.utils._pytree._deregister_pytree_node(Scores)
+    got = xdsl_xnnpack.load(xdsl_xnnpack.compile(tmp_path / "scores.pt2").buffer)(x)
+    assert list(got) == ["best", "rest"]
+    assert_close(got, [x + 1, -x])

@@ -1,0 +1,58 @@
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+from collections import OrderedDict
+from pathlib import Path
+
+import pytest
+import torch
+from torch import nn
+
+from support import export
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+MARKUP = "</script><img src=x>&amp;$style"
+
+VISIT = """<script>
+const seen = { overview: document.getElementById("modules").textContent };
+document.querySelector("#outside tbody tr").click();
+seen.graphShown = !document.getElementById("graph-tab").hidden;
+seen.outside = document.getElementById("details").textContent;
+seen.boxes = document.querySelectorAll("#picture g").length;
+seen.edges = document.querySelectorAll("#picture path").length;
+document.getElementById("search").value = "<img";
+document.getElementById("search").dispatchEvent(new Event("input"));
+seen.found = document.getElementById("found").textContent;
+seen.ir = [...document.querySelectorAll("#stages button")].map((button) => {
+  button.click();
+  return document.getElementById("ir").textContent;
+});
+seen.images = document.images.length;
+seen.title = document.querySelector("h1").textContent;
+document.body.append(Object.assign(document.createElement("output"), { textContent: JSON.stringify(seen) }));
+</script>"""
+
+
+@pytest.mark.skipif(CHROMIUM is None, reason="chromium is not installed")
+def test_the_page_works_in_a_browser_and_names_stay_text(folder, command):
+    model = nn.Sequential(OrderedDict(table=nn.Embedding(100, 8), marked=nn.Linear(8, 8))).eval()
+    torch.export.save(export(model, (torch.tensor([1, 2]),)), "marked.pt2")
+    command("import marked.pt2")
+    Path("<b>.mlir").write_text(Path("marked.mlir").read_text().replace('("marked"', f'("{MARKUP}"'))
+    assert command("explain <b>.mlir --html page.html").code == 0
+    page = Path("page.html").read_text()
+    Path("visit.html").write_text(page.replace("</body>", f"{VISIT}</body>"))
+
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
+    flags += " --disable-component-update --disable-sync --dump-dom" + " --no-sandbox" * (os.geteuid() == 0)
+    browser = [CHROMIUM, *flags.split(), f"--user-data-dir={folder / 'profile'}", (folder / "visit.html").as_uri()]
+    dom = subprocess.run(browser, check=True, capture_output=True, text=True, timeout=120).stdout
+    seen = json.loads(html.unescape(re.search("<output>(.*)</output>", dom, re.DOTALL)[1]))
+
+    assert MARKUP in seen["overview"] and (seen["title"], seen["images"]) == ("<b>.mlir", 0)
+    assert seen["graphShown"] and "aten.embedding" in seen["outside"] and "no such operator" in seen["outside"]
+    assert (seen["boxes"], seen["edges"], seen["found"]) == (4, 3, "1 found")
+    assert "aten.linear" in seen["ir"][0] and "xnnpack.subgraph" in seen["ir"][-1]
