@@ -14,7 +14,7 @@ from xdsl.printer import Printer
 
 from . import dtypes
 from .dtypes import DType
-from .literals import format_number, parse_optional_number
+from .literals import format_number, parse_optional_number, parse_optional_text, print_text
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class _Literal(Data[Any]):
             print_argument(printer, self.data)
 
 
-def _compare_by_text(cls: type[Any]) -> None:
+def _compare_by_text(cls: Any) -> None:
     """Python has 1 == 1.0 == True and nan != nan, and torch tells all of these apart from each other."""
     cls.__eq__ = lambda a, b: a is b or (type(a) is type(b) and a.text == b.text)
     cls.__hash__ = lambda a: hash(a.text)
@@ -110,7 +110,7 @@ def parse_argument(parser: AttrParser, otherwise: str) -> Any:
         return None if word == "none" else Slot(parser.parse_integer(allow_negative=False))
     if (number := parse_optional_number(parser)) is not None:
         return number
-    if (text := parser.parse_optional_str_literal()) is not None:
+    if (text := parse_optional_text(parser)) is not None:
         return text
     element = parser.parse_optional_type()
     if element is None or element not in dtypes.BY_ELEMENT:
@@ -130,7 +130,7 @@ def print_argument(printer: Printer, value: Any) -> None:
             with printer.in_square_brackets():
                 printer.print_list(value, lambda item: print_argument(printer, item))
         case str():
-            printer.print_string_literal(value)
+            print_text(printer, value)
         case DType():
             printer.print_attribute(value.element)
         case _:

@@ -1,10 +1,11 @@
-"""The text of numbers and arrays. Everything reads back with the bits that were printed."""
+"""The text of numbers, strings and arrays. Everything reads back with the bits that were printed."""
 
 import math
 from typing import Any
 
 import numpy as np
 from xdsl.parser import AttrParser
+from xdsl.printer import Printer
 
 from . import dtypes
 from .blob import Array, Blob
@@ -43,6 +44,23 @@ def parse_optional_number(parser: AttrParser) -> bool | int | float | None:
     return -number
 
 
+def print_text(printer: Printer, text: str) -> None:
+    """A string with its accents as they are, unless something else in it needs an escape."""
+    if text.isprintable() and not {'"', "\\"} & set(text):
+        printer.print_string(f'"{text}"')
+    else:
+        printer.print_string_literal(text)
+
+
+def parse_optional_text(parser: AttrParser) -> str | None:
+    """xDSL takes a string for bytes once it has both an escape and a character beyond ASCII."""
+    start, encoded = parser.pos, parser.parse_optional_bytes_literal()
+    try:
+        return parser.parse_optional_str_literal() if encoded is None else encoded.decode()
+    except UnicodeDecodeError:
+        parser.raise_error("the string is not UTF-8", start)
+
+
 def format_array(blob: Blob) -> str:
     """Nested lists, or one element if all are the same. A complex number is a pair in parentheses."""
 
@@ -50,7 +68,7 @@ def format_array(blob: Blob) -> str:
         if array.ndim:
             return f"[{', '.join(nested(array[i, ...]) for i in range(len(array)))}]"
         if blob.dtype.category == dtypes.COMPLEX:
-            return f"({_format_float(array.real)}, {_format_float(array.imag)})"
+            return f"({_format_float(np.real(array))}, {_format_float(np.imag(array))})"
         return _format_float(array) if blob.dtype.is_float else format_number(array.item())
 
     if not blob.size:

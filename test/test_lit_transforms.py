@@ -27,7 +27,7 @@ ROOT = Path(__file__).parent
 RUN = re.compile(r"^// RUN: xdsl-opt %s (.*?) *\| *filecheck", re.MULTILINE)
 COMPILED = sorted(path for path in (ROOT / "transforms").rglob("*.mlir") if path.stem != "refusals")
 REFUSED = {
-    *("dropout_in_training_stays", "batch_norm_in_training_stays"),
+    *("dropout_in_training_stays", "batch_norm_in_training_stays", "dropout_in_attention_stays"),
     *("complex_input_stays", "padding_with_a_real_number_stays"),
 }
 """The cases that neither XNNPACK nor a kernel can run."""

@@ -133,7 +133,8 @@ def _convolution(op: AtenOp) -> Shape:
     if padding == "same":
         return replaced(dims, len(dims) - count - 1, outputs)
     expect(padding == "valid" or not isinstance(padding, str), 'padding must be "same" or "valid"')
-    lists = (op.stride, [0] if padding == "valid" else padding, op.dilation, op.output_padding if transposed else [0])
+    padding = [0] if isinstance(padding, str) else padding
+    lists = (op.stride, padding, op.dilation, op.output_padding if transposed else [0])
     spatial = []
     for size, k, stride, pad, dilation, extra in zip(
         dims[-count:], kernel, *(shapes.per_axis(v, count) for v in lists)

@@ -24,7 +24,8 @@ class Nested(nn.Module):
 
 
 # CHECK-LABEL: case nested inputs and outputs
-# CHECK: func.func @forward({{.*}}, %scale: !prim.literal<2>) -> (tensor<2x3xf32>, !prim.literal<none>, !prim.literal<3>)
+# CHECK: func.func @forward({{.*}}, %scale: !prim.literal<2>)
+# CHECK-SAME: -> (tensor<2x3xf32>, !prim.literal<none>, !prim.literal<3>)
 # CHECK-SAME: prim.inputs = "(([0, {'b': 1}],), {'scale': 2})"
 # CHECK-SAME: prim.outputs = "{'sum': 0, 'rest': [1, 2]}"
 show("nested inputs and outputs", Nested(), [x, {"b": x + 1}], kwargs={"scale": 2})

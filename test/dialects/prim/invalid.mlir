@@ -72,6 +72,14 @@ func.func @f() {
 
 // -----
 
+// CHECK: the string is not UTF-8
+func.func @f() {
+  %0 = prim.literal : !prim.literal<"\FF">
+  return
+}
+
+// -----
+
 // CHECK: the operand must be a tuple
 func.func @f(%x: tensor<2xf32>) {
   %0 = prim.getitem %x, 0 : tensor<f32>

@@ -37,6 +37,15 @@ func.func @literals() {
   return
 }
 
+// CHECK-LABEL: @accents(
+func.func @accents() {
+  // CHECK-NEXT: prim.literal : !prim.literal<"größe">
+  %0 = prim.literal : !prim.literal<"größe">
+  // CHECK-NEXT: prim.literal : !prim.literal<"\C3\A9\0A">
+  %1 = prim.literal : !prim.literal<"\C3\A9\0A">
+  return
+}
+
 // CHECK-LABEL: @unsupported(
 func.func @unsupported(%x: tensor<2xf32>) {
   // CHECK-NEXT: prim.unsupported "mylib.op", "it has no decomposition", inputs = [%x] : tensor<2xf32>

@@ -58,6 +58,14 @@ func.func @grouped_queries_share_their_keys(%q: tensor<1x4x3x4xf32>, %k: tensor<
   return %0 : tensor<1x4x3x4xf32>
 }
 
+// CHECK-LABEL: @dropout_in_attention_stays(
+// CHECK: [[SCALED_DOT_PRODUCT_ATTENTION:%.*]] = aten.scaled_dot_product_attention %q, %q, %q, dropout_p = 0.5 {declined = "the model is in training mode; call model.eval() before exporting"} :
+// CHECK: return [[SCALED_DOT_PRODUCT_ATTENTION]]
+func.func @dropout_in_attention_stays(%q: tensor<1x2x3x4xf32>) -> tensor<1x2x3x4xf32> {
+  %0 = aten.scaled_dot_product_attention %q, %q, %q, dropout_p = 0.5 : tensor<1x2x3x4xf32>
+  return %0 : tensor<1x2x3x4xf32>
+}
+
 // CHECK-LABEL: @safe_softmax(
 // CHECK: [[MAXIMUM:%.*]] = aten.maximum {{%.*}}, {{%.*}} :
 // CHECK: [[SOFTMAX:%.*]] = aten._softmax [[MAXIMUM]], dim = 1, half_to_float = false :

@@ -69,7 +69,7 @@ func.func @uneven_windows_overlap(%x: tensor<1x2x5xf32>) -> tensor<1x2x2xf32> {
 }
 
 // CHECK-LABEL: @symbolic_windows_stay(
-// CHECK: [[ADAPTIVE_AVG_POOL2D:%.*]] = aten.adaptive_avg_pool2d %x, output_size = [2, 2] :
+// CHECK: [[ADAPTIVE_AVG_POOL2D:%.*]] = aten.adaptive_avg_pool2d %x, output_size = [2, 2] {declined = "its windows vary at run time"} :
 // CHECK: return [[ADAPTIVE_AVG_POOL2D]]
 func.func @symbolic_windows_stay(%x: !t_1x2xnx4) -> tensor<1x2x2x2xf32> {
   %0 = aten.adaptive_avg_pool2d %x, output_size = [2, 2] : tensor<1x2x2x2xf32>
