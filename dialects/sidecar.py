@@ -64,14 +64,13 @@ def folder_of(parser: AttrParser) -> Path:
 
 @cache
 def output_folder() -> Path | None:
-    """The folder of xdsl-opt's `-o`, where sidecars must go. It tells a plugin nothing of this, and prints to a string."""
+    """The folder of xdsl-opt's `-o`, where sidecars must go. It prints to a string, and tells plugins nothing."""
     if Path(sys.argv[0]).stem != "xdsl-opt":
         return None
     parser = ArgumentParser(add_help=False)
     parser.add_argument("-o", "--output-file", type=Path)
     output = parser.parse_known_args()[0].output_file
-    is_file = output is not None and output.is_file() and not output.is_relative_to("/dev")
-    return output.absolute().parent if is_file else None
+    return output.absolute().parent if output and output.is_file() and not output.is_relative_to("/dev") else None
 
 
 class Elided(Blob):

@@ -19,7 +19,7 @@ from ..dialects.files import replacing
 from ..emitter import emit
 from .ir_files import IrWriter
 from .recipe import IMPORT, ExtraPasses, Observer, Recipe, recipe_of
-from .sources import Source, require_bounded_inputs, source_of
+from .sources import Source, require_plannable_inputs, source_of
 
 if TYPE_CHECKING:
     from .report import Report
@@ -131,7 +131,7 @@ def build(source: Source, recipe: Recipe, observers: Sequence[Observer] = ()) ->
     start, quantization = time.perf_counter(), None
     with source.named_in_errors(), _collector_paused():
         module = source.imported()
-        require_bounded_inputs(module)
+        require_plannable_inputs(module)
         finished(IMPORT)
         if recipe.scheme is not None:
             quantization = recipe.quantize(source, module)

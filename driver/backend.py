@@ -55,20 +55,21 @@ class _Compiled:
         }
         results = (node.meta.get("example_value") for node in graph.graph.output_node().all_input_nodes)
         self._needs_gradients = any(getattr(each, "requires_grad", False) for each in tree_leaves(list(results)))
-        self._models: dict[object, Model] = {}
+        self._models: dict[object, tuple[Model, list[torch.Tensor]]] = {}
 
     def run(self, *args: Any) -> Any:
         if self._needs_gradients and torch.is_grad_enabled():
             raise RuntimeError(_NEEDS_GRADIENTS)
         key = self._key(args)
-        model = self._models.pop(key, None)
-        if model is None:
-            model = self._compile(args)
+        entry = self._models.pop(key, None)
+        if entry is None:
+            # Holding the weights keeps their addresses, which are in the key, from passing to other tensors.
+            entry = self._compile(args), [args[i].detach() for i in self._weights]
             key = self._key(args)
-        self._models[key] = model
+        self._models[key] = entry
         if len(self._models) > _KEPT_MODELS:
             del self._models[next(iter(self._models))]
-        return model(*(args[i] for i in self._varying(args)))
+        return entry[0](*(args[i] for i in self._varying(args)))
 
     def _key(self, args: Sequence[Any]) -> object:
         return tuple(

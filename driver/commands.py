@@ -136,7 +136,6 @@ def _run(arguments: Namespace, progress: Progress) -> Iterator[object]:
     with _about(arguments.model):
         outputs = method.signature.nest(method._execute(flat)[len(method.signature.written) :])
         for _ in range(arguments.repeat):
-            model.reset()
             start = time.perf_counter()
             method._execute(flat)
             times.append(time.perf_counter() - start)

@@ -16,9 +16,11 @@ def lines(report: Report, depth: int) -> Iterator[str]:
         yield from _by_line("outside XNNPACK", method.on("kernel"))
         yield from _by_line("on XNNPACK, but in float", [op for op in method.on("xnnpack") if op.reason])
         state = f" and {in_units(method.state_bytes)} of state" if method.state_bytes else ""
-        yield f"\nplanned memory: {in_units(method.arena_bytes)}{state}, besides XNNPACK's workspace and packed weights\n"
+        planned = f"{in_units(method.arena_bytes)}{state}"
+        yield f"\nplanned memory: {planned}, besides XNNPACK's workspace and packed weights\n"
     kernels = sorted({kernel for method in report.methods for kernel in method.kernels})
-    yield f"an app must link the XNNPACK backend and {counted(len(kernels), 'kernel') + ':' if kernels else 'no kernel'}"
+    needed = f"{counted(len(kernels), 'kernel')}:" if kernels else "no kernel"
+    yield f"an app must link the XNNPACK backend and {needed}"
     yield from (f"  {kernel}" for kernel in kernels)
     yield ""
     yield from report.totals()

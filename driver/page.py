@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import asdict
-from importlib.resources import files
+from pathlib import Path
 from string import Template
 from typing import Any
 
@@ -45,9 +45,7 @@ def render(title: str, result: CompileResult, stages: Stages) -> str:
         ],
         "stages": stages.entries,
     }
-    html, style, script = (
-        files(__package__).joinpath(f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
-    )
+    html, style, script = (Path(__file__).with_suffix(f".{kind}").read_text("utf-8") for kind in ("html", "css", "js"))
     # With no `<` in it, the data cannot close its script element.
     return Template(html).substitute(style=style, script=script, data=json.dumps(data).replace("<", "\\u003c"))
 

@@ -7,7 +7,7 @@ import statistics
 import tempfile
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -89,7 +89,6 @@ class _Event(NamedTuple):
 def measure(
     result: CompileResult, method: str, flat: list[Any], threads: int | None, repeat: int, depth: int
 ) -> Profile:
-    """Each call starts from the initial state."""
     (function,) = (each for each in methods(result.module) if each.sym_name.data == method)
     ms = _time_calls(Model(result.buffer, threads), method, flat, repeat)
     threads = int(binding()._threadpool_get_thread_count())
@@ -98,14 +97,13 @@ def measure(
     modules = [UNTRACED if op is None else module_at(Origin.of(op).module, depth) for op in _ops_of(events, function)]
     eager_ms, eager_modules = None, {}
     if program := result._source.programs.get(method):
-        eager_ms, eager_modules = _time_eager(lambda: Eager(program, function), flat, threads, repeat, depth)
+        eager_ms, eager_modules = _time_eager(Eager(program, function), flat, threads, repeat, depth)
     return Profile(method, threads, ms, eager_ms, _rows(kinds, events, {}), _rows(modules, events, eager_modules))
 
 
 def _time_calls(model: Model, method: str, flat: list[Any], repeat: int) -> float:
     times = []
     for _ in range(repeat + 1):
-        model.reset()
         start = time.perf_counter()
         model.methods[method]._execute(flat)
         times.append(time.perf_counter() - start)
@@ -155,17 +153,15 @@ def _family(name: str) -> str:
     return _FAMILIES.get(name, name)
 
 
-def _time_eager(
-    fresh: Callable[[], Eager], flat: list[Any], threads: int, repeat: int, depth: int
-) -> tuple[float, dict[str, float]]:
+def _time_eager(eager: Eager, flat: list[Any], threads: int, repeat: int, depth: int) -> tuple[float, dict[str, float]]:
     totals: list[float] = []
     nodes: defaultdict[Any, list[float]] = defaultdict(list)
     before = torch.get_num_threads()
     torch.set_num_threads(threads)
     try:
         for _ in range(repeat):
-            fresh()(flat, lambda node, _, seconds: nodes[node].append(seconds))
-            eager, start = fresh(), time.perf_counter()
+            eager(flat, lambda node, _, seconds: nodes[node].append(seconds))
+            start = time.perf_counter()
             eager(flat)
             totals.append(time.perf_counter() - start)
     finally:

@@ -21,7 +21,7 @@ from .sources import Source
 IMPORT = "import"
 Pass = ModulePass | str
 ExtraPasses = Sequence[Pass] | Mapping[str, Pass | Sequence[Pass]]
-Observer = Callable[[str, ModuleOp], None]
+Observer = Callable[[str, ModuleOp], object]
 """Sees the IR after the stage of that name."""
 
 

@@ -165,4 +165,5 @@ class _Explained:
         sys.stderr = self._original
         _STDERR.release()
         if isinstance(error, RuntimeError):
-            raise self._kind(f"{self._heading}: {error}\n{self._log.getvalue()}".strip()) from None
+            reasons = [line for line in self._log.getvalue().splitlines() if " with type id " not in line]
+            raise self._kind("\n".join([f"{self._heading}: {error}", *reasons])) from None

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects import sizes
+from ..dialects.arguments import LiteralType
 from ..dialects.errors import CompileError
 from ..dialects.methods import channels_last_inputs, methods
 from ..dialects.types import is_tensor, shape
@@ -107,16 +110,17 @@ def _expect_no_examples(*given: Any) -> None:
         raise TypeError("example arguments and dynamic_shapes are for an nn.Module; this model is exported already")
 
 
-def require_bounded_inputs(module: ModuleOp) -> None:
-    """The runtime plans its memory ahead, for the largest size."""
+def require_plannable_inputs(module: ModuleOp) -> None:
     for method in methods(module):
-        for value in filter(is_tensor, method.args):
-            for axis, dim in enumerate(shape(value)):
-                if sizes.bounds(dim)[1] == float("inf"):
-                    axis = (0, 2, 3, 1)[axis] if value.index in channels_last_inputs(method) else axis
-                    name = value.name_hint or f"input{value.index}"
+        for value in method.args:
+            name = value.name_hint or f"input{value.index}"
+            where = f"the input {name} of {method.sym_name.data}"
+            if not is_tensor(value) and not isinstance(value.type, LiteralType):
+                raise CompileError(f"{where} is a number that varies, and the runtime lets only tensors vary; pass one")
+            order = (0, 2, 3, 1) if value.index in channels_last_inputs(method) else count()
+            for axis, dim in zip(order, shape(value) if is_tensor(value) else ()):
+                if math.isinf(sizes.bounds(dim)[1]):
                     raise CompileError(
-                        f"axis {axis} of the input {name} of {method.sym_name.data} has no upper bound, and the "
-                        "runtime plans its memory ahead. Export with one, as in "
-                        f'dynamic_shapes={{"{name}": {{{axis}: torch.export.Dim("n", max=1024)}}}}'
+                        f"axis {axis} of {where} has no upper bound, and the runtime plans its memory ahead. Export "
+                        f'with one, as in dynamic_shapes={{"{name}": {{{axis}: torch.export.Dim("n", max=1024)}}}}'
                     )

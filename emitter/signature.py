@@ -10,7 +10,7 @@ from xdsl.dialects.func import FuncOp
 from ..dialects import methods, prim
 from ..dialects.arguments import LiteralType
 from ..dialects.size_syntax import format_sizes
-from ..dialects.types import IntType, Value, dtype, is_tensor, shape
+from ..dialects.types import Value, dtype, is_tensor, shape
 
 KEY = "xdsl_xnnpack.signature"
 VERSION = 1
@@ -36,7 +36,4 @@ def _input(value: Value, channels_last: bool) -> dict[str, Any]:
         dims = [shape(value)[i] for i in (0, 3, 1, 2)] if channels_last else shape(value)
         sizes = [dim if isinstance(dim, int) else format_sizes([dim]) for dim in dims]
         return {"name": name, "dtype": dtype(value).name, "shape": sizes, "channels_last": channels_last}
-    if isinstance(value.type, LiteralType):
-        return {"name": name, "literal": value.type.data}
-    size = value.type.data if isinstance(value.type, IntType) else None
-    return {"name": name} if size is None else {"name": name, "size": format_sizes([size])}
+    return {"name": name, "literal": value.type.data} if isinstance(value.type, LiteralType) else {"name": name}

@@ -3,6 +3,9 @@
 The names below are imported when first used, so that the xdsl-opt plugin starts without torch.
 """
 
+# The subpackages lie beside this folder in the source tree, and inside it only once installed.
+# pyright: reportMissingImports=false
+
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 

@@ -58,6 +58,11 @@ def test_an_unbounded_size_shows_how_to_give_a_bound(net):
     assert gc.isenabled()
 
 
+def test_a_number_cannot_vary():
+    with pytest.raises(CompileError, match="is a number that varies"):
+        xdsl_xnnpack.compile(export(lambda x, n: x * n, (torch.ones(3), 4), (None, Dim.DYNAMIC)))
+
+
 @pytest.mark.parametrize(
     "keywords, error, message",
     [
