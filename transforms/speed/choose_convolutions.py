@@ -75,7 +75,9 @@ def _filter_and_bias(node: xnnpack.Convolution) -> tuple[Blob, Blob | None]:
     return filter.permute((3, 1, 2, 0)) if isinstance(node, xnnpack.DepthwiseConv2d) else filter, blob_of(node.bias)
 
 
-def _clamped(b: Rewriter, result: Value, node: xnnpack.Convolution) -> Value:
+def _finished(b: Rewriter, result: Value, node: xnnpack.Convolution) -> Value:
+    """Hands on the node's output range, and any note for the report, such as why it is not quantized."""
+    next(op for op in b.created if isinstance(op, xnnpack.Weighted)).attributes.update(node.attributes)
     limits = node.output_min, node.output_max
     return result if limits == (None, None) else b.clamp(result, *limits)
 
@@ -128,7 +130,7 @@ def _planned(b: Rewriter, op: Operation) -> Algorithm:
 @patterns.on(xnnpack.Conv2d, xnnpack.DepthwiseConv2d)
 def convolution_by_plan(node: xnnpack.Convolution, b: Rewriter) -> Value:
     """Patches, Winograd, bands, groups apart or blocks of taps, as the cost model chose."""
-    return _clamped(b, _planned(b, node).build(b, problem_of(node), node.input, *_filter_and_bias(node)), node)
+    return _finished(b, _planned(b, node).build(b, problem_of(node), node.input, *_filter_and_bias(node)), node)
 
 
 @patterns.on("aten.linear")
@@ -170,7 +172,7 @@ def transposed_convolution_by_phases(node: xnnpack.ConvTranspose2d, b: Rewriter)
         results.append(choice.algorithm.build(b, phase, node.input, part, bias))
     rows = [b.cat(results[row * across : (row + 1) * across], 3) for row in range(down)]
     whole = b.reshape(b.cat(rows, 2), (shape(node.input)[0], size[0] * down, size[1] * across, channels))
-    return _clamped(b, b.narrow(b.narrow(whole, 1, 0, p.size[0]), 2, 0, p.size[1]), node)
+    return _finished(b, b.narrow(b.narrow(whole, 1, 0, p.size[0]), 2, 0, p.size[1]), node)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,8 @@ from ...dialects.types import Value, shape
 from ..patterns import producer
 from .problem import Algorithm, Problem, Work, moving, product_work, rounded_up
 
+_FEW_CHANNELS = 32
+
 
 def _span(p: Problem, axis: int) -> int:
     """The padded length that holds all windows, in whole strides."""
@@ -39,7 +41,8 @@ class Patches(Algorithm):
         height, width = _span(p, 0), _span(p, 1)
         work = product_work(p.pixels, p.taps * p.inputs, p.outputs)
         if (height, width) != p.image or p.before != (0, 0):
-            work += moving("copy", p.batch * height * width * p.inputs, p.batch * height)
+            rows = p.batch * height * (1 if p.inputs < _FEW_CHANNELS else width)
+            work += moving("pad", p.batch * height * width * p.inputs, rows)
         if _tiles_exactly(p):
             return work + moving("copy", p.pixels * p.taps * p.inputs, p.pixels * p.kernel[0])
         for axis, rows, channels in (
@@ -54,12 +57,12 @@ class Patches(Algorithm):
         return work
 
     def build(self, b: Builder, p: Problem, x: Value, filter: Blob, bias: Blob | None) -> Value:
-        amounts = {}
+        amounts: dict[int, tuple[int, int]] = {}
         for axis in (0, 1):
             start, before = max(-p.before[axis], 0), max(p.before[axis], 0)
             kept = min(p.image[axis] - start, _span(p, axis) - before)
             x, amounts[axis + 1] = b.narrow(x, axis + 1, start, kept), (before, _span(p, axis) - before - kept)
-        x = b.pad(x, amounts)
+        x = _padded(b, x, amounts) if p.inputs < _FEW_CHANNELS else b.pad(x, amounts)
         if not _tiles_exactly(p):
             rows = _along_height(b, p, _along_width(b, p, x))
         elif (source := producer(x, "aten.permute")) and source.dims == (0, 2, 3, 1):
@@ -69,6 +72,15 @@ class Patches(Algorithm):
             rows = b.merge_axes(b.move_axis(grid, 2, 3), 3, 4)
         matrix = b.constant(filter.reshape((p.outputs, p.taps * p.inputs)))
         return b.node(xnnpack.FullyConnected, rows, matrix, bias and b.constant(bias))
+
+
+def _padded(b: Builder, x: Value, amounts: dict[int, tuple[int, int]]) -> Value:
+    """XNNPACK pads pixel by pixel if it can see the channel axis, which is slow when a pixel is a few floats."""
+    if not any(map(any, amounts.values())):
+        return x
+    channels, (left, right) = shape(x)[3], amounts[2]
+    rows = b.pad(b.merge_axes(x, 2, 3), {1: amounts[1], 2: (left * channels, right * channels)})
+    return b.split_axis(rows, 2, shape(x)[2] + left + right, channels)
 
 
 def _tiles_of_planes(b: Builder, p: Problem, planes: Value) -> Value:

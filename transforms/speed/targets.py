@@ -28,6 +28,4 @@ def resolve(name: str) -> Target:
         return Target(name, rates, 1.1)
     # Arm has not been timed. The slow kernels belong to one x86 build, so here they are taken to be as quick as its
     # matrix product. What still wins by a wide margin does less arithmetic, which is a gain on any CPU.
-    return Target(
-        name, {**rates, "direct": rates["product"], "narrow_product": rates["product"], "direct_tap": 0.0}, 1.4
-    )
+    return Target(name, {**rates, "direct": rates["product"], "narrow_product": rates["product"]}, 1.4)

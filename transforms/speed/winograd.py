@@ -1,6 +1,6 @@
 """Winograd's minimal filtering along one axis. Nested, it gives the usual F(2x2, 3x3) and F(4x4, 3x3).
 
-The polynomials are evaluated at 0, ±1, (±2) and infinity. Each row of the input transform is a short strided
+The polynomials are evaluated at 0, at one or two pairs ±p, and at infinity. Each row of the input transform is a short strided
 depthwise convolution, which also does the padding and the overlap of tiles. Each point then has a convolution of its
 own with one tap along the axis, and a few additions put their results together. All intermediate tensors are a
 fraction of the image, so they mostly stay in cache.
@@ -8,9 +8,12 @@ fraction of the image, so they mostly stay in cache.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
+from functools import cache, reduce
 
 import numpy as np
+from numpy.polynomial import polynomial
 
 from ...dialects.blob import Blob
 from ...dialects.builder import Builder
@@ -19,35 +22,33 @@ from ...dialects.types import Value, shape
 from .problem import Algorithm, Direct, Problem, Work, moving, times, with_item
 
 
+_PAIRS = {4: (1.0,), 6: (0.75, 1.5)}
+"""By the number of points. The textbook pairs ±1 and ±2 make the largest error four times that of these."""
+POINT_COUNTS = tuple(_PAIRS)
+
+
 @dataclass(frozen=True)
 class _Point:
-    at: int | None
-    """None is infinity."""
+    at: float
     scale: float
     """Of the filter's value at this point."""
     first: int
     step: int
-    taps: tuple[int, ...]
+    taps: tuple[float, ...]
     """The row of the input transform: these weights at positions first, first + step, ... of the tile."""
 
 
-_POINTS = {
-    4: (
-        _Point(0, 1, 0, 2, (1, -1)),
-        _Point(1, 1 / 2, 1, 1, (1, 1)),
-        _Point(-1, 1 / 2, 1, 1, (-1, 1)),
-        _Point(None, 1, 1, 2, (-1, 1)),
-    ),
-    6: (
-        _Point(0, 1 / 4, 0, 2, (4, -5, 1)),
-        _Point(1, -1 / 6, 1, 1, (-4, -4, 1, 1)),
-        _Point(-1, -1 / 6, 1, 1, (4, -4, -1, 1)),
-        _Point(2, 1 / 24, 1, 1, (-2, -1, 2, 1)),
-        _Point(-2, 1 / 24, 1, 1, (2, -1, -2, 1)),
-        _Point(None, 1, 1, 2, (4, -5, 1)),
-    ),
-}
-POINT_COUNTS = tuple(_POINTS)
+@cache
+def _points(count: int) -> list[_Point]:
+    """Lagrange interpolation: a point's row holds the polynomial that is zero at all other points."""
+    finite, found = [0.0, *(sign * p for p in _PAIRS[count] for sign in (1, -1))], []
+    for at in (*finite, math.inf):
+        others = [each for each in finite if each != at]
+        row = polynomial.polyfromroots(others)
+        first, step = (0, 2) if at == 0 else (1, 2) if at == math.inf else (1, 1)
+        scale = 1 if at == math.inf else 1 / math.prod(at - each for each in others)
+        found.append(_Point(at, scale, first, step, tuple(row[first::step])))
+    return found
 
 
 @dataclass(frozen=True)
@@ -79,37 +80,37 @@ class Winograd(Algorithm):
         )
 
     def weights(self, p: Problem) -> int:
-        transforms = sum(len(point.taps) for point in _POINTS[self.points]) * p.groups * p.inputs
+        transforms = sum(len(point.taps) for point in _points(self.points)) * p.groups * p.inputs
         return self.points * self.inner.weights(self.pointwise(p, self.axis, self.points)) + transforms
 
     def work(self, p: Problem) -> Work:
         rest, tile = self.pointwise(p, self.axis, self.points), self._tile(p)
         work = times(self.points, self.inner.work(rest))
-        for point in _POINTS[self.points]:
+        for point in _points(self.points):
             work += Direct().work(self._transform(p, point))
-        piece, steps = rest.pixels * p.groups * p.outputs, 4 if self.points == 4 else 2 * tile + 5
+        piece, steps = rest.pixels * p.groups * p.outputs, 4 if self.points == 4 else 4 * tile
         work += moving("arithmetic", steps * piece, nodes=steps)
         copies = 1 + (p.size[self.axis] % tile != 0)
         return work + times(copies, moving("copy", tile * piece, tile * rest.pixels * self.axis))
 
     def build(self, b: Builder, p: Problem, x: Value, filter: Blob, bias: Blob | None) -> Value:
-        axis, points, channels = self.axis, _POINTS[self.points], p.groups * p.inputs
+        axis, points, channels = self.axis, _points(self.points), p.groups * p.inputs
         rest, products = self.pointwise(p, axis, self.points), []
         for point, weights in zip(points, _transformed(filter, axis, points)):
             transform = self._transform(p, point)
             taps = np.tile(np.array(point.taps, np.float32), (channels, 1)).reshape(channels, *transform.kernel, 1)
             column = Direct().build(b, transform, x, Blob.of(taps), None)
-            # The product at 1 enters every output once, so it carries the bias.
-            products.append(self.inner.build(b, rest, column, weights, bias if point.at == 1 else None))
+            products.append(self.inner.build(b, rest, column, weights, None))
         joined = b.cat(_outputs(b, products, self._tile(p)), axis + 2)
         size = with_item(p.size, axis, rest.size[axis] * self._tile(p))
-        return b.narrow(b.reshape(joined, (shape(x)[0], *size, p.groups * p.outputs)), axis + 1, 0, p.size[axis])
+        result = b.narrow(b.reshape(joined, (shape(x)[0], *size, p.groups * p.outputs)), axis + 1, 0, p.size[axis])
+        return b.affine(result, None, bias and b.constant(bias))
 
 
-def _transformed(filter: Blob, axis: int, points: tuple[_Point, ...]) -> list[Blob]:
+def _transformed(filter: Blob, axis: int, points: list[_Point]) -> list[Blob]:
     taps = np.moveaxis(filter.array(), axis + 1, 0).astype(np.float64, order="C")
     powers = np.arange(len(taps))
-    rows = [point.scale * (powers == powers[-1] if point.at is None else float(point.at) ** powers) for point in points]
+    rows = [point.scale * (powers == powers[-1] if point.at == math.inf else point.at**powers) for point in points]
     values = (np.array(rows) @ taps.reshape(len(taps), -1)).astype(np.float32).reshape(len(points), *taps.shape[1:])
     return [Blob.of(np.expand_dims(each, axis + 1), F32) for each in values]
 
@@ -120,9 +121,7 @@ def _outputs(b: Builder, products: list[Value], count: int) -> list[Value]:
     shared = [(b.add(plus, minus), b.sub(plus, minus)) for plus, minus in zip(pairs[::2], pairs[1::2])]
     outputs = []
     for i in range(count):
-        total = shared[0][i % 2]
-        if len(shared) > 1:
-            total = b.add(b.scale(shared[1][i % 2], 2.0**i), total)
+        total = reduce(b.add, [b.scale(both[i % 2], p**i) for both, p in zip(shared, _PAIRS[len(products)])])
         total = b.add(total, at_zero) if i == 0 else total
         outputs.append(b.add(total, at_infinity) if i == count - 1 else total)
     return outputs
