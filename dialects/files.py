@@ -10,12 +10,20 @@ from pathlib import Path
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Give a temporary path beside `path`, and rename it to `path` if the block succeeds."""
-    target = Path(path)
+    if is_special(Path(path)):
+        yield Path(path)
+        return
+    target = Path(path).resolve()  # a link stays a link
     temporary = target.with_name(f".{secrets.token_hex(6)}.tmp")
     try:
         yield temporary
         temporary.replace(target)
     except OSError as error:
-        raise OSError(error.errno, error.strerror, str(target)) from error
+        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from error
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def is_special(path: Path) -> bool:
+    """Whether this is a device or a pipe, such as /dev/null, which must be written to and never replaced."""
+    return path.exists() and not (path.is_file() or path.is_dir())

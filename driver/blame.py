@@ -17,7 +17,6 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ..dialects.errors import CompileError
-from ..dialects.files import replacing
 from ..dialects.locations import Origin
 from ..dialects.methods import methods
 from ..emitter import emit
@@ -27,7 +26,7 @@ from ..transforms.patterns import Options
 from .child import Child
 from .distance import distance, worst
 from .eager import Eager
-from .inputs import Calls, copied
+from .inputs import Calls, copied, save_tensors
 from .ir_files import save_ir
 from .recipe import Recipe, Step
 from .windows import Trace, Window
@@ -107,9 +106,8 @@ class Investigation:
         inputs_path = path.with_suffix(".inputs.pt")
         try:
             save_ir(module, path)
-            with replacing(inputs_path) as temporary, temporary.open("wb") as stream:
-                torch.save(tuple(copied(inputs)), stream)
-        except (OSError, RuntimeError) as error:
+            save_tensors(tuple(copied(inputs)), inputs_path)
+        except (OSError, CompileError) as error:
             yield f"the reproducer could not be written: {error}"
             return
         yield f"reproducer: {path}, with its inputs in {inputs_path.name}"

@@ -123,9 +123,9 @@ def _run(arguments: Namespace, progress: Progress) -> Iterator[object]:
     if arguments.output:
         _output(arguments.output, arguments.model, ".pt")
     progress(f"loading {arguments.model}")
-    import torch
     from torch.utils._pytree import keystr, tree_leaves_with_path
 
+    from .inputs import save_tensors
     from .runtime import load
 
     with _about(None):
@@ -144,8 +144,7 @@ def _run(arguments: Namespace, progress: Progress) -> Iterator[object]:
         yield f"output{keystr(path)}: {_glimpse(value)}"
     yield f"{statistics.median(times) * 1e3:.3f} ms" + (f", the median of {len(times)} calls" if times[1:] else "")
     if arguments.output:
-        with replacing(arguments.output) as temporary, temporary.open("wb") as stream:
-            torch.save(outputs, stream)
+        save_tensors(outputs, arguments.output)
         yield f"wrote {arguments.output}"
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,6 +12,7 @@ from torch.utils._pytree import tree_leaves
 
 from ..dialects import sizes
 from ..dialects.errors import CompileError
+from ..dialects.files import replacing
 from .signatures import Signature
 
 Calls = list[list[Any]]
@@ -26,6 +28,13 @@ def load_inputs(path: os.PathLike[str]) -> Any:
             raise CompileError(
                 f"{path}: cannot read tensors from this file; write it with torch.save((x, y), path)"
             ) from error
+
+
+def save_tensors(tensors: Any, path: os.PathLike[str]) -> None:
+    stream = io.BytesIO()  # torch's own writer would not say why a write failed
+    torch.save(tensors, stream)
+    with replacing(path) as temporary:
+        temporary.write_bytes(stream.getbuffer())
 
 
 def calls_by_method(inputs: Any, names: Sequence[str]) -> dict[str, Calls]:

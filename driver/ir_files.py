@@ -19,7 +19,7 @@ from ..dialects import sidecar
 from ..dialects.blob import Blob
 from ..dialects.constant import BlobAttr, Constant, blobs_in
 from ..dialects.errors import CompileError, Declined
-from ..dialects.files import replacing
+from ..dialects.files import is_special, replacing
 from ..dialects.locations import Origin
 
 MAX_TEXT_BYTES = 64 << 20
@@ -109,6 +109,8 @@ class IrWriter:
         self._copies: dict[Blob, Blob] = {}
 
     def write(self, module: ModuleOp, path: Path) -> list[Path]:
+        if is_special(path):
+            raise CompileError(f"{path}: IR goes to an ordinary file, as its weights are written beside it")
         home = sidecar.Home(self._stem, path.parent)
         copy = _copy(module, home, lambda blob: self._copies.setdefault(blob, _unstored(blob)))
         with replacing(path) as temporary:

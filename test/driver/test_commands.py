@@ -57,6 +57,16 @@ def test_compile_and_run(folder, command):
     assert "forward(x: float32[4, 16]), on random inputs" in command("run model.pte").out
 
 
+def test_an_output_that_is_a_pipe_or_a_link_stays_one(folder, command):
+    os.mkfifo("pipe")
+    Path("link").symlink_to("real.pte")
+    with open(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+        assert [command(f"compile model.pt2 -o {name}").code for name in ("pipe", "link")] == [0, 0]
+        assert pipe.read() == Path("real.pte").read_bytes()
+    assert Path("pipe").is_fifo() and Path("link").is_symlink()
+    assert "ordinary file" in command("import model.pt2 -o pipe").err
+
+
 def test_imported_ir_can_be_moved_and_keeps_its_lines(folder, command):
     Path("a").mkdir()
     assert command("import model.pt2 -o a/modèle.mlir").code == 0
