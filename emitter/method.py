@@ -95,6 +95,8 @@ class Method:
 
     def _input(self, value: Value, channels_last: bool) -> int:
         """Inputs are planned, so the runtime copies them in. XNNPACK could read past the end of a caller's buffer."""
+        if isinstance(value.type, LiteralType) and isinstance(value.type.data, str):  # a caller cannot pass a string
+            return self._indices.setdefault(value, self.values.variable(None))
         index = self._indices[value] = self._new(value.type, first=-1)
         if channels_last and (tensor := self.values.tensor(index)):
             tensor.shape, tensor.channels_last = tuple(tensor.shape[i] for i in (0, 3, 1, 2)), True

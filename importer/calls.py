@@ -115,6 +115,10 @@ class Calls:
         name, given = op_name(op), dict(zip(_argument_names(op), args), **kwargs)
         if name in _SELECT_BY_DATA:
             self._bound_selection(name, tree_leaves(list(given.values())), fake)
+        if name in ("aten.reshape", "aten.view"):
+            # For a view that regroups varying axes, torch can derive a size that is right only at the example's.
+            for size, asked in zip(fake.shape, list(given.values())[1]):
+                self.symbols.equate(size, asked)
         type = self.symbols.type_of(fake)
         key, arguments = name.removeprefix("aten."), {k: self.operand(v) for k, v in given.items()}
         if name in SPELLINGS:

@@ -84,6 +84,8 @@ def _scatter(b: Builder, view: View, base: Value, value: Value) -> Value:
         return b.insert(rebuilt(op, [base.type], {op.input: value})).result
     if family == "slice":
         return box(op.dim, slice_bounds(dims[op.dim], op.start, None)[0], shape(value)[op.dim], op.step)
+    if family == "narrow":
+        return box(op.dim, op.start + dims[op.dim] if op.start < 0 else op.start, op.length)
     if family == "select":
         return box(op.dim, op.index + dims[op.dim] if op.index < 0 else op.index, 1)
     if family in _SPLITS and view.index is not None:

@@ -51,6 +51,11 @@ class Symbols:
             low, high = sizes.bounds(found := self.dim(size))
             self._converted[size.node.expr] = sizes.symbol(str(found), max(low, 0), min(high, most))
 
+    def equate(self, size: int | torch.SymInt, known: int | torch.SymInt) -> None:
+        """Read a size, when it first appears, as one that is known to equal it."""
+        if isinstance(size, torch.SymInt) and isinstance(known, torch.SymInt) and not size.node.expr.is_Symbol:
+            self._converted.setdefault(size.node.expr, self.dim(known))
+
     def holds(self, condition: Any) -> bool:
         """Whether a condition on the inputs' sizes is true near both ends of their ranges. torch rules out 0 and 1."""
         choices = []

@@ -81,10 +81,10 @@ def integer_power_by_tensor(op: AtenOp, b: Rewriter) -> Value:
 
 @patterns.on("aten.clamp")
 def clamp_within_dtype(op: AtenOp, b: Rewriter) -> Value:
-    """The kernel rejects a bound that the dtype cannot hold."""
+    """torch wraps a negative bound of unsigned integers around, and the kernel rejects it."""
     _require_integers(op)
-    limits, given = np.iinfo(dtype(op.result).numpy), (op.argument("min"), op.argument("max"))
-    low, high = (min(max(each, limits.min), limits.max) if isinstance(each, int) else each for each in given)
+    element, given = dtype(op.result).numpy, (op.argument("min"), op.argument("max"))
+    low, high = (np.array(each).astype(element).item() if isinstance(each, int) else each for each in given)
     matched((low, high) != given)
     return b.clamp(op.input, low, high)
 

@@ -1,7 +1,18 @@
 """What the numeric tests share. `check` is the usual way in."""
 
 from .compare import assert_close, error
-from .numeric import Checked, check, export, function
+from .numeric import Checked, case, check, check_cases, export, function
 from .runtime import instructions, run_file
 
-__all__ = ["Checked", "assert_close", "check", "error", "export", "function", "instructions", "run_file"]
+__all__ = [
+    "Checked",
+    "assert_close",
+    "case",
+    "check",
+    "check_cases",
+    "error",
+    "export",
+    "function",
+    "instructions",
+    "run_file",
+]

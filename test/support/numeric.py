@@ -4,6 +4,7 @@ import copy
 from collections import Counter
 from dataclasses import dataclass
 
+import pytest
 import torch
 from torch.utils._pytree import tree_leaves
 from xdsl.context import Context
@@ -104,3 +105,23 @@ def check(
     if kernels is not None:
         assert set(checked.kernels) <= set(kernels), f"unexpected kernels: {checked.kernels}"
     return checked
+
+
+def case(name, model, *args, **keywords):
+    """A row for `check_cases`: the arguments of `check`. A tuple stands for random floats of that shape."""
+    return pytest.param(model, args, keywords, id=name)
+
+
+def check_cases(*cases, **shared):
+    """A test function that checks each case. Unless told otherwise, all of it must run on XNNPACK."""
+
+    def filled(args):
+        return [torch.randn(each) if isinstance(each, tuple) else each for each in args]
+
+    @pytest.mark.parametrize(("model", "args", "keywords"), cases)
+    def test(model, args, keywords):
+        keywords = {"kernels": (), **shared, **keywords}
+        keywords["more"] = [filled(call) for call in keywords.get("more", ())]
+        check(model, *filled(args), **keywords)
+
+    return test

@@ -1,5 +1,6 @@
 """The stock runtime, in a child process so that a crash fails one test, and the wheel's own reader."""
 
+import contextlib
 import functools
 import multiprocessing
 import pickle
@@ -10,15 +11,37 @@ import torch
 from torch.utils._pytree import tree_leaves
 
 
-@functools.cache
-def _runtime():
-    """Imported once, before any fork. A thread pool would not survive one."""
-    from executorch.extension.pybindings.portable_lib import _unsafe_reset_threadpool
+def _serve(connection, other_end):
+    other_end.close()
     from executorch.runtime import Runtime
+
+    def run(path, calls):
+        program = Runtime.get().load_program(path)
+        methods = {name: program.load_method(name) for name in sorted(program.method_names)}
+        return [methods[name].execute(args) for name, args in calls]
+
+    with contextlib.suppress(EOFError):
+        while request := connection.recv_bytes():
+            try:
+                outcome = run(*pickle.loads(request))
+            except Exception as failure:
+                outcome = RuntimeError(f"the runtime failed: {failure}")
+            connection.send_bytes(pickle.dumps(outcome))
+
+
+@functools.cache
+def _child():
+    """One child serves every file until a crash ends it. A thread pool would not survive the fork."""
+    import executorch.runtime  # noqa: F401
+    from executorch.extension.pybindings.portable_lib import _unsafe_reset_threadpool
 
     _unsafe_reset_threadpool(1)
     torch.set_num_threads(1)
-    return Runtime.get()
+    ours, theirs = multiprocessing.Pipe()
+    process = multiprocessing.get_context("fork").Process(target=_serve, args=(theirs, ours), daemon=True)
+    process.start()
+    theirs.close()
+    return process, ours
 
 
 def run_file(buffer, calls):
@@ -26,31 +49,18 @@ def run_file(buffer, calls):
 
     The program is loaded from a path: some faults of lifetime show only then.
     """
-    runtime = _runtime()
     calls = [call if call and isinstance(call[0], str) else ("forward", call) for call in calls]
-    receiver, sender = multiprocessing.Pipe(duplex=False)
-
-    def child(path):
-        try:
-            program = runtime.load_program(path)
-            methods = {name: program.load_method(name) for name in sorted(program.method_names)}
-            outcome = [methods[name].execute(tree_leaves(args)) for name, args in calls]
-        except Exception as failure:
-            outcome = RuntimeError(f"the runtime failed: {failure}")
-        sender.send_bytes(pickle.dumps(outcome))
-
+    process, connection = _child()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.pte")
         path.write_bytes(buffer)
-        process = multiprocessing.get_context("fork").Process(target=child, args=(path,))
-        process.start()
-        sender.close()
         try:
-            outcome = pickle.loads(receiver.recv_bytes())
-        except EOFError:
-            outcome = None
-        process.join()
-    assert outcome is not None, f"the runtime died with exit code {process.exitcode}"
+            connection.send_bytes(pickle.dumps((path, [(name, tree_leaves(args)) for name, args in calls])))
+            outcome = pickle.loads(connection.recv_bytes())
+        except (EOFError, ConnectionError):
+            _child.cache_clear()
+            process.join()
+            raise AssertionError(f"the runtime died with exit code {process.exitcode}") from None
     if isinstance(outcome, Exception):
         raise outcome
     return outcome

@@ -1,0 +1,106 @@
+"""The ET12 program, as the wheel's own reader sees it."""
+
+import itertools
+import os
+import random
+import subprocess
+import sys
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+from support import check, export, function
+from support.runtime import read_program
+from xdsl_xnnpack import compile
+from xdsl_xnnpack.emitter import memory
+from xdsl_xnnpack.emitter.segments import ALIGNMENT, SLACK
+
+
+def plan_of(model, *args, **keywords):
+    (plan,) = read_program(check(model, *args, each_pass=False, **keywords).buffer).execution_plan
+    return plan
+
+
+def test_signature_and_instructions():
+    shapes = [{0: torch.export.Dim("n", max=7)}, None]
+    plan = plan_of(
+        lambda x, i: x.tanh().index_select(1, i), torch.randn(3, 4), torch.tensor([3, 1]), dynamic_shapes=shapes
+    )
+    tensors = [plan.values[index].val for index in (*plan.inputs, *plan.outputs)]
+    assert plan.name == "forward"
+    assert [(each.sizes, each.scalar_type.name, each.shape_dynamism.name) for each in tensors] == [
+        ([7, 4], "FLOAT", "DYNAMIC_BOUND"),
+        ([2], "LONG", "STATIC"),
+        ([7, 2], "FLOAT", "DYNAMIC_BOUND"),
+    ]
+    assert [each.id for each in plan.delegates] == ["XnnpackBackend"]
+    assert [(each.name, each.overload) for each in plan.operators] == [("aten::index_select", "out")]
+    delegate, kernel = (each.instr_args.args for each in plan.chains[0].instructions)
+    assert delegate == [plan.inputs[0], kernel[0]]
+    assert kernel[2:] == [plan.inputs[1], *plan.outputs, *plan.outputs]
+
+
+def test_a_channels_last_input_declares_its_order():
+    plan = plan_of(nn.Conv2d(3, 2, 1), torch.randn(1, 3, 4, 5).to(memory_format=torch.channels_last))
+    x = plan.values[plan.inputs[0]].val
+    assert (x.sizes, list(x.dim_order)) == ([1, 3, 4, 5], [0, 2, 3, 1])
+
+
+def test_a_static_view_takes_no_instruction():
+    assert check(lambda x: x.cumsum(0).view(-1).cumsum(0), torch.randn(3, 4)).kernels == ["cumsum", "cumsum"]
+
+
+def test_a_chain_reuses_two_buffers():
+    def chain(x):
+        for _ in range(12):
+            x = x.atan()
+        return x
+
+    assert plan_of(chain, torch.randn(1024)).non_const_buffer_sizes == [0, 2 * 4096 + SLACK]
+
+
+def test_buffers_that_live_together_never_overlap():
+    draw = random.Random(0)
+    for _ in range(100):
+        births = [draw.randrange(30) for _ in range(25)]
+        buffers = [memory.Buffer(draw.randrange(500), first, first + draw.randrange(8)) for first in births]
+        size = memory.plan(buffers)
+        assert all(each.offset % ALIGNMENT == 0 and each.offset + each.size + SLACK <= size for each in buffers)
+        for a, b in itertools.combinations(buffers, 2):
+            together = max(a.first, b.first) <= min(a.last, b.last)
+            assert not together or max(a.offset, b.offset) >= min(a.offset + a.size, b.offset + b.size)
+
+
+def test_equal_weights_are_stored_once():
+    """Once for a kernel and for two subgraphs, and also under a second name."""
+    table = torch.randn(256, 256)
+    model = function(
+        lambda m, i: F.linear(F.linear(F.embedding(i, m.table), m.table).atan(), m.twin),
+        table=table,
+        twin=table.clone(),
+    )
+    checked = check(model, torch.tensor([5, 255]), each_pass=False, tolerance=1e-3)
+    assert checked.delegates == 2
+    assert table.nbytes < len(checked.buffer) < 1.1 * table.nbytes
+
+
+def test_a_broadcast_constant_does_not_swell_the_file():
+    model = function(lambda m, x: x + m.row.expand(1024, 1024) * 2, row=torch.randn(1024))
+    assert len(check(model, torch.randn(1024, 1024), each_pass=False).buffer) < 20_000
+
+
+_COMPILE = """
+import sys, xdsl_xnnpack, torch
+xdsl_xnnpack.compile(torch.export.load(sys.argv[1])).save(sys.argv[2])
+assert not any(name.split(".")[0] == "executorch" for name in sys.modules)
+"""
+
+
+def test_another_process_gives_the_same_bytes_without_executorch(tmp_path):
+    layers = nn.Conv2d(2, 8, 3), nn.BatchNorm2d(8), nn.GELU(), nn.Flatten(2), nn.TransformerEncoderLayer(4, 2, 8)
+    torch.export.save(export(nn.Sequential(*layers).eval(), (torch.randn(1, 2, 4, 4),)), saved := tmp_path / "m.pt2")
+    first, second = (compile(torch.export.load(saved)).buffer for _ in range(2))
+    command = [sys.executable, "-c", _COMPILE, saved, tmp_path / "m.pte"]
+    subprocess.run(command, check=True, env={**os.environ, "PYTHONHASHSEED": "7"})
+    assert first == second == (tmp_path / "m.pte").read_bytes()
