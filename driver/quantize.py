@@ -23,10 +23,7 @@ from ..dialects.types import Value, dtype, is_tensor, shape
 from ..interpreter import Machine
 from ..transforms.patterns import Options
 from ..transforms.pipeline import STAGES, passes
-from ..transforms.quantization.schemes import SCHEMES, Range, apply_scheme
-
-_LAST_PREPARATION = "fold-into-weights"
-"""Batch norms and other scales must be inside the weights before those are rounded."""
+from ..transforms.quantization.schemes import SCHEMES, Range, apply_scheme, fold_before_rounding
 
 
 @dataclass(frozen=True)
@@ -76,8 +73,10 @@ def quantize(
         raise CompileError(_NEEDS_DATA)
     if scheme != "int8" and calibration is not None:
         raise CompileError(f'the scheme "{scheme}" uses no calibration data; only "int8" does')
-    for step in passes(options or Options())[: STAGES.index(_LAST_PREPARATION) + 1]:
+    options = options or Options()
+    for step in passes(options)[: STAGES.index("fold-into-weights")]:
         step.apply(Context(), module)
+    fold_before_rounding(module, options)
     refuse((op, op.reason) for op in module.walk() if isinstance(op, prim.Unsupported))
     ranges, batches = ({}, 0) if calibration is None else _calibrate(module, calibration)
     before = _results(module, example_inputs or {})

@@ -13,7 +13,7 @@ from ..dialects.builder import is_tensor_operand
 from ..dialects.dtypes import F32, INTEGER
 from ..dialects.errors import require
 from ..dialects.shapes import replaced
-from ..dialects.sizes import Shape, differ, product
+from ..dialects.sizes import Shape, is_static, product
 from ..dialects.types import Value, axis, dtype, numel, rank, shape, tensor_type
 from .cells import Cell
 
@@ -52,7 +52,9 @@ def _per_group(calls: Calls, x: Value, given: Arguments) -> Shape:
 
 def _per_block(calls: Calls, x: Value, given: Arguments) -> Shape:
     block = calls.operand(given["block_size"])
-    return tuple(size // each if differ(size, each) or each == 1 else 1 for size, each in zip(shape(x), block))
+    pairs = list(zip(shape(x), block))
+    require(all(each in (1, size) or is_static([size, each]) for size, each in pairs), "its groups vary in number")
+    return tuple(1 if each == size else size // each for size, each in pairs)
 
 
 def _parameters(calls: Calls, given: Arguments, counts: Shape) -> list[Any]:
@@ -135,6 +137,7 @@ QUANTIZATION: dict[str, Callable[[Calls, Arguments, Any], Any]] = {
     **{form.format("quantize"): _quantize(counts) for form, counts in _FORMS.items()},
     **{form.format("dequantize"): _dequantize(counts) for form, counts in _FORMS.items()},
     "quantized_decomposed.choose_qparams.tensor": _choose(_per_tensor),
+    "quantized_decomposed.choose_qparams_symmetric.tensor": _choose(_per_tensor, mapping_type="SYMMETRIC"),
     "quantized_decomposed.choose_qparams_per_token_asymmetric": _choose(_per_token, eps=2.0**-23),
     "torchao.choose_qparams_affine": _choose(_per_block),
 }

@@ -15,9 +15,9 @@ def pt2e():
     from executorch.backends.xnnpack.quantizer import xnnpack_quantizer
     from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
-    def convert(model, *args, per_channel=True, dynamic=False, dynamic_shapes=None):
+    def convert(model, *args, per_channel=True, dynamic=False):
         config = xnnpack_quantizer.get_symmetric_quantization_config(is_per_channel=per_channel, is_dynamic=dynamic)
-        graph = export(model.eval(), args, dynamic_shapes).module(check_guards=False)
+        graph = export(model.eval(), args).module(check_guards=False)
         prepared = prepare_pt2e(graph, xnnpack_quantizer.XNNPACKQuantizer().set_global(config))
         prepared(*args)
         return convert_pt2e(prepared)

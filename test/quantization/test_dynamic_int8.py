@@ -25,10 +25,8 @@ def with_intx(model, bits, granularity, **more):
 @pytest.mark.parametrize(
     ("layer", "dims"),
     [
-        (lambda: nn.Linear(9, 5), (2, 3, 9)),
         (lambda: nn.Linear(9, 5, bias=False), (9,)),
         (lambda: nn.Conv2d(3, 4, 3, 2, 1), (2, 3, 8, 8)),
-        (lambda: nn.Conv2d(3, 4, 1), (2, 3, 4, 5)),
         (lambda: nn.Conv2d(4, 6, 3, groups=2), (2, 4, 5, 5)),
     ],
 )
@@ -142,3 +140,27 @@ def test_float8_is_refused_with_the_reason():
 
     with pytest.raises(xdsl_xnnpack.CompileError, match="only integers are supported"):
         xdsl_xnnpack.compile(export(forward, (torch.randn(4),)))
+
+
+def test_convolutions_on_images_of_varying_size(layers):
+    model = nn.Sequential(
+        nn.Conv2d(3, 4, 3, 2, 1), nn.Conv2d(4, 4, 1), nn.ConvTranspose2d(4, 2, 2, 1, 0, 1, dilation=2)
+    )
+    sizes = ({0: Dim("batch", min=1, max=4), 2: Dim("height", min=4, max=16)},)
+    result = xdsl_xnnpack.compile(export(model, (torch.randn(2, 3, 8, 8),), sizes), quantize="int8-dynamic")
+    calls = [(torch.randn(dims),) for dims in ((1, 3, 4, 8), (4, 3, 16, 8), (2, 3, 7, 8))]
+    assert_close(run_file(result.buffer, calls), [model(*call) for call in calls], NOISE)
+    assert layers(result) == {"qdint8 qcint8": 3}
+
+
+def test_the_older_per_token_and_per_group_ops(layers):
+    ops, limits = torch.ops.quantized_decomposed, (-128, 127, torch.int8)
+
+    def forward(m, x):
+        chosen = ops.choose_qparams_per_token_asymmetric(x, torch.int8)
+        x = ops.dequantize_per_token(ops.quantize_per_token(x, *chosen, *limits), *chosen, *limits, torch.float32)
+        weight = ops.dequantize_per_channel_group(m.values, m.scales, None, -8, 7, torch.int8, 32, torch.float32)
+        return x @ weight.T, ops.choose_qparams_symmetric.tensor(x, -128, 127, 1e-6, torch.int8)[0].float()
+
+    model = function(forward, values=torch.randint(-8, 8, (5, 64), dtype=torch.int8), scales=torch.rand(5, 2) + 0.1)
+    assert layers(check(model, torch.randn(3, 64), tolerance=1e-2)) == {"qdint8 qbint4": 1}

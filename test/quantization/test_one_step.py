@@ -109,6 +109,14 @@ def test_the_report_measures_the_error_and_is_plain_data():
     assert str(report).startswith("quantized to int4: 1 of 1 layer\nagainst the float model")
 
 
+def test_a_norms_scale_is_not_rounded_into_the_next_layer():
+    """Folded in, the one large scale would leave the other 31 weights of each group no steps."""
+    model, x = nn.Sequential(nn.RMSNorm(64), nn.Linear(64, 64, bias=False)).eval(), torch.randn(5, 64)
+    with torch.no_grad():
+        model[0].weight[::32], x[:, ::32] = 100, 0
+    assert cosine(run(xdsl_xnnpack.compile(model, (x,), quantize="int4"), x), model(x)) > 0.99
+
+
 def test_embeddings_can_be_left_alone():
     model, tokens = nn.Sequential(nn.Embedding(2048, 64)), torch.tensor([3, 9])
     module = import_program(export(model, (tokens,)))
@@ -145,10 +153,8 @@ def test_weights_that_the_scheme_cannot_hold_stay_float(scheme, weight):
 
 
 def test_fp16_convolutions_are_stored_short(layers):
-    model = nn.Sequential(
-        nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8), nn.Conv2d(8, 8, 3, groups=8), nn.ConvTranspose2d(8, 2, 3)
-    )
-    model, x = model.eval(), torch.randn(1, 3, 16, 16)
+    convolutions = nn.Conv2d(3, 128, 3), nn.Conv2d(128, 128, 3, groups=128), nn.ConvTranspose2d(128, 2, 3)
+    model, x = nn.Sequential(*convolutions, nn.BatchNorm2d(2)).eval(), torch.randn(1, 3, 9, 9)
     result = xdsl_xnnpack.compile(model, (x,), quantize="fp16", optimize="size")
     assert set(layers(result)) == {"f32 f16"} and error(run(result, x), model(x)) < 2e-3
 

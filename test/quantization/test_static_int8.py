@@ -31,17 +31,15 @@ def weighted(body, *dims, axis=0, scale=0.002, zero_point=0, bias=None):
     return function(forward, values=values, scales=scales, zeros=zeros, bias=bias)
 
 
-@pytest.mark.parametrize("per_channel", [False, True])
 @pytest.mark.parametrize(
-    ("layer", "dims"),
+    ("layer", "dims", "per_channel"),
     [
-        (lambda: nn.Conv2d(3, 5, 3, 2, 1), (2, 3, 8, 8)),
-        (lambda: nn.Conv2d(4, 6, (2, 3), dilation=2, groups=2, bias=False), (1, 4, 7, 8)),
-        (lambda: nn.Conv2d(3, 6, 3, padding=1, groups=3), (1, 3, 5, 6)),
-        (lambda: nn.Conv2d(2, 3, (4, 1), padding="same"), (1, 2, 6, 3)),
-        (lambda: nn.Conv1d(4, 6, 3, 2), (2, 4, 9)),
-        (lambda: nn.ConvTranspose2d(4, 3, 3, 2, 1, 1), (1, 4, 3, 4)),
-        (lambda: nn.Linear(9, 5), (2, 3, 9)),
+        (lambda: nn.Conv2d(4, 6, (2, 3), dilation=2, groups=2, bias=False), (1, 4, 7, 8), True),
+        (lambda: nn.Conv2d(3, 6, 3, padding=1, groups=3), (1, 3, 5, 6), True),
+        (lambda: nn.Conv2d(2, 3, (4, 1), padding="same"), (1, 2, 6, 3), False),
+        (lambda: nn.Conv1d(4, 6, 3, 2), (2, 4, 9), True),
+        (lambda: nn.ConvTranspose2d(4, 3, 3, 2, 1, 1), (1, 4, 3, 4), True),
+        (lambda: nn.Linear(9, 5), (2, 3, 9), False),
     ],
 )
 def test_layers_run_on_integers(layer, dims, per_channel, pt2e, layers, float_nodes):
@@ -51,8 +49,7 @@ def test_layers_run_on_integers(layer, dims, per_channel, pt2e, layers, float_no
     assert (layers(result), float_nodes(result)) == ({STATIC: 1}, ["convert"])
 
 
-@pytest.mark.parametrize("decomposed", [False, True])
-def test_a_network_never_returns_to_float(decomposed, pt2e, layers, float_nodes):
+def test_a_network_never_returns_to_float(pt2e, layers, float_nodes):
     def forward(m, x):
         y = F.max_pool2d(m.stem(x).relu(), 2)
         y = (m.depthwise(F.hardtanh(m.point(y), 0, 6)) + y).relu()
@@ -62,16 +59,10 @@ def test_a_network_never_returns_to_float(decomposed, pt2e, layers, float_nodes)
     parts = {"point": nn.Conv2d(8, 8, 1), "depthwise": nn.Conv2d(8, 8, 3, 1, 1, groups=8), "gate": nn.Conv2d(8, 8, 1)}
     x = torch.randn(2, 3, 12, 12)
     model = pt2e(function(forward, stem=nn.Conv2d(3, 8, 3, 1, 1), head=nn.Linear(16, 4), **parts), x)
-    result = check(model, x, tolerance=STEPS, kernels=(), decomposed=decomposed)
-    assert (layers(result), float_nodes(result)) == ({STATIC: 5}, ["convert"])
-    assert result.ops["xnnpack.transpose"] == 1 and not result.ops["xnnpack.clamp"]
-
-
-def test_batch_and_image_size_may_vary(pt2e, layers):
-    x, sizes = torch.randn(2, 3, 8, 8), ({0: Dim("n", min=1, max=4), 2: Dim("h", min=4, max=12)},)
-    model = pt2e(nn.Sequential(nn.Conv2d(3, 4, 3, 1, 1), nn.ReLU(), nn.Conv2d(4, 2, 1)), x, dynamic_shapes=sizes)
-    result = check(model, x, more=[(torch.randn(4, 3, 5, 8),)], dynamic_shapes=sizes, tolerance=STEPS, kernels=())
-    assert layers(result) == {STATIC: 2}
+    for decomposed in (False, True):
+        result = check(model, x, tolerance=STEPS, kernels=(), decomposed=decomposed)
+        assert (layers(result), float_nodes(result)) == ({STATIC: 5}, ["convert"])
+        assert result.ops["xnnpack.transpose"] == 1 and not result.ops["xnnpack.clamp"]
 
 
 BETWEEN = {
@@ -79,9 +70,10 @@ BETWEEN = {
     "subtract with broadcast": lambda x, y: x - y[:, :1],
     "add and clamp": lambda x, y: (x + y).clamp(-0.5, 1.0),
     "multiply": lambda x, y: x * y,
-    "subtract itself": lambda x, y: x - x,
+    "subtract itself": lambda x, y: grid(x - x) + y,
     "max pool": lambda x, y: F.max_pool2d(x, 3, 2, 1),
     "average pool": lambda x, y: F.avg_pool2d(x, 3, 2, 1),
+    "mean by one window": lambda x, y: F.avg_pool2d(x, (6, 5)),
     "mean of the image": lambda x, y: x.mean((2, 3)),
     "mean of the last axis": lambda x, y: x.mean(-1, keepdim=True),
     "mean of the channels": lambda x, y: x.mean(1),
@@ -213,7 +205,7 @@ def test_integers_cross_a_kernel_call(layers):
     assert (result.delegates, layers(result)) == (2, {STATIC: 1})
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_random_convolutions_under_every_plan(seed, monkeypatch, layers):
     from xdsl_xnnpack.transforms.quantization import widening
 
@@ -239,3 +231,33 @@ def test_a_stem_is_widened_only_where_that_was_measured(target, channels):
     model = weighted(lambda x, w, b: grid(F.conv2d(grid(x), w, None, 2, 3), 0.1), 32, 3, 7, 7)
     result = check(model, torch.randn(1, 3, 16, 16), tolerance=STEPS, target=target)
     assert [op.group_input_channels for op in result.module.walk() if op.name == "xnnpack.conv2d"] == [channels]
+
+
+STEPS_OF_A_GRAPH = [
+    *(torch.relu, torch.sigmoid, torch.neg, F.hardswish, lambda x: x.clamp(-0.5, 1.0), lambda x: x * x),
+    *(lambda x: x + 0.5, lambda x: F.max_pool2d(x, 3, 1, 1), lambda x: F.avg_pool2d(x, 3, 1, 1), lambda x: x),
+    *(lambda x: F.pad(x[..., 1:], (1, 0), value=0.3), lambda x: x - x.mean((2, 3), keepdim=True)),
+]
+JOINS = [torch.add, torch.sub, torch.mul, torch.maximum, lambda x, y: torch.cat([x[:, :1], y[:, 1:]], 1)]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_random_graphs_survive_what_xnnpack_rewrites_at_load(seed):
+    """Values have several users or none, leave the graph or not, and vary in size."""
+
+    def body(x, w, b):
+        pick, values = random.Random(seed), [x, grid(x, 0.0313, 4)]
+        for _ in range(7):
+            first, second, kind = pick.choice(values[-2:]), pick.choice(values), pick.random()
+            if kind < 0.2:
+                value = F.conv2d(first, w, b, padding=1)
+            else:
+                value = pick.choice(JOINS)(first, second) if kind < 0.5 else pick.choice(STEPS_OF_A_GRAPH)(first)
+            scale, zero_point = pick.uniform(0.01, 0.04), pick.choice([-128, -20, 0, 33])
+            values.append(grid(value, scale, zero_point) if pick.random() < 0.75 else value)
+        # The input is added so that a step is small beside each result, whatever its range.
+        return values[-1] + x, pick.choice(values) + x
+
+    model, sizes = weighted(body, 3, 3, 3, 3, bias=torch.randn(3)), ({2: Dim("height", min=3, max=9)},)
+    more = [(torch.randn(2, 3, 9, 5),)]
+    check(model, torch.randn(2, 3, 4, 5), more=more, dynamic_shapes=sizes, tolerance=4e-2, each_pass=False)

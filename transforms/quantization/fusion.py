@@ -18,7 +18,9 @@ from ...dialects.errors import Declined, require
 from ...dialects.sizes import static
 from ...dialects.types import Value, dtype, shape, tensor_type, with_shape
 from ...dialects.xnnpack import Convert, QCInt8, QInt8, element_of, grid_of
+from ..lowering.movement import reshape
 from ..patterns import DECLINED, Patterns, Rewriter, matched, producer, sole_producer, users, with_operands
+from ..speed.problem import MOST_DEPTHWISE_TAPS
 from .activations import round_trip, static_type
 from .constants import quantized_constant
 
@@ -56,6 +58,8 @@ def move_before_dequantizing(op: Any, b: Rewriter) -> Value:
     """Moving or picking elements gives the same on integers, which are a quarter of the bytes."""
     integers = matched(_integers(op.input))
     matched(getattr(op, "value", 0) == 0 and all(getattr(op, bound, None) is None for bound in _NO_RANGE))
+    if isinstance(op, xnnpack.Reshape):
+        return b.node(Convert, reshape(b, integers, shape(op.result)), element=F32)
     return b.node(Convert, with_operands(b, op, with_shape(integers, shape(op.result)), [integers]), element=F32)
 
 
@@ -140,6 +144,9 @@ def _parts_on_grid(b: Rewriter, parts: tuple[Value, ...], element: QInt8) -> lis
 def _average_by_convolution(b: Rewriter, node: xnnpack.AvgPool2d, image: Value, element: QInt8) -> Value:
     """XNNPACK's average pooling is float only. A depthwise filter of ones does the same on integers."""
     require(not any(node.padding), "its windows at the border hold fewer elements than the others")
+    if shape(image)[1:3] == node.window:
+        return b.node(xnnpack.GlobalAvgPool2d, image, True, element=element)
+    require(math.prod(node.window) <= MOST_DEPTHWISE_TAPS, "its window is too large for a quick integer kernel")
     (channels,) = static(shape(image)[3:])
     ones = Blob.of(np.ones((1, *node.window, channels), np.int8))
     result = b.node(

@@ -52,10 +52,9 @@ def _float_bias(b: Rewriter, op: AtenOp) -> Value | None:
 def _integer_bias(b: Rewriter, op: AtenOp, source: QInt8, scales: Blob) -> Value | None:
     if op.bias is None:
         return None
-    with np.errstate(all="ignore"):
-        steps = np.rint(
-            stored_weight(op.bias, "the bias").array().astype(np.float64) / source.data.scale / scales.array()
-        )
+    bias = stored_weight(op.bias, "the bias").array().astype(np.float32)
+    with np.errstate(all="ignore"):  # in f32 and by the inverse, as torch's own quantize op rounds
+        steps = np.rint(bias * (1 / (scales.array() * np.float32(source.data.scale))))
     require(np.abs(steps).max() <= _LARGEST_BIAS, "its bias does not fit int32 at input scale times filter scale")
     return b.constant(Blob.of(steps.astype(np.int32), I32))
 

@@ -20,7 +20,8 @@ from ...dialects.types import Value, dtype, shape, tensor_type
 from ...dialects.xnnpack import QInt8
 from .. import geometry
 from ..geometry import CONVOLUTIONS
-from ..patterns import producer, users
+from ..patterns import Options, Patterns, producer, users
+from ..speed.fold_into_weights import FoldIntoWeights, scale_into_layers_after, shift_into_layers_after
 from ..weights import converted, is_weight, stored_weight
 from . import rounding
 from .activations import dynamically_rounded, rounded, type_before
@@ -49,6 +50,17 @@ class Counts(NamedTuple):
     layers: int
     float_layers: int
     tables: int
+
+
+def fold_before_rounding(module: ModuleOp, options: Options) -> None:
+    """Batch norms must be inside the weights before those are rounded.
+
+    A norm's scale stays out of the layers after it: it would spread the weights that share a scale over a wider range.
+    """
+    left_out, patterns = (scale_into_layers_after, shift_into_layers_after), Patterns()
+    for name, found in FoldIntoWeights.patterns.by_op.items():
+        patterns.by_op[name] = [each for each in found if each not in left_out]
+    patterns.apply(module, options, merge=True)
 
 
 def apply_scheme(module: ModuleOp, scheme: str, ranges: Mapping[Value, Range], embeddings: bool) -> Counts:
