@@ -27,6 +27,7 @@ STAGES = (
     "lower-image-ops",
     "sink-transposes",
     "fold-permutations",
+    "share-weights",
     "choose-convolutions",
     "convert-aten-to-xnnpack",
     "fuse-quantization",

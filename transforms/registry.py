@@ -22,6 +22,7 @@ PASSES = {
     "decompose": "decompose",
     "block-attention": "speed.block_attention",
     "fuse-activations": "speed.fuse_activations",
+    "share-weights": "speed.share_weights",
     "hoist-slices": "speed.hoist_slices",
     "fold-permutations": "speed.fold_permutations",
     "fold-into-weights": "speed.fold_into_weights",

@@ -7,7 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from support import check, function
+import xdsl_xnnpack
+from support import assert_close, check, function, run_file
 
 
 def batch_norm(kind, channels):
@@ -175,3 +176,25 @@ def test_long_attention_runs_in_blocks(mask):
 
 def test_short_attention_stays_whole():
     assert count(check(F.scaled_dot_product_attention, *torch.randn(3, 1, 3, 64, 8), kernels=()), "softmax") == 1
+
+
+def test_long_recurrence_does_not_pack_its_weight_for_each_step():
+    checked = check(
+        function(lambda m, x: m.rnn(x)[0], rnn=nn.LSTM(8, 512)), torch.randn(18, 2, 8), each_pass=False, kernels=()
+    )
+    assert (count(checked, "batch_matrix_multiply"), count(checked, "fully_connected")) == (17, 1)
+
+
+@pytest.mark.parametrize(
+    ("norm", "shape"),
+    [
+        (nn.LayerNorm(768), (4, 768)),
+        (nn.LayerNorm((8, 32, 32)), (2, 8, 32, 32)),
+        (nn.GroupNorm(2, 8), (1, 8, 96, 96)),
+        (nn.InstanceNorm2d(8), (1, 8, 96, 96)),
+    ],
+)
+def test_wide_norms_keep_their_digits_under_a_large_mean(norm, shape):
+    x = torch.randn(shape) + 1000
+    (got,) = run_file(xdsl_xnnpack.compile(norm, (x,)).buffer, [(x,)])[0]
+    assert_close(got, norm.double()(x.double()).float(), 5e-5)

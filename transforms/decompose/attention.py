@@ -70,10 +70,19 @@ def safe_softmax(op: AtenOp, b: Rewriter) -> Value:
     return _safe_softmax(b, b.cast(op.input, dtype(op.result)), op.dim)
 
 
+def _is_product(x: Value) -> bool:
+    view = producer(x, "aten.view")
+    return bool(producer(view.input if view else x, "aten.matmul"))
+
+
 def _safe_softmax(b: Rewriter, x: Value, dim: int) -> Value:
-    source = producer(x, "aten.view")
-    if producer(source.input if source else x, "aten.matmul") and not b.options.exact_nonfinite:
-        return b.softmax(x, dim)  # unmasked scores are finite
+    """Products are taken to be finite, so only a mask that is added to one can hide a whole row."""
+    masked = producer(x, "aten.add.Tensor")
+    if not b.options.exact_nonfinite and _is_product(x):
+        return b.softmax(x, dim)
+    if not b.options.exact_nonfinite and masked and _is_product(masked.input) and axis(dim, rank(x)) == rank(x) - 1:
+        additive, alive = _additive(b, masked.other, x)
+        return b.mul(b.softmax(b.add(masked.input, additive)), alive)
     scores, alive = _without_dead_rows(b, x, dim)
     return b.mul(b.softmax(scores, dim), alive)
 

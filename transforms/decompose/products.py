@@ -49,8 +49,9 @@ def matmul_by_weight_as_linear(op: AtenOp, b: Rewriter) -> Value:
 def linear_without_weight_as_matmul(op: AtenOp, b: Rewriter) -> Value:
     """XNNPACK packs a filter together with its bias, so a bias that is no constant vector is added apart."""
     if is_weight(op.weight) and rank(op.weight) == 2:
-        matched(op.bias is not None and not (is_weight(op.bias) and shape(op.bias) == shape(op.weight)[:1]))
-        return b.add(b.linear(op.input, op.weight), op.bias)
+        bias = matched(op.bias)
+        matched(not (is_weight(bias) and shape(bias) == shape(op.weight)[:1]))
+        return b.add(b.linear(op.input, op.weight), bias)
     return b.affine(b.matmul(op.input, b.permute(op.weight, reversed(range(rank(op.weight))))), None, op.bias)
 
 

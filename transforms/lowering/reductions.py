@@ -10,16 +10,18 @@ import numpy as np
 
 from ...dialects import xnnpack
 from ...dialects.aten import AtenOp
+from ...dialects.blob import Blob
 from ...dialects.dtypes import F32
 from ...dialects.shapes import reduced
 from ...dialects.sizes import Dim, Sym, product
 from ...dialects.types import Value, rank, shape
 from ..decompose.reductions import reduced_axes
 from ..guards import require_f32, require_inexact
-from ..patterns import Patterns, Rewriter
+from ..patterns import Patterns, Rewriter, matched, users
 
 patterns = Patterns()
 
+_SHARES = 16
 _LONGEST_PRODUCT = 4096
 """Longer rows are not summed by a product with ones: its error and its constant grow with the length."""
 
@@ -97,6 +99,25 @@ def _maximum(b: Rewriter, x: Value, run: range) -> Value:
     outer, count, inner = _sizes(x, run)
     image = b.reshape(x, (outer, 1, operator.index(count), inner))
     return _kept(b, b.node(xnnpack.MaxPool2d, image, (1, count)), x, run)
+
+
+@patterns.on("aten.mean.dim")
+def mean_that_centres_rows(op: AtenOp, b: Rewriter) -> Value:
+    """A large mean must be right to its last digits before it is subtracted, which one long sum is not.
+
+    The product computes a whole tile of columns anyway, so each column sums a share of the row. The zeros in it turn
+    an infinity into NaN, as the subtraction would in that element.
+    """
+    x, last = op.input, rank(op.input) - 1
+    matched(reduced_axes(op) == (last,) and op.keepdim and not b.options.exact_nonfinite)
+    matched(all(user.name == "aten.sub.Tensor" and user.input is x for user in users(op.result)))
+    require_f32(x)
+    count = operator.index(shape(x)[last])
+    matched(2 * _SHARES < count <= _LONGEST_PRODUCT)
+    if (mean_that_centres_rows, count) not in b.memo:
+        b.memo[mean_that_centres_rows, count] = Blob.of(np.arange(count) % _SHARES == np.arange(_SHARES)[:, None], F32)
+    sums = b.node(xnnpack.FullyConnected, x, b.constant(b.memo[mean_that_centres_rows, count]))
+    return b.div(_sum_by_product(b, sums, range(last, last + 1)), float(count))
 
 
 @patterns.on("aten.mean.dim")

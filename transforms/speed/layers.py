@@ -33,7 +33,7 @@ class Layer:
 
     @staticmethod
     def of(op: Any) -> Layer:
-        matched(op is not None and op.name in LAYERS and not is_encoded(op.weight))
+        matched(matched(op).name in LAYERS and not is_encoded(op.weight))
         weight, bias = known(op.weight, "the weight"), op.bias and known(op.bias, "the bias")
         matched(weight.dtype is F32 and rank(op.weight) >= 2 and (bias is None or len(bias.shape) == 1))
         if op.name == "aten.linear":

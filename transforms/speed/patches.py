@@ -10,7 +10,7 @@ from ...dialects.blob import Blob
 from ...dialects.builder import Builder
 from ...dialects.types import Value, shape
 from ..patterns import producer
-from .problem import Algorithm, Problem, Work, moving, product_work, rounded_up
+from .problem import Algorithm, Pair, Problem, Work, moving, product_work, rounded_up
 
 _FEW_CHANNELS = 32
 
@@ -62,7 +62,7 @@ class Patches(Algorithm):
             start, before = max(-p.before[axis], 0), max(p.before[axis], 0)
             kept = min(p.image[axis] - start, _span(p, axis) - before)
             x, amounts[axis + 1] = b.narrow(x, axis + 1, start, kept), (before, _span(p, axis) - before - kept)
-        x = _padded(b, x, amounts) if p.inputs < _FEW_CHANNELS else b.pad(x, amounts)
+        x = _padded(b, x, amounts[1], amounts[2])
         if not _tiles_exactly(p):
             rows = _along_height(b, p, _along_width(b, p, x))
         elif (source := producer(x, "aten.permute")) and source.dims == (0, 2, 3, 1):
@@ -74,13 +74,13 @@ class Patches(Algorithm):
         return b.node(xnnpack.FullyConnected, rows, matrix, bias and b.constant(bias))
 
 
-def _padded(b: Builder, x: Value, amounts: dict[int, tuple[int, int]]) -> Value:
+def _padded(b: Builder, x: Value, height: Pair, width: Pair) -> Value:
     """XNNPACK pads pixel by pixel if it can see the channel axis, which is slow when a pixel is a few floats."""
-    if not any(map(any, amounts.values())):
-        return x
-    channels, (left, right) = shape(x)[3], amounts[2]
-    rows = b.pad(b.merge_axes(x, 2, 3), {1: amounts[1], 2: (left * channels, right * channels)})
-    return b.split_axis(rows, 2, shape(x)[2] + left + right, channels)
+    channels = shape(x)[3]
+    if channels >= _FEW_CHANNELS or not any(height + width):
+        return b.pad(x, {1: height, 2: width})
+    rows = b.pad(b.merge_axes(x, 2, 3), {1: height, 2: (width[0] * channels, width[1] * channels)})
+    return b.split_axis(rows, 2, shape(x)[2] + sum(width), channels)
 
 
 def _tiles_of_planes(b: Builder, p: Problem, planes: Value) -> Value:

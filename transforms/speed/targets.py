@@ -6,7 +6,7 @@ import json
 import platform
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ def resolve(name: str) -> Target:
     """`host` is x86-64 on such a machine. Any other gets the cautious choices of arm64."""
     if name == "host":
         return resolve("x86-64" if platform.machine().lower() in ("x86_64", "amd64") else "arm64")
-    rates = json.loads(files(__package__).joinpath("x86-64.json").read_bytes())["nanoseconds"]
+    rates = json.loads(Path(__file__).with_name("x86-64.json").read_bytes())["nanoseconds"]
     if name == "x86-64":
         return Target(name, rates, 1.1)
     # Arm has not been timed. The slow kernels belong to one x86 build, so here they are taken to be as quick as its
