@@ -66,13 +66,19 @@ function showOverview(method) {
   showModules();
 }
 
+/** A list of layers at the cut keeps its index. */
+function moduleAt(path, depth) {
+  const parts = path.split("."), isIndex = (part) => /^\d+$/.test(part);
+  return parts.slice(0, depth + (isIndex(parts[depth]) && !isIndex(parts[depth - 1]))).join(".") || "(top level)";
+}
+
 function showModules() {
   const depth = Math.max(1, Number(byId("depth").value));
   const count = (group, place) => group.filter((op) => op.runs_on === place).length;
   const table = groupTable(
     ["Module", "On XNNPACK", "Outside", "Weights", "Largest result"],
     ops.filter((op) => op.runs_on !== "end"),
-    (op) => op.module.split(".").slice(0, depth).join(".") || "(top level)",
+    (op) => moduleAt(op.module, depth),
     (group, name) => [
       name,
       count(group, "xnnpack"),

@@ -11,5 +11,7 @@ def table(heading: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str
 
 
 def module_at(path: str, depth: int) -> str:
-    """A module's path cut to `depth` levels."""
-    return ".".join(path.split(".")[:depth]) or "(top level)"
+    """A module's path cut to `depth` levels. A list of layers at the cut keeps its index."""
+    parts = path.split(".")
+    is_list = depth < len(parts) and parts[depth].isdecimal() and not parts[depth - 1].isdecimal()
+    return ".".join(parts[: depth + is_list]) or "(top level)"

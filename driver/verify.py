@@ -6,8 +6,10 @@ import math
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+import torch
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
@@ -27,10 +29,14 @@ from .report import counted
 from .signatures import Signature
 from .sources import Source
 
+Run = Callable[[Sequence[Any]], list[Any]]
+
 FLOAT_TOLERANCE = 1e-4
 HALF_TOLERANCES = {dtypes.F16: 1e-2, dtypes.BF16: 5e-2}
 QUANTIZED_TOLERANCE = 0.2
 """A value that rounds the other way is off by a whole step, and such steps grow through a deep model."""
+WIDEST_TOLERANCE = 0.5
+_NUDGES = (1 - 1e-5, 1 + 1e-5, 1 + 1e-4)
 
 
 @dataclass(frozen=True)
@@ -44,7 +50,7 @@ class Verification:
     def __str__(self) -> str:
         return (
             f"the runtime matches {self.reference}: error {self.error:.1e} in {counted(self.calls, 'call')} "
-            f"(tolerance {self.tolerance:.0e})"
+            f"(tolerance {self.tolerance:.2g})"
         )
 
 
@@ -77,13 +83,18 @@ def verify(
         start = source.imported()
         if recipe.scheme is not None:
             recipe.quantize(source, start)
-        if tolerance is None:
-            tolerance = _usual_tolerance(start, compiled)
         functions = {each.sym_name.data: each for each in methods(start)}
-        expected: dict[str, Calls] = {}
-        for name, given in calls.items():
-            run = Eager(source.programs[name], functions[name]) if by_eager else _interpreted(start, name)
-            expected[name] = _expected(run, given, again=inputs is None and plans[name].signature["stateful"])
+
+        def model(name: str) -> Run:
+            return Eager(source.programs[name], functions[name]) if by_eager else _interpreted(start, name)
+
+        expected = {
+            name: _expected(model(name), given, again=inputs is None and plans[name].signature["stateful"])
+            for name, given in calls.items()
+        }
+        if tolerance is None and (tolerance := _usual_tolerance(start, compiled)) == QUANTIZED_TOLERANCE:
+            noise = max(_noise(partial(model, name), calls[name][0], expected[name][0]) for name in calls)
+            tolerance = min(max(tolerance, 4 * noise), WIDEST_TOLERANCE)
 
         largest = 0.0
         for name, given in calls.items():
@@ -104,12 +115,12 @@ def verify(
     return Verification(largest, tolerance, reference, sum(map(len, calls.values())))
 
 
-def _interpreted(module: ModuleOp, method: str) -> Callable[[Sequence[Any]], list[Any]]:
+def _interpreted(module: ModuleOp, method: str) -> Run:
     machine = Machine(module)
     return lambda flat: machine(*flat, method=method)
 
 
-def _expected(run: Callable[[Sequence[Any]], list[Any]], calls: Calls, again: bool) -> Calls:
+def _expected(run: Run, calls: Calls, again: bool) -> Calls:
     """With `again`, adds a second call to `calls` if the model takes one: only that shows a wrong write to state."""
     results = []
     for flat in [*calls, *calls[: int(again)]]:
@@ -120,6 +131,14 @@ def _expected(run: Callable[[Sequence[Any]], list[Any]], calls: Calls, again: bo
                 raise ValueError(f"the model itself fails on these inputs: {error}") from error
     calls += calls[: len(results) - len(calls)]
     return results
+
+
+def _noise(model: Callable[[], Run], flat: list[Any], expected: list[Any]) -> float:
+    """How far the model's own results move when its float inputs change in their last digits."""
+    floats = [isinstance(each, torch.Tensor) and each.is_floating_point() for each in flat]
+    nudged = ([each * factor if is_float else each for each, is_float in zip(flat, floats)] for factor in _NUDGES)
+    moves = (worst([model()(each)], [expected])[0] for each in nudged) if any(floats) else ()
+    return max(filter(math.isfinite, moves), default=0.0)
 
 
 def _usual_tolerance(*modules: ModuleOp) -> float:
@@ -135,7 +154,7 @@ def _finding(signature: Signature, reference: str, error: float, tolerance: floa
     what = f"output {index - len(written)}"
     if index < len(written):
         what = f"the written input {signature.inputs[written[index]].name}"
-    how = f"by {error:.2g} (tolerance {tolerance:.0e})"
+    how = f"by {error:.2g} (tolerance {tolerance:.2g})"
     if math.isinf(error):
         how = "in its shape, or in values that must be exact (integers, NaN or infinity)"
     return f"{what} of {signature.method}{f', in call {call + 1},' if call else ''} differs from {reference} {how}"
