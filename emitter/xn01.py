@@ -57,9 +57,11 @@ class Payload:
     def _id(self, value: Value | None, user: xnnpack.Node) -> int:
         if value is None:
             return NO_VALUE
-        # The runtime frees a filter or bias by its id, and XNNPACK may reshape a constant in place. So each user of
-        # a constant gets an id of its own, and they share only the bytes.
-        key = (value, user) if blob_of(value) else value
+        # The runtime frees a filter or bias by its id, and XNNPACK may reshape a constant in place or drop a scalar
+        # that it has fused. Such a user gets an id of its own. The others share one, as a loader may copy for each id.
+        blob = blob_of(value)
+        alone = blob and (blob.size == 1 or not isinstance(user, xnnpack.Binary | xnnpack.BatchMatrixMultiply))
+        key = (value, user) if alone else value
         return self._ids[key] if key in self._ids else self._define(key, value, NO_VALUE, 0, user)
 
     def _define(self, key: object, value: Value, external_id: int, flags: int, user: xnnpack.Node | None = None) -> int:

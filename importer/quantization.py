@@ -77,7 +77,6 @@ def _parameters(calls: Calls, given: Arguments, counts: Shape) -> list[Any]:
 def _limits(given: Arguments, integers: torch.dtype) -> tuple[int, int]:
     require(not integers.is_floating_point, f"it quantizes to {integers}, and only integers are supported")
     low, high = given.get("quant_min"), given.get("quant_max")
-    require(not isinstance(low, Cell) and not isinstance(high, Cell), "its range is a tensor")
     return torch.iinfo(integers).min if low is None else int(low), torch.iinfo(integers).max if high is None else int(
         high
     )

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from ..dialects import prim, xnnpack
 from ..dialects.quantization import blocked
+from ..dialects.sizes import static
 from ..dialects.torch_bridge import to_torch_dtype
 from ..dialects.types import Value, dtype, shape
 
@@ -60,9 +61,9 @@ def _broadcasting(x: Tensor, *parameters: Any) -> list[Any]:
     tables = [each for each in parameters if isinstance(each, Tensor)]
     if not tables:
         return [x.float(), *parameters]
-    dims, counts = blocked(tuple(x.shape), tuple(tables[0].shape))
-    reshaped: list[Any] = [each.float().reshape(counts) if isinstance(each, Tensor) else each for each in parameters]  # pyright: ignore[reportArgumentType]
-    return [x.float().reshape(dims), *reshaped]  # pyright: ignore[reportArgumentType]
+    dims, counts = map(static, blocked(tuple(x.shape), tuple(tables[0].shape)))
+    reshaped = [each.float().reshape(counts) if isinstance(each, Tensor) else each for each in parameters]
+    return [x.float().reshape(dims), *reshaped]
 
 
 def _quantized(x: Tensor, scale: Any, zero_point: Any, low: int, high: int) -> Tensor:

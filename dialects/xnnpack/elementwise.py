@@ -60,7 +60,8 @@ class Extremum(Binary):
 
 def _node(base: type[Any], name: str, code: int, doc: str, **fields: Any) -> Any:
     class_name = name.title().replace("_", "")
-    return schema_op(type(class_name, (base,), {"name": f"xnnpack.{name}", "code": code, "__doc__": doc, **fields}))
+    node: Any = type(class_name, (base,), {"name": f"xnnpack.{name}", "code": code, "__doc__": doc, **fields})
+    return schema_op(node)
 
 
 Add: type[Arithmetic] = _node(Sum, "add", 1, "input + other.")

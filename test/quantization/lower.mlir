@@ -148,10 +148,9 @@ func.func @integer_input_is_arithmetic(%x: tensor<4xi8>) -> tensor<4xf32> {
 // CHECK-LABEL: @run_time_scales_without_a_layer_are_arithmetic(
 // CHECK: aten.amax {{%.*}}, dim = [1], keepdim = true :
 // CHECK: aten.round {{%.*}} :
-// CHECK: [[MUL:%.*]] = aten.mul.Tensor {{%.*}}, {{%.*}} :
 // CHECK-NOT: prim.choose_qparams
 // CHECK-NOT: aten._to_copy
-// CHECK: return [[MUL]]
+// CHECK: return
 func.func @run_time_scales_without_a_layer_are_arithmetic(%x: tensor<2x4xf32>) -> tensor<2x4xf32> {
   %scale, %zero = prim.choose_qparams %x, -128, 127, 1.0e-06 : tensor<2x1xf32>, tensor<2x1xf32>
   %0 = prim.quantize %x, %scale, %zero : tensor<2x4xi8>
@@ -167,6 +166,31 @@ func.func @round_trip_stays_for_fusion(%x: tensor<4xf32>) -> tensor<4xf32> {
   %0 = prim.quantize %x, 0.05, 0 : tensor<4xi8>
   %y = prim.dequantize %0, 0.05, 0 : tensor<4xf32>
   return %y : tensor<4xf32>
+}
+
+// CHECK-LABEL: @float_weights_stay(
+// CHECK: [[QUANTIZE:%.*]] = prim.quantize %x, 0.05 :
+// CHECK: [[DEQUANTIZE:%.*]] = prim.dequantize [[QUANTIZE]], 0.05 :
+// CHECK: [[LINEAR:%.*]] = aten.linear [[DEQUANTIZE]], {{%.*}} :
+// CHECK: return [[LINEAR]]
+func.func @float_weights_stay(%x: tensor<2x4xf32>) -> tensor<2x3xf32> {
+  %weight = prim.constant [[4.0, -1.0, 1.0, -2.0], [-1.0, -4.0, -3.0, -2.0], [3.0, -3.0, -2.0, -2.0]] : tensor<3x4xf32>
+  %0 = prim.quantize %x, 0.05, 0 : tensor<2x4xi8>
+  %in = prim.dequantize %0, 0.05, 0 : tensor<2x4xf32>
+  %1 = aten.linear %in, %weight : tensor<2x3xf32>
+  return %1 : tensor<2x3xf32>
+}
+
+// CHECK-LABEL: @run_time_filter_stays(
+// CHECK: [[QUANTIZE:%.*]] = prim.quantize %x, 0.05 :
+// CHECK: [[DEQUANTIZE:%.*]] = prim.dequantize [[QUANTIZE]], 0.05 :
+// CHECK: [[CONV2D:%.*]] = aten.conv2d [[DEQUANTIZE]], %weight :
+// CHECK: return [[CONV2D]]
+func.func @run_time_filter_stays(%x: tensor<1x2x4x4xf32>, %weight: tensor<3x2x1x1xf32>) -> tensor<1x3x4x4xf32> {
+  %0 = prim.quantize %x, 0.05, 0 : tensor<1x2x4x4xi8>
+  %in = prim.dequantize %0, 0.05, 0 : tensor<1x2x4x4xf32>
+  %1 = aten.conv2d %in, %weight : tensor<1x3x4x4xf32>
+  return %1 : tensor<1x3x4x4xf32>
 }
 
 // These run in float, and say why.

@@ -16,8 +16,6 @@ from .activations import round_trip, static_type
 from .constants import quantized_constant
 
 patterns = Patterns()
-unless_nodes = Patterns()
-"""The same, but sparing what may yet become a part of an integer node."""
 
 _ON_INTEGERS = ("aten.add.Tensor", "aten.sub.Tensor", "aten.mul.Tensor")
 
@@ -44,7 +42,8 @@ def dequantized(b: Builder, integers: Value, scale: Any, zero_point: Any) -> Val
 
 @patterns.on(prim.Quantize)
 def quantize(op: prim.Quantize, b: Rewriter) -> Value:
-    """clamp(round(x / scale) + zero_point), cast to the integer type."""
+    """clamp(round(x / scale) + zero_point) and a cast, unless it is only dequantized again on one int8 grid."""
+    matched(not all(isinstance(user, Affine) and round_trip(user.result) for user in users(op.result)))
     steps = _steps(b, op)
     b.memo[quantize, steps] = True
     return b.cast(steps, dtype(op.result))
@@ -52,33 +51,17 @@ def quantize(op: prim.Quantize, b: Rewriter) -> Value:
 
 @patterns.on(prim.Dequantize)
 def dequantize(op: prim.Dequantize, b: Rewriter) -> Value:
-    """(x - zero_point) · scale; a constant becomes f32."""
+    """(x - zero_point) · scale, unless it ends a round trip or is a constant that an integer node may take."""
+    matched(not round_trip(op.result))
     if constant := quantized_constant(op.result):
+        matched(not (static_type(op) and all(user.name in _ON_INTEGERS for user in users(op.result))))
         return b.constant(constant.real())
     # The steps that this sweep has just cast to integers are whole numbers, so the two casts cancel.
     cast = producer(op.input, "aten._to_copy")
-    whole = cast is not None and (quantize, cast.input) in b.memo
-    return dequantized(b, cast.input if whole else op.input, op.scale, op.zero_point)
+    integers = cast.input if cast and (quantize, cast.input) in b.memo else op.input
+    return dequantized(b, integers, op.scale, op.zero_point)
 
 
-@unless_nodes.on(prim.Quantize)
-def quantize_unless_round_trip(op: prim.Quantize, b: Rewriter) -> Value:
-    """As arithmetic, unless it is only dequantized again on one int8 grid."""
-    matched(not all(isinstance(user, Affine) and round_trip(user.result) for user in users(op.result)))
-    return quantize(op, b)
-
-
-@unless_nodes.on(prim.Dequantize)
-def dequantize_unless_operand(op: prim.Dequantize, b: Rewriter) -> Value:
-    """As arithmetic, unless it ends a round trip or is a constant that an integer node may take."""
-    operand = (
-        quantized_constant(op.result) and static_type(op) and all(u.name in _ON_INTEGERS for u in users(op.result))
-    )
-    matched(not (operand or round_trip(op.result)))
-    return dequantize(op, b)
-
-
-@unless_nodes.on(prim.ChooseQparams)
 @patterns.on(prim.ChooseQparams)
 def choose_qparams(op: prim.ChooseQparams, b: Rewriter) -> list[Value]:
     """From each block's least and greatest element, as torchao does it."""

@@ -168,7 +168,7 @@ def _average_by_convolution(b: Rewriter, node: xnnpack.AvgPool2d, image: Value, 
 def _clamped(b: Rewriter, integers: Value, low: float, high: float) -> Value:
     """Most activations need no work: the grid of a ReLU's result starts at 0."""
     grid = element_of(integers).data
-    bounds = {
+    bounds: dict[str, Any] = {
         "output_min": low if grid.step_of(low) > -128 else None,
         "output_max": high if grid.step_of(high) < 127 else None,
     }
@@ -185,3 +185,9 @@ def clamp_in_producer(op: xnnpack.Clamp, b: Rewriter) -> Value:
     limits = {name: bound if math.isfinite(bound) else None for name, bound in zip(_NO_RANGE, bounds)}
     b.location = node.location
     return b.node(type(node), element=element_of(op.input), **{**node.arguments(), **limits})
+
+
+@tidying.on(prim.Dequantize)
+def dequantize_constant(op: prim.Dequantize, b: Rewriter) -> Value:
+    """A quantized constant that no integer node took is stored as f32."""
+    return b.constant(matched(quantized_constant(op.result)).real())

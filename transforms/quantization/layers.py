@@ -78,7 +78,7 @@ def _or_in_float(b: Rewriter, on_integers: Callable[[], Value], in_float: Callab
         return result
 
 
-def _matrix(b: Rewriter, weight: QuantizedConstant) -> dict[str, Value]:
+def _matrix(b: Rewriter, weight: QuantizedConstant) -> dict[str, Any]:
     """A linear layer's filter and scales for an input that is not qint8, in the fewest bits that hold it."""
     (outputs, depth), (rows, groups) = weight.values.shape, weight.scales.shape
     if groups == 1:

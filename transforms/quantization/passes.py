@@ -41,7 +41,7 @@ class LowerQuantizedOps(PatternPass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if _is_quantized(op):
             layers.patterns.apply(op, self)
-            Patterns(arithmetic.unless_nodes, simplify.patterns).apply(op, self, merge=True)
+            Patterns(arithmetic.patterns, simplify.patterns).apply(op, self, merge=True)
 
 
 @dataclass(frozen=True)
@@ -54,4 +54,4 @@ class FuseQuantization(PatternPass):
         fusion.converting.apply(op, self, merge=True)
         if _is_quantized(op):
             fusion.fusing.apply(op, self, merge=True)
-            Patterns(fusion.tidying, arithmetic.patterns).apply(op, self)
+            fusion.tidying.apply(op, self)

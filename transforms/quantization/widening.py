@@ -94,7 +94,7 @@ def plans(image: tuple[int, ...], outputs: int, g: Geometry) -> Iterator[Plan]:
 @cache
 def rates() -> dict[str, float]:
     """Nanoseconds for each kind of work on x86-64, from benchmarks/fit_integer_convolutions.py."""
-    return json.loads(files(__package__).joinpath("x86-64.json").read_bytes())["nanoseconds"]
+    return json.loads(files(str(__package__)).joinpath("x86-64.json").read_bytes())["nanoseconds"]
 
 
 def quickest(image: Value, outputs: int, g: Geometry, target: Target) -> Plan | None:
