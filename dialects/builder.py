@@ -9,7 +9,7 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from . import dtypes, prim, shapes
-from .blob import Blob
+from .blob import Array, Blob
 from .dtypes import BOOL, DType
 from .inserter import Inserter
 from .shapes import replaced
@@ -235,7 +235,7 @@ class Builder(Inserter):
         flat = [amount for pair in reversed(pairs[min(amounts) :]) for amount in pair]
         return self.aten("constant_pad_nd", with_shape(x, dims), x, flat, value)
 
-    def take(self, x: Value, dim: int, indices: Sequence[int]) -> Value:
+    def take(self, x: Value, dim: int, indices: Sequence[int] | Array) -> Value:
         """The elements at constant positions along an axis."""
         dim = axis(dim, rank(x))
         type = with_shape(x, replaced(shape(x), dim, len(indices)))

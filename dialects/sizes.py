@@ -259,9 +259,11 @@ def _floordiv(a: Dim, b: Dim) -> Dim:
     rest = _polynomial((monomial, c % b) for monomial, c in _terms(a))
     if isinstance(rest, int):
         return whole
-    match rest.terms:
-        case [((Call("floordiv", inner, int() as divisor),), 1), *tail] if not any(m for m, _ in tail):
-            return whole + _floordiv(inner + sum(c for _, c in tail) * divisor, divisor * b)
+    terms = dict(rest.terms)
+    offset = terms.pop((), 0)
+    match list(terms.items()):
+        case [((Call("floordiv", inner, int() as divisor),), 1)]:
+            return whole + _floordiv(inner + offset * divisor, divisor * b)
     return whole + _atom(Call("floordiv", rest, b))
 
 

@@ -139,7 +139,7 @@ class GraphImporter:
 
     def _higher_order(self, name: str, args: Any, example: Any) -> Any:
         if name == "cond":
-            return self._cond(*args, example)
+            return self._cond(*args, example=example)
         if name == "wrap_with_autocast":
             require(args[0] != "cpu" or not args[2], "autocast is enabled; export the model in one precision")
         if name == "invoke_subgraph":

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -147,7 +147,7 @@ def _is_channels_last(example: torch.Tensor) -> bool:
     return twin.is_contiguous(memory_format=torch.channels_last) and not twin.is_contiguous()
 
 
-def _marks(marks: list[dict[str, Attribute]]) -> ArrayAttr[DictionaryAttr] | None:
+def _marks(marks: Sequence[Mapping[str, Attribute]]) -> ArrayAttr[DictionaryAttr] | None:
     return ArrayAttr(map(DictionaryAttr, marks)) if any(marks) else None
 
 

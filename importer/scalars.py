@@ -28,7 +28,7 @@ def scalar_call(b: Builder, name: str, operands: tuple[Any, ...], type: Attribut
         return b.create(prim.SCALAR_OPS[name], [result], *arguments).result
 
     if _PRIM_NAMES.get(name) in ("min", "max") and isinstance(type, FloatType):  # the runtime's takes only integers
-        both = b.binary(f"{_PRIM_NAMES[name]}imum", *(b.tensor(each, F64) for each in operands))
+        both = b.binary(f"{_PRIM_NAMES[name]}imum", b.tensor(operands[0], F64), b.tensor(operands[1], F64))
         return b.aten("_local_scalar_dense", type, both)
     if name == "mod":  # the runtime's takes the sign of the dividend
         kind = type if isinstance(type, FloatType) else IntType(None)

@@ -65,7 +65,10 @@ class Symbols:
             high = min(_bound(span.upper), 1 << 20) if span else 1 << 20
             choices.append({sympy.Integer(n) for n in (low, min(low + 1, high), max(high - 1, low), high)})
         trials = itertools.islice(itertools.product(*choices), 256)
-        return all(condition.xreplace(dict(zip(free, values))) for values in trials)
+        try:
+            return all(condition.xreplace(dict(zip(free, values))) for values in trials)
+        except ZeroDivisionError:
+            return False
 
     def type_of(self, example: Any) -> Attribute:
         match example:

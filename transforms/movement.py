@@ -193,7 +193,7 @@ def _only_adds_unit_axes(op: AtenOp) -> bool:
 def sink_expand_through_pointwise(op: AtenOp, b: Rewriter) -> Value:
     """The op broadcasts by itself, and often makes the expansion needless."""
     matched(any(producer(each, "aten.expand") for each in op.operands))
-    operands = [each.owner.input if producer(each, "aten.expand") else each for each in op.operands]
+    operands = [made.input if (made := producer(each, "aten.expand")) else each for each in op.operands]
     tensors = [each for each in operands if is_tensor(each)]
     # An operand of rank 0 would count for less in type promotion than its expansion does.
     matched(len({dtype(each) for each in tensors[op.short_name == "where.self" :]}) == 1)

@@ -22,7 +22,8 @@ def _is_half(of: Value) -> bool:
 def compute_in_f32(op: AtenOp, b: Rewriter) -> Value | list[Value]:
     """A result is narrowed only for users that need it so; a cast that the model itself asks for still rounds."""
     types = members(op.result.type)
-    matched(any(is_tensor(each) and dtype(each) in HALVES for each in types) and op.short_name != "_to_copy")
+    matched(any(is_tensor(each) and dtype(each) in HALVES for each in types))
+    matched(op.short_name not in ("_to_copy", "view.dtype"))
     matched(op.short_name not in _ON_STORED_DATA or (compute_in_f32, op.input) in b.memo)
     operands = [b.memo.get((compute_in_f32, x)) or b.cast(x, F32) if _is_half(x) else x for x in op.operands]
     arguments = op.arguments(operands)

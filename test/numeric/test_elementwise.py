@@ -52,6 +52,7 @@ test_integers_and_mixed_types = check_cases(
     case("doubles", lambda x: (F.silu(x), x.log_softmax(0), F.hardswish(x), x.mean()), WIDE.double(), tolerance=1e-12),
     case("casts truncate", lambda x: (x.long(), x.to(torch.int8), x.bool()), WIDE / 4),
     case("bits of a float", lambda x: (x.view(torch.int32) >> 23, (x * 1).view(torch.int16)), WIDE),
+    case("bits as half", lambda x: x.view(torch.float16) * 2, WIDE.half().view(torch.int16)),
     case("signs", lambda x, y: (x.signbit(), y.copysign(x), x.fmax(y), y.fmin(x)), EDGES[1:], (8,)),
     kernels=None,
 )

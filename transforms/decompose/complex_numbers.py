@@ -65,8 +65,8 @@ def complex_op_on_pairs(op: AtenOp, b: Rewriter) -> Value:
 def complex_sum(op: AtenOp, b: Rewriter) -> Value:
     """Adds, subtracts or negates both parts at once."""
     _require_complex(op.result)
-    pairs = [_pairs(b, each) for each in op.operands]
-    return _result(b, op, b.unary("neg", *pairs) if op.short_name == "neg" else b.binary(op.short_name, *pairs))
+    x, name = _pairs(b, op.input), op.short_name
+    return _result(b, op, b.unary(name, x) if name == "neg" else b.binary(name, x, _pairs(b, op.other)))
 
 
 @patterns.on("aten.mul.Tensor", "aten.div.Tensor")

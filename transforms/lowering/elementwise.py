@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -150,5 +151,5 @@ def clamped(b: Rewriter, x: Value, low: float, high: float) -> Value:
     return result
 
 
-def _range(low: float, high: float) -> dict[str, float | None]:
+def _range(low: float, high: float) -> dict[str, Any]:
     return {"output_min": None if low == -math.inf else low, "output_max": None if high == math.inf else high}

@@ -67,9 +67,10 @@ def slice_(op: AtenOp, b: Rewriter) -> Value:
     require(isinstance(start, int), "the start varies at run time")
     to_end = isinstance(shape(x)[dim], Sym) and (op.end is None or start + length == shape(x)[dim])
     # XNNPACK clips a slice to the tensor as Python does, so a constant end serves for a varying size too.
-    clipped = isinstance(length, Sym) and isinstance(op.end, int) and op.end > start
+    end = op.end if isinstance(op.end, int) else 0
+    clipped = isinstance(length, Sym) and end > start
     require(to_end or clipped or isinstance(length, int), "the end varies at run time")
-    size = -1 if to_end else min(op.end, 2**31 - 1) - start if clipped else length
+    size = -1 if to_end else min(end, 2**31 - 1) - start if clipped else length
     offsets, sizes = [0] * rank(x), [each if isinstance(each, int) else -1 for each in shape(x)]
     if (earlier := producer(x, "xnnpack.slice")) and x.has_one_use() and is_static(shape(x)):
         x, offsets = earlier.input, list(earlier.offsets)
