@@ -1,9 +1,9 @@
 """Winograd's minimal filtering along one axis. Nested, it gives the usual F(2x2, 3x3) and F(4x4, 3x3).
 
-The polynomials are evaluated at 0, at one or two pairs ±p, and at infinity. Each row of the input transform is a short strided
-depthwise convolution, which also does the padding and the overlap of tiles. Each point then has a convolution of its
-own with one tap along the axis, and a few additions put their results together. All intermediate tensors are a
-fraction of the image, so they mostly stay in cache.
+The polynomials are evaluated at 0, at one or two pairs ±p, and at infinity. Each row of the input transform is a
+short strided depthwise convolution, which also does the padding and the overlap of tiles. Each point then has a
+convolution of its own with one tap along the axis, and a few additions put their results together. All intermediate
+tensors are a fraction of the image, so they mostly stay in cache.
 """
 
 from __future__ import annotations
@@ -20,7 +20,6 @@ from ...dialects.builder import Builder
 from ...dialects.dtypes import F32
 from ...dialects.types import Value, shape
 from .problem import Algorithm, Direct, Problem, Work, moving, times, with_item
-
 
 _PAIRS = {4: (1.0,), 6: (0.75, 1.5)}
 """By the number of points. The textbook pairs ±1 and ±2 make the largest error four times that of these."""
