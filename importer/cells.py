@@ -19,6 +19,7 @@ from ..dialects.types import Value, axis, dtype, members, numel, rank, shape, te
 
 _RESHAPES = ("alias", "dropout", "view", "reshape", "flatten", "unflatten", "squeeze", "unsqueeze")
 _INVERSES = {"view_as_real": "view_as_complex", "view_as_complex": "view_as_real"}
+_OVERLAPPING = ("expand", "unfold", "as_strided")
 _SPLITS = ("split", "split_with_sizes", "chunk", "unbind")
 
 
@@ -50,6 +51,8 @@ class Cell:
         if self._view is not None and self._view.shares_memory():
             self._made_from = _scatter(b, self._view, self._view.base.read(b), value)
             self._view.base.write(b, self._made_from)
+            if self._view.op.short_name in _OVERLAPPING:
+                self._made_from = None  # the write also shows wherever the view repeats an element
         else:
             self._view = None
         self._value = value
@@ -95,5 +98,13 @@ def _scatter(b: Builder, view: View, base: Value, value: Value) -> Value:
     types = [tensor_type(shape(each), I64) for each in members(op.result.type)]
     positions = b.reshape(b.arange(numel(base)), dims)
     positions = _replay(b, view, positions, types[0] if view.index is None else tuple_type(types))
-    flat, indices, values = (b.reshape(each, [numel(each)]) for each in (base, positions, value))
-    return b.reshape(b.aten("index_put", flat.type, flat, [indices], values), dims)
+    count = numel(base)
+    flat = b.reshape(base, [count])
+    if op.short_name in _OVERLAPPING:
+        # A repeat that kept its old value must not undo the write to its twin, so it goes to a spare element.
+        old = _replay(b, view, base)
+        both_nan = b.binary("logical_and", b.compare("ne", old, old), b.compare("ne", value, value))
+        positions = b.where(b.binary("logical_or", b.compare("eq", old, value), both_nan), count, positions, I64)
+        flat = b.pad(flat, {0: (0, 1)})
+    indices, values = (b.reshape(each, [numel(each)]) for each in (positions, value))
+    return b.reshape(b.narrow(b.aten("index_put", flat.type, flat, [indices], values), 0, 0, count), dims)

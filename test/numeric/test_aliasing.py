@@ -61,9 +61,18 @@ def expanded_view_sees_the_write(x):
     return wide + 0
 
 
+def through_views_that_repeat_elements(x):
+    y = x * 2
+    wide, windows = y.expand(2, 3, 4), y.unfold(1, 2, 1)
+    wide[0, 1:].relu_()
+    windows[:, 1].add_(3)
+    return y, wide + 0, windows + 0
+
+
 WRITERS = (through_views, reshape_copies_or_not, shape_changes_in_place, keeps_its_dtype, through_other_dtypes)
 test_writes = check_cases(
     *(case(each.__name__, each, (3, 4)) for each in (*WRITERS, expanded_view_sees_the_write)),
+    case("repeated elements", through_views_that_repeat_elements, (3, 4)),
     case("after functionalisation", through_views, (3, 4), decomposed=True),
     case("inside an expansion", lambda x: x.quantile(torch.tensor([0.25, 0.5]), 0), (3, 4)),
     case("state", function(lambda m, x: m.sum[1:].add_(x) * m.sum[:1], sum=torch.ones(3)), (2,), more=[[(2,)]] * 2),
