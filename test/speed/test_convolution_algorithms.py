@@ -1,6 +1,7 @@
 """Every algorithm that the cost model may pick, whatever the rates say today."""
 
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -21,7 +22,7 @@ from xdsl_xnnpack.dialects.types import tensor_type
 from xdsl_xnnpack.emitter import emit
 from xdsl_xnnpack.transforms.registry import pass_class
 from xdsl_xnnpack.transforms.speed.cost import algorithms
-from xdsl_xnnpack.transforms.speed.patches import Patches
+from xdsl_xnnpack.transforms.speed.patches import Patches, PlanarPatches
 from xdsl_xnnpack.transforms.speed.problem import Problem
 from xdsl_xnnpack.transforms.speed.splitting import Bands
 
@@ -53,6 +54,8 @@ def test_algorithms_agree_with_torch(seed):
     candidates = candidates[:1] + rng.sample(candidates[1:], min(len(candidates) - 1, 4))
     if p.groups == 1 and p.size[0] >= 3 and Bands(3, Patches()).applies(p):
         candidates.append(Bands(3, Patches()))
+    if PlanarPatches.applies(replace(p, is_planar=True)):
+        candidates.append(PlanarPatches())
     block = Block(arg_types=[tensor_type(x.shape, F32)])
     b = Builder(block)
     results = [each.build(b, p, block.args[0], Blob.of(filter.numpy()), Blob.of(bias.numpy())) for each in candidates]
@@ -148,3 +151,9 @@ def test_linear_is_widened_to_whole_tiles(target, columns):
     checked = check(nn.Linear(96, 72), torch.randn(100, 96), kernels=(), target=target)
     (product,) = (op for op in checked.module.walk() if op.name == "xnnpack.fully_connected")
     assert np.shape(product.filter.owner.blob.array()) == (columns, 96)
+
+
+def test_stem_gathers_planes_before_it_transposes():
+    checked = check(nn.Conv2d(3, 64, 3, 2, 1), torch.randn(1, 3, 96, 96), kernels=(), target="x86-64")
+    joins = [op.result.type.get_shape() for op in checked.module.walk() if op.name == "xnnpack.concatenate"]
+    assert (layers(checked), joins[-1]) == ({"fully_connected": 1}, (1, 3, 3, 3, 48, 48))

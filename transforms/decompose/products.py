@@ -3,7 +3,7 @@
 from ...dialects.aten import AtenOp
 from ...dialects.shapes import replaced
 from ...dialects.sizes import Dim, Sym, product
-from ...dialects.types import Value, rank, shape
+from ...dialects.types import Value, dtype, rank, shape
 from ..movement import order
 from ..patterns import Patterns, Rewriter, matched, producer
 from ..weights import is_weight
@@ -19,15 +19,13 @@ def product_as_matmul(op: AtenOp, b: Rewriter) -> Value:
 @patterns.on("aten.addmm", "aten.baddbmm")
 def product_plus_addend(op: AtenOp, b: Rewriter) -> Value:
     addend, left, right = op.operands[:3]
-    if is_weight(right) and is_weight(addend) and shape(addend) == shape(right)[1:] and (op.alpha, op.beta) == (1, 1):
-        return (
-            b.linear(left, b.permute(right, (1, 0)), addend)
-            if rank(right) == 2
-            else b.add(b.matmul(left, right), addend)
-        )
-    result = b.scale(b.matmul(left, right), op.alpha)
+    alpha, beta = (op.alpha, op.beta) if dtype(op.result).is_float else (int(op.alpha), int(op.beta))
+    is_layer = is_weight(right) and is_weight(addend) and rank(right) == 2 and shape(addend) == shape(right)[1:]
+    if is_layer and (alpha, beta) == (1, 1):
+        return b.linear(left, b.permute(right, (1, 0)), addend)
+    result = b.scale(b.matmul(left, right), alpha)
     # With beta = 0 torch ignores the addend, even a NaN in it.
-    return result if op.beta == 0 else b.add(result, b.scale(addend, op.beta))
+    return result if beta == 0 else b.add(result, b.scale(addend, beta))
 
 
 @patterns.on("aten.matmul")

@@ -17,10 +17,10 @@ from ...dialects.dtypes import F32, DType
 from ...dialects.errors import Declined, require
 from ...dialects.sizes import Dim, bounds, largest, product, static
 from ...dialects.types import Value, dtype, is_encoded, shape
-from ..patterns import Options, PatternPass, Patterns, Rewriter, matched
+from ..patterns import Options, PatternPass, Patterns, Rewriter, matched, sole_producer
 from .cost import Choice, choices, nanoseconds
 from .layers import Layer
-from .problem import Algorithm, Direct, Problem, moving
+from .problem import TO_NHWC, Algorithm, Direct, Problem, moving
 from .splitting import Widened, widened
 from .targets import resolve
 
@@ -54,16 +54,10 @@ def problem_of(node: xnnpack.Convolution) -> Problem:
     batch, *image, _ = shape(node.input)
     (height, width), (rows, columns), (top, _, _, left) = static(image), static(shape(node.result)[1:3]), node.padding
     channels = (node.group_input_channels, node.group_output_channels, node.groups)
-    return Problem(
-        _typical(batch),
-        (height, width),
-        (rows, columns),
-        *channels,
-        node.kernel,
-        node.stride,
-        node.dilation,
-        (top, left),
-    )
+    geometry = (node.kernel, node.stride, node.dilation, (top, left))
+    source = sole_producer(node.input, "aten.permute")
+    is_planar = bool(source) and source.dims == TO_NHWC
+    return Problem(_typical(batch), (height, width), (rows, columns), *channels, *geometry, is_planar)
 
 
 def _choices(p: Problem, options: Options) -> list[Choice]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from .patches import Patches
+from .patches import Patches, PlanarPatches
 from .problem import CACHE_ELEMENTS, Algorithm, Direct, Problem, Work, takes_narrow_kernel
 from .splitting import Bands, Groups, Taps, Widened
 from .targets import Target
@@ -30,6 +30,8 @@ def algorithms(p: Problem, first_axis: int = 0) -> Iterator[Algorithm]:
         yield from map(Widened, algorithms(Widened.problem(p)))
     if p.groups == 1 and not p.is_product:
         yield Patches()
+        if PlanarPatches.applies(p):
+            yield PlanarPatches()
         copied = p.pixels * p.taps * p.inputs
         for count in _BAND_COUNTS:
             bands = Bands(count, Patches())

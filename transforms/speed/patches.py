@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections import Counter
 from dataclasses import dataclass
 
 from ...dialects import xnnpack
@@ -10,7 +11,7 @@ from ...dialects.blob import Blob
 from ...dialects.builder import Builder
 from ...dialects.types import Value, shape
 from ..patterns import producer
-from .problem import Algorithm, Pair, Problem, Work, moving, product_work, rounded_up
+from .problem import TO_NHWC, Algorithm, Pair, Problem, Work, moving, product_work, rounded_up
 
 _FEW_CHANNELS = 32
 
@@ -57,21 +58,61 @@ class Patches(Algorithm):
         return work
 
     def build(self, b: Builder, p: Problem, x: Value, filter: Blob, bias: Blob | None) -> Value:
-        amounts: dict[int, tuple[int, int]] = {}
-        for axis in (0, 1):
-            start, before = max(-p.before[axis], 0), max(p.before[axis], 0)
-            kept = min(p.image[axis] - start, _span(p, axis) - before)
-            x, amounts[axis + 1] = b.narrow(x, axis + 1, start, kept), (before, _span(p, axis) - before - kept)
-        x = _padded(b, x, amounts[1], amounts[2])
+        x = _padded(b, *_cropped(b, p, x, 1))
         if not _tiles_exactly(p):
             rows = _along_height(b, p, _along_width(b, p, x))
-        elif (source := producer(x, "aten.permute")) and source.dims == (0, 2, 3, 1):
+        elif (source := producer(x, "aten.permute")) and source.dims == TO_NHWC:
             rows, filter = _tiles_of_planes(b, p, source.input), filter.permute((0, 3, 1, 2))
         else:
             grid = b.reshape(x, (shape(x)[0], p.size[0], p.kernel[0], p.size[1], p.kernel[1] * p.inputs))
             rows = b.merge_axes(b.move_axis(grid, 2, 3), 3, 4)
-        matrix = b.constant(filter.reshape((p.outputs, p.taps * p.inputs)))
-        return b.node(xnnpack.FullyConnected, rows, matrix, bias and b.constant(bias))
+        return _product(b, p, rows, filter, bias)
+
+
+@dataclass(frozen=True)
+class PlanarPatches(Algorithm):
+    """For a stem. With a few channels a pixel is too short to copy quickly, so whole planes of NCHW are gathered."""
+
+    @staticmethod
+    def applies(p: Problem) -> bool:
+        return p.is_planar and p.groups == 1 and p.inputs <= 8 and p.dilation == (1, 1) and not _tiles_exactly(p)
+
+    def work(self, p: Problem) -> Work:
+        planes, rows = p.batch * p.inputs, _span(p, 0)
+        along_width, whole = planes * rows * p.kernel[1] * p.size[1], p.pixels * p.taps * p.inputs
+        work = product_work(p.pixels, p.taps * p.inputs, p.outputs) + moving("pad", planes * rows * _span(p, 1))
+        # Slices and their join along each axis, and a transpose. The first transpose replaces the one to NHWC.
+        return work + moving("copy", 2 * along_width + 3 * whole, nodes=2 * sum(p.kernel))
+
+    def build(self, b: Builder, p: Problem, x: Value, filter: Blob, bias: Blob | None) -> Value:
+        source = producer(x, "aten.permute")
+        x, height, width = _cropped(
+            b, p, source.input if source and source.dims == TO_NHWC else b.move_axis(x, 3, 1), 2
+        )
+        (down, across), batch = p.stride, shape(x)[0]
+        grid = (batch, p.inputs, _span(p, 0) // down, down, _span(p, 1) // across, across)
+        x = b.permute(b.reshape(b.pad(x, {2: height, 3: width}), grid), (0, 3, 5, 1, 2, 4))
+        for axis in (1, 0):
+            counts = Counter(tap // p.stride[axis] for tap in range(p.kernel[axis]))
+            steps = [b.narrow(b.narrow(x, 1 + axis, 0, n), 4 + axis, step, p.size[axis]) for step, n in counts.items()]
+            x = b.cat(steps, 1 + axis)
+        return _product(b, p, b.move_axis(b.merge_axes(x, 1, 3), 1, 3), filter, bias)
+
+
+def _product(b: Builder, p: Problem, rows: Value, filter: Blob, bias: Blob | None) -> Value:
+    matrix = b.constant(filter.reshape((p.outputs, p.taps * p.inputs)))
+    return b.node(xnnpack.FullyConnected, rows, matrix, bias and b.constant(bias))
+
+
+def _cropped(b: Builder, p: Problem, x: Value, height_axis: int) -> tuple[Value, Pair, Pair]:
+    """x without what no window reads, and the padding that its height and its width then need."""
+    amounts = []
+    for axis in (0, 1):
+        start, before = max(-p.before[axis], 0), max(p.before[axis], 0)
+        kept = min(p.image[axis] - start, _span(p, axis) - before)
+        x = b.narrow(x, height_axis + axis, start, kept)
+        amounts.append((before, _span(p, axis) - before - kept))
+    return x, amounts[0], amounts[1]
 
 
 def _padded(b: Builder, x: Value, height: Pair, width: Pair) -> Value:

@@ -17,6 +17,7 @@ Work = Counter[str]
 """Units of work by kind. A target's rates turn them into nanoseconds."""
 T = TypeVar("T")
 
+TO_NHWC = (0, 2, 3, 1)
 CACHE_ELEMENTS = 128 << 10
 """About as many floats as a core's own cache holds."""
 MOST_DEPTHWISE_TAPS = 25
@@ -48,11 +49,13 @@ class Problem:
     dilation: Pair = (1, 1)
     before: Pair = (0, 0)
     """Negative where the first elements are not read."""
+    is_planar: bool = False
+    """Whether the image is a transposed NCHW tensor."""
 
     def along(self, axis: int, **changes: int) -> Problem:
         """A copy with some pairs changed on one axis."""
         changed: dict[str, Any] = {name: with_item(getattr(self, name), axis, item) for name, item in changes.items()}
-        return replace(self, **changed)
+        return replace(self, is_planar=False, **changed)
 
     def after(self, axis: int) -> int:
         """The padding that the last window needs; negative where the last elements are not read."""

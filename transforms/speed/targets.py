@@ -25,7 +25,8 @@ def resolve(name: str) -> Target:
         return resolve("x86-64" if platform.machine().lower() in ("x86_64", "amd64") else "arm64")
     rates = json.loads(Path(__file__).with_name("x86-64.json").read_bytes())["nanoseconds"]
     if name == "x86-64":
-        return Target(name, rates, 1.1)
+        return Target(name, rates, 1.05)
     # Arm has not been timed. The slow kernels belong to one x86 build, so here they are taken to be as quick as its
     # matrix product. What still wins by a wide margin does less arithmetic, which is a gain on any CPU.
-    return Target(name, {**rates, "direct": rates["product"], "narrow_product": rates["product"]}, 1.4)
+    product = rates["product"]
+    return Target(name, {**rates, "direct": product, "narrow_product": product, "direct_tap": 2 * product}, 1.4)
