@@ -42,6 +42,8 @@ def _partner(d, x):
 
 @step(7)
 def convolution(d, x):
+    if not d.scopes[0][x].is_floating_point():  # invalid with float weights, but torch lets an empty input pass
+        raise Unfit
     count, channels = _spatial(d, x), d.size(x, 1)
     groups = d.choice([1, 1, 1, channels, 2 - channels % 2])
     outputs, kernel = groups * d.randint(1, 3), _each(d, count, 1, 2, 3, 3)

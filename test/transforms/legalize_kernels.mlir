@@ -128,3 +128,10 @@ func.func @sign_of_an_integer_stays(%x: tensor<4xi32>) -> tensor<4xi32> {
   %0 = aten.sign %x : tensor<4xi32>
   return %0 : tensor<4xi32>
 }
+
+// CHECK-LABEL: @f32_matmul_needs_no_kernel(
+// CHECK-NEXT:    xnnpack.batch_matrix_multiply %x, %y
+func.func @f32_matmul_needs_no_kernel(%x: tensor<2x3xf32>, %y: tensor<3x4xf32>) -> tensor<2x4xf32> {
+  %0 = aten.matmul %x, %y : tensor<2x4xf32>
+  return %0 : tensor<2x4xf32>
+}
