@@ -59,11 +59,11 @@ def with_peak_memory(function: Callable[[], T]) -> tuple[T, float]:
     return function(), megabytes("VmHWM") - before
 
 
-def median_milliseconds(runners: Mapping[str, Callable[[], Any]], seconds: float) -> dict[str, float]:
+def median_milliseconds(runners: Mapping[str, Callable[[], Any]], seconds: float, least: int = 5) -> dict[str, float]:
     """The runners take turns, so that a change in the machine's speed hits all alike."""
     samples: dict[str, list[float]] = {name: [] for name in runners}
     deadline = time.perf_counter() + seconds
-    while time.perf_counter() < deadline or min(map(len, samples.values())) < 5:
+    while time.perf_counter() < deadline or min(map(len, samples.values())) < least:
         for name, run in runners.items():
             if len(runners) > 1:
                 run()  # the runner before has emptied the caches

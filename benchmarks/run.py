@@ -10,10 +10,13 @@ from __future__ import annotations
 import argparse
 import json
 import logging
+import multiprocessing
+import statistics
 import tempfile
 import time
 import warnings
 from functools import partial
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +29,8 @@ from contenders import EAGER, EXECUTORCH, FILES, OURS
 from machine import in_child, median_milliseconds, with_peak_memory
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
+
+_TURNS = 7
 
 
 def _convert(contender: str, program: torch.export.ExportedProgram, path: Path) -> None:
@@ -49,8 +54,8 @@ def _taking_turns(names: list[str], example: models.Example, folder: Path, secon
     }
 
 
-def _alone(name: str, example: models.Example, folder: Path, seconds: float) -> dict[str, float]:
-    """Two threads, in a process with no other pool that could spin on the second core."""
+def _alone(name: str, example: models.Example, folder: Path, turns: Connection) -> None:
+    """Two threads, in a process with no other pool. Reports its peak memory, and then times a burst on each turn."""
     model, args = example
 
     def load_and_run() -> contenders.Runner:
@@ -59,7 +64,26 @@ def _alone(name: str, example: models.Example, folder: Path, seconds: float) -> 
         return run
 
     run, peak = with_peak_memory(load_and_run)
-    return {"ms_2_threads": median_milliseconds({name: run}, seconds)[name], "run_mb": peak}
+    turns.send(peak)
+    while seconds := turns.recv():
+        turns.send(median_milliseconds({name: run}, seconds, least=1)[name])
+
+
+def _on_two_threads(names: list[str], example: models.Example, folder: Path, seconds: float) -> dict[str, Any]:
+    pipes, found = {}, {}
+    for name in names:
+        pipes[name], other_end = multiprocessing.Pipe()
+        multiprocessing.get_context("fork").Process(target=_alone, args=(name, example, folder, other_end)).start()
+        other_end.close()
+        found[name] = {"run_mb": pipes[name].recv()}
+    samples: dict[str, list[float]] = {name: [] for name in names}
+    for name in names * _TURNS:
+        time.sleep(0.03)  # the last pool spins for a while
+        pipes[name].send(seconds / _TURNS / len(names))
+        samples[name].append(pipes[name].recv())
+    for pipe in pipes.values():
+        pipe.send(0)
+    return {name: {**found[name], "ms_2_threads": statistics.median(samples[name])} for name in names}
 
 
 def measure(name: str, names: list[str], folder: Path, seconds: float) -> dict[str, Any]:
@@ -74,8 +98,9 @@ def measure(name: str, names: list[str], folder: Path, seconds: float) -> dict[s
         if each == OURS or not path.with_suffix(".json").exists():
             in_child(_convert, each, program, path)
         row[each] |= json.loads(path.with_suffix(".json").read_text())
-    for each, facts in in_child(_taking_turns, names, example, folder, seconds).items():
-        row[each] |= facts | in_child(_alone, each, example, folder, seconds / 3)
+    for measurement in (_taking_turns, _on_two_threads):
+        for each, facts in in_child(measurement, names, example, folder, seconds).items():
+            row[each] |= facts
     weights = sum(each.nbytes for each in model.state_dict().values())
     return {"gflop": counter.get_total_flops() / 1e9, "weights_mb": weights / 1e6, **row}
 

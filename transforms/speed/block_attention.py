@@ -13,6 +13,7 @@ from ...dialects.types import Value, axis, nbytes, rank, shape
 from ..guards import require_f32
 from ..movement import Window
 from ..patterns import PatternPass, Patterns, Rewriter, matched, producer, sole_producer, with_operands
+from . import hoist_slices
 from .hoist_slices import narrowed
 
 patterns = Patterns()
@@ -104,4 +105,4 @@ class BlockAttention(PatternPass):
     """Cuts attention whose scores would not fit in cache into blocks of heads and queries."""
 
     name = "block-attention"
-    patterns = patterns
+    patterns = Patterns(hoist_slices.patterns, patterns)  # which gives each head its own share of the weights

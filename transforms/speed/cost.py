@@ -13,7 +13,7 @@ from .targets import Target
 from .winograd import POINT_COUNTS, Winograd
 
 _MOST_GROUPS = 64
-_NODE_HANDICAP = 600
+_NODE_HANDICAP = 2000
 """Nanoseconds charged for each node beyond its run time on one thread: it also costs loading and waking threads."""
 _BAND_COUNTS = (2, 3, 5, 10, 25, 50, 125)
 
