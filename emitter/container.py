@@ -10,9 +10,9 @@ from ..dialects.errors import CompileError, Declined
 from ..dialects.methods import methods
 from . import signature
 from .method import Method, Shared
-from .segments import SLACK, Segments, Span
+from .segments import SLACK, Segments
 from .tables import ABSENT, Table, serialize
-from .xn01 import Payload
+from .xn01 import payload
 
 _HEADER = struct.Struct("<4sIQQQ")
 _PAGE = 4096
@@ -28,8 +28,8 @@ def emit(module: ModuleOp) -> bytes:
     except Declined as reason:
         raise CompileError(f"the memory cannot be planned: {reason}") from None
 
-    # A loader may read the segments of kernels' constants and of initial state whole, so these come first and stay
-    # small. A weight that XNNPACK uses too gets a named segment over the same bytes.
+    # A loader may read the segments of the program's constants and of initial state whole, so these come first, with
+    # nothing between them. A weight that XNNPACK packs too gets a named segment over the same bytes.
     data = Segments()
     segments: list[tuple[int, int]] = []
     offsets: list[Table] = []
@@ -39,29 +39,24 @@ def emit(module: ModuleOp) -> bytes:
         offsets.append(Table(("I", len(segments)), ("[Q]", [0, *(span.offset - start for span in spans)])))
         segments.append((start, max((span.offset + span.size + SLACK for span in spans), default=0) - start))
 
-    def segment_of(span: Span, slack: int = 0) -> int:
-        segments.append((span.offset, span.size + slack))
-        return len(segments) - 1
-
-    named: dict[str, int] = {}
-    tables = []
-    for plan in plans:
-        payloads = [Payload(subgraph, data) for subgraph in plan.subgraphs]
-        for span in (span for payload in payloads for span in payload.constants):
-            if span.key not in named:
-                named[span.key] = segment_of(span, SLACK)
-        tables.append(plan.table([segment_of(data.add(payload.data)) for payload in payloads]))
-    named[signature.KEY] = segment_of(data.add(signature.signature(functions)))
+    payloads: dict[bytes, int] = {}
+    tables = [
+        plan.table([payloads.setdefault(payload(*call, data), len(payloads)) for call in plan.delegate_calls])
+        for plan in plans
+    ]
+    named = {name: (span.offset, span.size + SLACK) for name, span in data.named.items()}
+    described = data.add(signature.signature(functions))
+    named[signature.KEY] = described.offset, described.size
 
     program = Table(
         ("I", 0),
         ("", tables),
         ABSENT,
-        ("", []),
-        ("", [Table(("Q", offset), ("Q", size)) for offset, size in segments]),
+        ("", [Table(("", each)) for each in payloads]),
+        ("", [Table(("Q", offset), ("Q", size)) for offset, size in (*segments, *named.values())]),
         ("", offsets[0]),
         ("", offsets[1:]),
-        ("", [Table(("", key), ("I", index)) for key, index in named.items()]),
+        ("", [Table(("", name), ("I", index)) for index, name in enumerate(named, len(segments))]),
     )
     return _assemble(serialize(program, b"ET12"), data)
 

@@ -28,6 +28,7 @@ from .tables import ABSENT, Table, union
 from .values import Tensor, Values
 
 _KERNEL_CALL, _DELEGATE_CALL, _JUMP_FALSE = 1, 2, 4
+_INLINE = 0
 _FOREVER = 1 << 62
 
 
@@ -53,7 +54,7 @@ class Method:
     def __init__(self, function: FuncOp, shared: Shared):
         self.name, self.shared = function.sym_name.data, shared
         self.values = Values()
-        self.subgraphs: list[xnnpack.Subgraph] = []
+        self.delegate_calls: list[tuple[xnnpack.Subgraph, list[Value]]] = []
         self.operators: dict[str, int] = {}
         self._instructions: list[Table] = []
         self._buffers: list[Buffer] = []
@@ -72,11 +73,10 @@ class Method:
             self._keep(index, _FOREVER)
         self.arena_size = memory.plan(self._buffers)
 
-    def table(self, payload_segments: list[int]) -> Table:
+    def table(self, payloads: list[int]) -> Table:
         operators = [Table(*(("", part) for part in (*name.split("."), "")[:2])) for name in self.operators]
         delegates = [
-            Table(("", "XnnpackBackend"), ("", Table(("b", 1), ("I", segment))), ("", []))
-            for segment in payload_segments
+            Table(("", "XnnpackBackend"), ("", Table(("b", _INLINE), ("I", each))), ("", [])) for each in payloads
         ]
         state = [self.shared.state_size + SLACK] if self.shared.state else []
         return Table(
@@ -185,11 +185,7 @@ class Method:
         """Emits an op, and gives the index of each result; a list of them for a tuple."""
         match op:
             case xnnpack.Subgraph():
-                inputs, outputs = [self._index(each) for each in op.inputs], [self._new(t) for t in op.result_types]
-                call = Table(("i", len(self.subgraphs)), ("[i]", inputs + outputs))
-                self._instructions.append(Table(*union(_DELEGATE_CALL, call)))
-                self.subgraphs.append(op)
-                return outputs
+                return self._delegate(op)
             case AtenOp() if op.short_name == "view":
                 return [self._view(self._index(op.input), op.result.type, op.argument("size"))]
             case AtenOp() if op.short_name in REINTERPRETING and is_static(shape(op.input)):
@@ -218,6 +214,14 @@ class Method:
             case prim.Cond():
                 return self._cond(op)
         raise CompileError(f"{op.name} at {Origin.of(op)} cannot be emitted; run aten-to-xnnpack-pipeline first")
+
+    def _delegate(self, subgraph: xnnpack.Subgraph) -> list[int]:
+        arguments = subgraph.arguments
+        inputs, outputs = list(map(self._index, arguments)), list(map(self._new, subgraph.result_types))
+        call = Table(("i", len(self.delegate_calls)), ("[i]", inputs + outputs))
+        self._instructions.append(Table(*union(_DELEGATE_CALL, call)))
+        self.delegate_calls.append((subgraph, arguments))
+        return outputs
 
     def _kernel(self, op: AtenOp) -> Any:
         """An out-variant takes its arguments, its outputs, and a slot for what it returns: the outputs again."""

@@ -1,7 +1,8 @@
 """FlatBuffers tables written as Python data.
 
 A `Table` lists its fields in schema order, each as (kind, value). The kind is a `struct` code for a scalar, the code
-in brackets for a vector of scalars, and "" for a string, a table or a list of tables. A union is two fields.
+in brackets for a vector of scalars, and "" for a string, bytes, a table or a list of tables.
+A union is two fields.
 """
 
 from __future__ import annotations
@@ -24,6 +25,8 @@ _SCALARS = {
     "f": number_types.Float32Flags,
     "d": number_types.Float64Flags,
 }
+
+BYTES_ALIGNMENT = 16
 
 Field = tuple[str, Any]
 ABSENT: Field = ("", None)
@@ -72,6 +75,9 @@ class _Writer:
             return self.vectors[key]
         if isinstance(value, str):
             return self.builder.CreateString(value)
+        if isinstance(value, bytes):
+            self.builder.Prep(BYTES_ALIGNMENT, len(value))
+            return self.builder.CreateByteVector(value)
         if isinstance(value, Table):
             return self.table(value)
         items = [self.table(each) for each in value]

@@ -1,8 +1,16 @@
-"""The XN01 payload of one subgraph."""
+"""The XN01 payload of one subgraph.
+
+A constant lies in one of three places, by what the runtime does once it has built the subgraph:
+
+- What XNNPACK packs is named data, which the runtime then frees.
+- Any other large constant belongs to the program, and arrives as an argument of the call.
+- The rest follows the graph in the payload. The payload is part of the program's flatbuffer, which is never freed.
+"""
 
 from __future__ import annotations
 
 import struct
+from functools import partial
 
 from ..dialects import xnnpack
 from ..dialects.blob import Blob
@@ -11,75 +19,123 @@ from ..dialects.dtypes import BF16, F16, F32, I32
 from ..dialects.regions import yielded
 from ..dialects.sizes import largest
 from ..dialects.types import Value, dtype, shape
-from .segments import Segments, Span
-from .tables import ABSENT, Table, serialize, union
+from .segments import Segments, aligned, padded
+from .tables import ABSENT, BYTES_ALIGNMENT, Table, serialize, union
 from .xn01_nodes import NO_VALUE, node_table
-from .xn01_quantized import encoding
+from .xn01_quantized import Encoding, encoding, stored_form, weight_encoding
 
 _DATATYPES = {F32: 1, F16: 2, I32: 12, BF16: 14}
 _INPUT, _OUTPUT = 1, 2
 _HEADER = struct.Struct("<4x4sHIIIQ2x")
 
 
-class Payload:
-    """Constants go by name, never by offset: the runtime frees the payload while XNNPACK still reads them."""
+def payload(subgraph: xnnpack.Subgraph, arguments: list[Value], segments: Segments) -> bytes:
+    """For a call that passes `arguments` and then the subgraph's outputs. Named data goes to `segments`."""
+    constants = _Constants(segments)
+    values, outputs = _Values(constants), yielded(subgraph.body)
+    for value in arguments:
+        values.define_external(value, _INPUT)
+    for value in outputs:
+        values.define_external(value, _OUTPUT)
+    nodes = [node_table(node, handle, partial(values.id, node)) for handle, node in enumerate(subgraph.nodes)]
+    externals = len(arguments) + len(outputs)
+    graph = Table(
+        ("", "0"),
+        ("", nodes),
+        ("", values.tables),
+        ("I", externals),
+        ("[I]", range(len(arguments))),
+        ("[I]", range(len(arguments), externals)),
+        ABSENT,
+        ABSENT,
+        ("", constants.entries),
+    )
+    body = serialize(graph, b"XN01")
+    body = body.ljust(aligned(len(body), BYTES_ALIGNMENT), b"\0")
+    header = _HEADER.pack(b"XH00", 30, _HEADER.size, len(body), _HEADER.size + len(body), len(constants.inline))
+    return header + body + constants.inline
 
-    def __init__(self, subgraph: xnnpack.Subgraph, segments: Segments):
-        self.segments = segments
-        self.constants: dict[Span, int] = {}
-        self._values: list[Table] = []
-        self._ids: dict[object, int] = {}
-        inputs, outputs = subgraph.inputs, yielded(subgraph.body)
-        for index, value in enumerate((*inputs, *outputs)):
-            self._define(value, value, index, _INPUT if index < len(inputs) else _OUTPUT)
-        nodes = [node_table(node, i, lambda v, node=node: self._id(v, node)) for i, node in enumerate(subgraph.nodes)]
-        entries = [Table(("Q", 0), ("Q", span.size), ("", span.key)) for span in self.constants]
-        count = len(inputs) + len(outputs)
-        graph = Table(
-            ("", "0"),
-            ("", nodes),
-            ("", self._values),
-            ("I", count),
-            ("[I]", range(len(inputs))),
-            ("[I]", range(len(inputs), count)),
-            ABSENT,
-            ABSENT,
-            ("", [Table(), *entries]),
-        )
-        body = serialize(graph, b"XN01")
-        body += bytes(-len(body) % 16)
-        self.data = _HEADER.pack(b"XH00", 30, _HEADER.size, len(body), _HEADER.size + len(body), 0) + body
 
-    def constant(self, blob: Blob) -> int:
-        """The index of a blob among the payload's constants."""
-        return self.constants.setdefault(self.segments.add_blob(blob), len(self.constants) + 1)
+class _Constants:
+    """The payload's table of constant data. Each method gives an index into it; 0 stands for no data."""
 
-    def _id(self, value: Value | None, user: xnnpack.Node) -> int:
+    def __init__(self, segments: Segments):
+        self.entries, self.inline = [Table()], bytearray()
+        self._segments = segments
+        self._indices: dict[str | bytes, int] = {}
+
+    def named(self, blob: Blob, packing: tuple[object, ...] = ()) -> int:
+        name = self._segments.add_named(blob, packing)
+        if name not in self._indices:
+            self._add(name, Table(("Q", 0), ("Q", blob.nbytes), ("", name)))
+        return self._indices[name]
+
+    def inlined(self, blob: Blob) -> int:
+        data = blob.raw().tobytes()
+        if data not in self._indices:
+            self._add(data, Table(("Q", len(self.inline)), ("Q", len(data))))
+            self.inline += data.ljust(padded(len(data), BYTES_ALIGNMENT), b"\0")
+        return self._indices[data]
+
+    def _add(self, key: str | bytes, entry: Table) -> None:
+        self._indices[key] = len(self.entries)
+        self.entries.append(entry)
+
+
+class _Values:
+    """The payload's table of values. The externals come first, so that their ids are their places in the call."""
+
+    def __init__(self, constants: _Constants):
+        self.tables: list[Table] = []
+        self._constants = constants
+        self._shared: dict[Value, int] = {}
+
+    def define_external(self, value: Value, flags: int) -> None:
+        self._shared[value] = self._define(value, external_id=len(self.tables), flags=flags)
+
+    def id(self, node: xnnpack.Node, value: Value | None, position: int | None = None) -> int:
+        """The id of the node's operand at a position, or of its result.
+
+        A constant in the payload gets a new id at each use: the runtime frees a filter by its id, and XNNPACK may
+        reshape a constant in place or drop a scalar that it has fused.
+        """
         if value is None:
             return NO_VALUE
-        # The runtime frees a filter or bias by its id, and XNNPACK may reshape a constant in place or drop a scalar
-        # that it has fused. Such a user gets an id of its own. The others share one, as a loader may copy for each id.
         blob = blob_of(value)
-        alone = blob and (blob.size == 1 or not isinstance(user, xnnpack.Binary | xnnpack.BatchMatrixMultiply))
-        key = (value, user) if alone else value
-        return self._ids[key] if key in self._ids else self._define(key, value, NO_VALUE, 0, user)
+        if blob and position is not None and node.packs(position):
+            return self._define_packed(value, blob, node, node.packing() if position == 1 else ())
+        if blob and value not in self._shared:
+            return self._define(value, data=self._constants.inlined(blob))
+        if value not in self._shared:
+            self._shared[value] = self._define(value)
+        return self._shared[value]
 
-    def _define(self, key: object, value: Value, external_id: int, flags: int, user: xnnpack.Node | None = None) -> int:
-        id = self._ids[key] = len(self._values)
-        blob, dims = blob_of(value), [largest(dim) for dim in shape(value)]
-        quantized = encoding(value, user, self.constant)
-        if quantized:
-            blob = quantized.data
+    def _define_packed(self, value: Value, blob: Blob, node: xnnpack.Node, packing: tuple[object, ...]) -> int:
+        quantized = weight_encoding(value, node, self._constants.named)
+        data = self._constants.named(stored_form(value, blob), packing)
+        return self._define(value, quantized, data=data)
+
+    def _define(
+        self,
+        value: Value,
+        quantized: Encoding | None = None,
+        *,
+        data: int = 0,
+        external_id: int = NO_VALUE,
+        flags: int = 0,
+    ) -> int:
+        id, dims = len(self.tables), [largest(dim) for dim in shape(value)]
+        quantized = quantized or encoding(value)
         tensor = Table(
             ("h", quantized.datatype if quantized else _DATATYPES[dtype(value)]),
             ("I", len(dims)),
             ("[I]", dims),
-            ("I", self.constant(blob) if blob else 0),
+            ("I", data),
             ("I", external_id),
             ("I", flags),
             ("I", id),
         )
-        self._values.append(
+        self.tables.append(
             Table(*(union(2, Table(("", tensor), *quantized.parameters)) if quantized else union(1, tensor)))
         )
         return id

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import count
 from typing import Any
 
 from ..dialects import xnnpack
@@ -15,15 +16,18 @@ _CONCATENATE = {2: 32, 3: 33, 4: 34, 5: 38}
 _TRANSPOSED, _ALIGN_CORNERS, _KEEP_DIMS = 0x1, 0x8, 0x40
 
 
-def node_table(node: xnnpack.Node, handle: int, id_of: Callable[[Value | None], int]) -> Table:
-    """Most tables are the node's own fields, then the ids of its inputs and outputs, then flags."""
+def node_table(node: xnnpack.Node, handle: int, id_of: Callable[[Value | None, int | None], int]) -> Table:
+    """Most tables are the node's own fields, then the ids of its inputs and outputs, then flags.
+
+    `id_of` takes an operand with its position, or a result with None.
+    """
     operands: list[Any] = list(node.operands)
     own: list[Field] = []
     flags = 0
     match node:
         case xnnpack.Concatenate():
-            *first, fifth = [*map(id_of, operands), 0, 0, 0][:5]
-            table = Table(*_uints(node.axis, *first, id_of(node.result), 0, fifth))
+            *first, fifth = [*map(id_of, operands, count()), 0, 0, 0][:5]
+            table = Table(*_uints(node.axis, *first, id_of(node.result, None), 0, fifth))
             return Table(*union(_CONCATENATE[len(operands)], table), ("I", handle))
         case xnnpack.FullyConnected():
             operands, flags = [node.input, node.filter, node.bias], _TRANSPOSED * node.transpose_weights
@@ -53,7 +57,7 @@ def node_table(node: xnnpack.Node, handle: int, id_of: Callable[[Value | None], 
             own = [("f", float(node.alpha))]
         case xnnpack.LeakyRelu():
             own = [("f", float(node.negative_slope))]
-    table = Table(*own, *_uints(*map(id_of, operands), *map(id_of, node.results), flags))
+    table = Table(*own, *_uints(*map(id_of, operands, count()), *(id_of(each, None) for each in node.results), flags))
     limits = ABSENT
     if isinstance(node, xnnpack.Clamping) and (node.output_min, node.output_max) != (None, None):
         limits = ("", Table(*(("f", float(bound)) for bound in node.output_range)))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..dialects import xnnpack
 from ..dialects.blob import Array, Blob
-from ..dialects.constant import blob_of, known
+from ..dialects.constant import known
 from ..dialects.dtypes import F32, I8, U8
 from ..dialects.errors import CompileError
 from ..dialects.types import Value, dtype
@@ -21,44 +21,49 @@ _PER_CHANNEL, _PER_TENSOR, _PER_TOKEN, _PER_GROUP = 1, 2, 3, 4
 class Encoding(NamedTuple):
     datatype: int
     parameters: tuple[Field, Field]
-    data: Blob | None
-    """A constant's bytes as the runtime reads them."""
 
 
-def encoding(value: Value, user: xnnpack.Node | None, index_of: Callable[[Blob], int]) -> Encoding | None:
-    """None for a plain value. A filter or bias takes its scales from `user`; `index_of` stores a constant."""
-    element, data = xnnpack.element_of(value), blob_of(value)
-
-    def per_channel(scales: Blob, axis: int) -> tuple[Field, Field]:
-        return union(_PER_CHANNEL, Table(("[f]", []), ("i", axis), ("I", index_of(scales)), ("I", scales.size)))
-
-    if isinstance(user, xnnpack.Weighted) and user.scales is not None and data is not None:
-        scales = known(user.scales, "the scales")
-        if value is user.bias and (grid := xnnpack.grid_of(user.input)):
-            return Encoding(
-                _QCINT32, per_channel(Blob.derive(scales.shape, F32, lambda a: a * grid.scale, scales), 0), data
-            )
-        match element:
-            case xnnpack.QCInt8():
-                return Encoding(_QCINT8, per_channel(scales, element.data), data)
-            case xnnpack.QCInt4():
-                return Encoding(_QCINT4, per_channel(scales, element.data), _in_half_bytes(data))
-            case xnnpack.QBInt4():
-                fields = ("[f]", []), ("i", 0), ("i", element.data), ABSENT, ("I", index_of(scales)), ("I", scales.size)
-                return Encoding(_QBINT4, union(_PER_GROUP, Table(*fields)), _in_half_bytes(data))
-    if isinstance(element, xnnpack.QDInt8):
-        return Encoding(_QDINT8, union(_PER_TOKEN, Table(("i", element.data))), None)
+def encoding(value: Value) -> Encoding | None:
+    """For a value whose type says all. None for a plain value."""
+    if isinstance(element := xnnpack.element_of(value), xnnpack.QDInt8):
+        return Encoding(_QDINT8, union(_PER_TOKEN, Table(("i", element.data))))
     if dtype(value) not in (I8, U8):
         return None
     scale, zero_point = xnnpack.grid_of(value) or (1.0, 0)
     parameters = union(_PER_TENSOR, Table(("f", scale), ("i", zero_point)))
-    return Encoding(_QINT8 if dtype(value) is I8 else _QUINT8, parameters, data)
+    return Encoding(_QINT8 if dtype(value) is I8 else _QUINT8, parameters)
 
 
-def _in_half_bytes(filter: Blob) -> Blob:
+def weight_encoding(value: Value, node: xnnpack.Node, index_of: Callable[[Blob], int]) -> Encoding | None:
+    """For a filter or bias that takes its scales from its node. `index_of` stores a table of scales."""
+    if not isinstance(node, xnnpack.Weighted) or node.scales is None:
+        return None
+    scales = known(node.scales, "the scales")
+
+    def per_channel(scales: Blob, axis: int) -> tuple[Field, Field]:
+        return union(_PER_CHANNEL, Table(("[f]", []), ("i", axis), ("I", index_of(scales)), ("I", scales.size)))
+
+    if value is node.bias and (grid := xnnpack.grid_of(node.input)):
+        return Encoding(_QCINT32, per_channel(Blob.derive(scales.shape, F32, lambda a: a * grid.scale, scales), 0))
+    match element := xnnpack.element_of(value):
+        case xnnpack.QCInt8():
+            return Encoding(_QCINT8, per_channel(scales, element.data))
+        case xnnpack.QCInt4():
+            return Encoding(_QCINT4, per_channel(scales, element.data))
+        case xnnpack.QBInt4():
+            fields = ("[f]", []), ("i", 0), ("i", element.data), ABSENT, ("I", index_of(scales)), ("I", scales.size)
+            return Encoding(_QBINT4, union(_PER_GROUP, Table(*fields)))
+    return None
+
+
+def stored_form(value: Value, data: Blob) -> Blob:
+    """A constant's bytes as the runtime reads them: 4-bit values go two to a byte."""
+
     def pack(values: Array) -> Array:
         if values.min() < -8 or values.max() > 7:
             raise CompileError("a 4-bit filter holds a value outside [-8, 7]")
         return packed(values)
 
-    return Blob.derive((filter.shape[0], filter.shape[1] // 2), U8, pack, filter)
+    if not isinstance(xnnpack.element_of(value), xnnpack.QCInt4 | xnnpack.QBInt4):
+        return data
+    return Blob.derive((data.shape[0], data.shape[1] // 2), U8, pack, data)

@@ -18,7 +18,7 @@ from ..dialects.regions import captured
 from ..dialects.sizes import is_static
 from ..dialects.types import Value, shape
 from ..dialects.xnnpack import Node, Subgraph
-from ..dialects.xnnpack.subgraph import MAX_EXTERNALS
+from ..dialects.xnnpack.subgraph import MAX_EXTERNALS, large_unpacked_constants
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def _within_limit(nodes: list[Node]) -> list[list[Node]]:
     """Halves a group until each part has few enough inputs and outputs for one call."""
     inside = set(nodes)
     inputs = {value for node in nodes for value in node.operands if value.owner not in inside and not blob_of(value)}
-    if len(inputs) + len(_outputs(nodes)) <= MAX_EXTERNALS:
+    if len(inputs) + len(large_unpacked_constants(nodes)) + len(_outputs(nodes)) <= MAX_EXTERNALS:
         return [nodes] if nodes else []
     return _within_limit(nodes[: len(nodes) // 2]) + _within_limit(nodes[len(nodes) // 2 :])
 

@@ -9,7 +9,7 @@ from ..schema import SchemaOp
 from ..shapes import agree, expect
 from ..sizes import Shape
 from ..types import Value, dtype, is_encoded, rank, shape
-from .quantized import Grid, grid_of
+from .quantized import Grid, element_of, grid_of
 
 MAX_RANK = 6
 FLOATS = (F32, F16, BF16)
@@ -27,6 +27,21 @@ class Node(SchemaOp):
     def infer(self) -> Shape:
         """The shape of the result; raises VerifyException for arguments that the runtime does not take."""
         return shape(self.input)
+
+    def packs(self, position: int) -> bool:
+        """Whether XNNPACK copies a constant at this operand into a layout of its own when the model loads.
+
+        Any other constant is read where it lies, on every call.
+        """
+        return False
+
+    def packing(self) -> tuple[object, ...]:
+        """All that the packed copy of the second operand depends on, besides that operand's bytes.
+
+        XNNPACK's weights cache shares one copy among all nodes of a process that agree in this. Each item has a
+        `str` that is the same in every process.
+        """
+        return self.name, shape(self.operands[1]), *map(element_of, (*self.operands[:2], self.result))
 
     def check_grids(self, inputs: list[Grid], result: Grid) -> None:
         """The limits on scales and zero points, when all values are qint8."""

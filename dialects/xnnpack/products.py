@@ -10,6 +10,7 @@ from ..schema import schema_op
 from ..shapes import expect, matmul, spread, windows
 from ..sizes import Dim, Shape, differ
 from ..types import Value, dtype, is_encoded, rank, shape
+from .movement import Pad
 from .node import Clamping, Node, expect_numbers, expect_ratio
 from .quantized import (
     GROUP_MULTIPLE,
@@ -37,6 +38,14 @@ class Weighted(Clamping):
 
     channel_axis: ClassVar[int] = 0
     """The axis of the filter that counts output channels."""
+
+    def packs(self, position: int) -> bool:
+        return position > 0
+
+    def packing(self) -> tuple[object, ...]:
+        """The cache tells biases apart by itself only beside an f32 filter; other kernels hide the bias from it."""
+        hidden = [self.scales, None if dtype(self.filter) is F32 else self.bias]
+        return *super().packing(), *(blob and blob.digest for blob in map(blob_of, hidden))
 
     def check_elements(self) -> None:
         if is_encoded(self.filter):
@@ -101,6 +110,9 @@ class FullyConnected(Weighted):
     )
     transpose_weights: bool
 
+    def packing(self) -> tuple[object, ...]:
+        return *super().packing(), self.transpose_weights
+
     def check_form(self, input: Any, filter: Any) -> None:
         expect(not self.transpose_weights, "a quantized filter cannot be transposed")
         if dtype(self.input) is F32:
@@ -129,6 +141,12 @@ class BatchMatrixMultiply(Node):
     other: Value
     transpose_b: bool
 
+    def packs(self, position: int) -> bool:
+        return position == 1
+
+    def packing(self) -> tuple[object, ...]:
+        return *super().packing(), self.transpose_b
+
     def infer(self) -> Shape:
         expect(min(rank(self.input), rank(self.other)) >= 2, "both sides need at least two axes")
         *batch, rows, columns = shape(self.other)
@@ -151,6 +169,15 @@ class Convolution(Weighted):
     groups: int
     group_input_channels: int
     group_output_channels: int
+
+    def packing(self) -> tuple[object, ...]:
+        """The geometry counts only where it chooses the kernel, so that the bands of one image share a filter."""
+        choices: list[object] = [self.groups]
+        if self.kernel == (1, 1):  # dense, this is a matrix product; XNNPACK may take the padding from a pad node
+            choices += [self.stride == (1, 1), any(self.padding), isinstance(self.input.owner, Pad)]
+        if isinstance(element_of(self.input), QDInt8):  # made unsigned if all its users are of one kind
+            choices += [len({use.operation.name for use in self.input.uses}) == 1]
+        return *super().packing(), *choices
 
     def check_form(self, input: Any, filter: Any) -> None:
         expect(isinstance(filter, QCInt8), "a convolution's quantized filter must be qcint8")
@@ -211,6 +238,10 @@ class ConvTranspose2d(Convolution):
     """A transposed convolution with the filter [groups · outputs, height, width, inputs], not flipped."""
 
     name, code = "xnnpack.conv_transpose2d", 39
+
+    def packing(self) -> tuple[object, ...]:
+        """The filter is split into one part for each offset within a stride."""
+        return *super().packing(), self.stride, self.dilation
 
     def output_size(self, size: Dim, axis: int, padding: int) -> Dim:
         expect(self.adjustment[axis] < self.stride[axis], "the adjustment must be below the stride")

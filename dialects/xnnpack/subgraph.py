@@ -1,5 +1,6 @@
 """The region that becomes one delegate call."""
 
+from collections.abc import Iterable
 from typing import Self
 
 from xdsl.irdl import IRDLOperation, irdl_op_definition, region_def, traits_def, var_result_def
@@ -10,11 +11,19 @@ from xdsl.traits import RecursiveMemoryEffect
 from ..constant import blob_of
 from ..regions import YieldOp, captured, parse_result_types, print_result_types, verify_yield, yielded
 from ..shapes import expect
-from ..types import Value
+from ..types import Value, nbytes
 from .node import Node
 from .quantized import QDInt8, element_of
 
 MAX_EXTERNALS = 4096
+_LARGEST_INLINE = 256
+"""In bytes. A smaller constant takes less room inside each payload that reads it than as an argument of the call."""
+
+
+def large_unpacked_constants(nodes: Iterable[Node]) -> list[Value]:
+    """The constants that are best passed to the call like inputs, so that the file holds each once."""
+    unpacked = (value for node in nodes for position, value in enumerate(node.operands) if not node.packs(position))
+    return [value for value in dict.fromkeys(unpacked) if blob_of(value) and nbytes(value) > _LARGEST_INLINE]
 
 
 @irdl_op_definition
@@ -40,8 +49,15 @@ class Subgraph(IRDLOperation):
 
     @property
     def inputs(self) -> list[Value]:
-        """The values that the call receives. Constants are part of the payload instead."""
+        """The values that are computed outside."""
         return [value for value in captured(self) if blob_of(value) is None]
+
+    @property
+    def arguments(self) -> list[Value]:
+        """What the call receives: the inputs, and the large unpacked constants for which there is room."""
+        inputs, constants = self.inputs, large_unpacked_constants(self.nodes)
+        room = MAX_EXTERNALS - len(inputs) - len(self.results)
+        return inputs + sorted(constants, key=nbytes, reverse=True)[:room]
 
     def verify_(self) -> None:
         verify_yield(self, self.body, Yield)
