@@ -1,8 +1,12 @@
 """A module's methods, and the attributes that say how a caller's values map to their arguments and results."""
 
+from collections import defaultdict
+
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, ModuleOp, StringAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute
+
+from . import prim
 
 CHANNELS_LAST = "prim.channels_last"
 """On an argument: the caller passes a channels-last NCHW tensor, and the argument is its memory, as NHWC."""
@@ -35,3 +39,13 @@ def written_inputs(method: FuncOp) -> list[int]:
 def nesting(method: FuncOp, key: str) -> str | None:
     attribute = method.attributes.get(key)
     return attribute.data if isinstance(attribute, StringAttr) else None
+
+
+def shared_state(module: ModuleOp) -> list[dict[FuncOp, prim.ReadState]]:
+    """For each buffer that several methods use, the read of it in each of them."""
+    reads: defaultdict[str, dict[FuncOp, prim.ReadState]] = defaultdict(dict)
+    for method in methods(module):
+        for op in method.walk():
+            if isinstance(op, prim.ReadState):
+                reads[op.key][method] = op
+    return [by_method for by_method in reads.values() if len(by_method) > 1]

@@ -17,7 +17,8 @@ from xdsl.utils.exceptions import VerifyException
 
 from . import dtypes, shapes
 from .arguments import ArgumentAttr, LiteralType, parse_value
-from .constant import BlobAttr, Constant, blob_of
+from .blob import Blob
+from .constant import BlobAttr, Constant, blob_of, known
 from .quantization import ChooseQparams, Dequantize, Quantize
 from .regions import YieldOp, parse_result_types, print_result_types, verify_yield
 from .schema import SchemaOp, schema_op
@@ -111,6 +112,15 @@ class ReadState(SchemaOp):
         expect(blob_of(self.initial), "the initial value must be a constant")
         expect_result(self, self.initial.type)
 
+    @property
+    def blob(self) -> Blob:
+        return known(self.initial, "the initial value")
+
+    @property
+    def starts_at_zero(self) -> bool:
+        """Whether every bit of the initial value is 0, as in memory that was just allocated."""
+        return not self.blob.raw().any()
+
 
 @schema_op
 class WriteState(SchemaOp):
@@ -121,6 +131,11 @@ class WriteState(SchemaOp):
     pure = False
     state: Value
     value: Value
+
+    @property
+    def key(self) -> str:
+        assert isinstance(self.state.owner, ReadState)
+        return self.state.owner.key
 
     def check(self) -> None:
         expect(isinstance(self.state.owner, ReadState), "the state must come from prim.read_state")

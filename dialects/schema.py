@@ -175,6 +175,10 @@ class SchemaOp(IRDLOperation):
     def check(self) -> None:
         """Raise VerifyException if the arguments and results do not fit each other."""
 
+    def runtime_features(self) -> set[str]:
+        """What the op needs that not every version of the runtime has, by the names in `targets/executorch`."""
+        return set()
+
     def verify_(self) -> None:
         _verify_order(self)
         slots = {*range(len(self.leading)), *(i for each in self.properties.values() for i in each.slots)}

@@ -17,6 +17,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects.files import replacing
 from ..emitter import emit
+from ..targets import runtimes
 from .ir_files import IrWriter
 from .recipe import IMPORT, ExtraPasses, Observer, Recipe, recipe_of
 from .sources import Source, require_plannable_inputs, source_of
@@ -75,6 +76,7 @@ def compile(
     exact_nonfinite: bool = False,
     target: Literal["host", "x86-64", "arm64"] = "host",
     optimize: Literal["speed", "size"] = "speed",
+    runtime: str = runtimes.DEFAULT,
     quantize: str | None = None,
     calibration: Any = None,
     quantize_embeddings: bool = True,
@@ -88,8 +90,10 @@ def compile(
             `import_model`; or a dict of methods, each a program, a .pt2 or a pair (module, example_args).
         example_args, example_kwargs, dynamic_shapes: as for torch.export.export. Each dynamic size needs a maximum.
         exact_nonfinite: keep torch's results for NaN and infinity, at some cost in speed.
-        target: the processor that convolution algorithms are chosen for. The file runs on any.
+        target: the processor that the file is tuned for. With "arm64" it is for Arm alone, as it has no guards
+            against x86's faults on special values.
         optimize: "size" leaves out rewrites that make weights larger.
+        runtime: the oldest version of ExecuTorch that the file must run on: "1.4", "1.5" or "1.6".
         quantize, calibration, quantize_embeddings: the scheme, its sample inputs, and whether tables take part.
         passes: further passes, by name or as instances. A list runs first; a dict maps a stage to what follows it.
         dump_ir: a folder that receives the IR after each pass.
@@ -98,6 +102,7 @@ def compile(
         exact_nonfinite=exact_nonfinite,
         target=target,
         optimize=optimize,
+        runtime=runtime,
         quantize=quantize,
         calibration=calibration,
         quantize_embeddings=quantize_embeddings,

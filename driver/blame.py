@@ -23,6 +23,7 @@ from ..emitter import emit
 from ..importer.origins import origin_of
 from ..interpreter import Machine, interpret
 from ..transforms.patterns import Options
+from ..transforms.speed.targets import resolve
 from .child import Child
 from .distance import distance, worst
 from .eager import Eager
@@ -62,8 +63,11 @@ class Investigation:
             yield "the IR is right after every pass, so the difference arises in the file or on the runtime"
             command = ["xdsl-xnnpack", "verify", "{}", "--inputs", "{inputs}", *_flags(self.recipe.options)]
             yield from self._narrow(self.start, self._wrong_on_runtime, reproducer, command)
-        if not self.recipe.options.exact_nonfinite and any(map(_has_nonfinite, [*self.calls, *self.expected])):
+        options, nonfinite = self.recipe.options, any(map(_has_nonfinite, [*self.calls, *self.expected]))
+        if nonfinite and not options.exact_nonfinite:
             yield "the inputs or outputs hold NaN or infinity, which only exact_nonfinite (--exact-nonfinite) keeps"
+        if nonfinite and options.target == "arm64" and resolve("host").name != "arm64":
+            yield "a file for arm64 has no guards against x86's faults on NaN and infinity; verify those without it"
 
     def _is_wrong(self, module: ModuleOp) -> bool:
         machine = Machine(module)
@@ -157,6 +161,8 @@ def _flags(options: Options) -> list[str]:
         options.target,
         "--optimize",
         options.optimize,
+        "--runtime",
+        options.runtime,
         *["--exact-nonfinite"] * options.exact_nonfinite,
     ]
 

@@ -22,6 +22,11 @@ if TYPE_CHECKING:
     from .recipe import Observer
     from .signatures import Signature
 
+_UNSAFE = (
+    "the first release of xdsl-xnnpack wrote this file, and it is unsafe on a phone, where XNNPACK's weights cache "
+    "can make it crash or give wrong results; compile the model again"
+)
+
 
 def run_command(arguments: Namespace) -> None:
     commands = {
@@ -65,6 +70,12 @@ def _compile(arguments: Namespace, progress: Progress) -> Iterator[object]:
 
 
 def _verify(arguments: Namespace, progress: Progress) -> Iterator[object]:
+    if arguments.model.suffix.lower() == ".pte":
+        from .pte import read_file
+
+        with _about(arguments.model):
+            reason = "verify takes the .pt2 or .mlir, as a .pte holds no model to compare with"
+            raise ValueError(_UNSAFE if read_file(arguments.model).needs_cache_off else reason)
     yield _verified(_build(arguments, progress), arguments, progress)
 
 
@@ -130,6 +141,8 @@ def _run(arguments: Namespace, progress: Progress) -> Iterator[object]:
 
     with _about(None):
         model = load(arguments.model, threads=arguments.threads)
+    if model._loaded.contents.needs_cache_off:
+        progress.warn(f"{arguments.model}: {_UNSAFE}")
     name, flat = _one_call(arguments, {name: each.signature for name, each in model.methods.items()}, {})
     method, times = model.methods[name], []
     progress(f"running {name}")
@@ -196,6 +209,7 @@ def _build(arguments: Namespace, progress: Progress, observers: Sequence[Observe
             exact_nonfinite=arguments.exact_nonfinite,
             target=arguments.target,
             optimize=arguments.optimize,
+            runtime=arguments.runtime,
             quantize=arguments.quantize,
             calibration=calibration,
             quantize_embeddings=arguments.quantize_embeddings,

@@ -71,7 +71,7 @@ def _graph(method: FuncOp, report: MethodReport) -> list[dict[str, Any]]:
             positions[op] = len(nodes)
             nodes.append(_end("state", op.key, op.result, []))
         elif isinstance(op, prim.WriteState):
-            nodes.append(_end("new state", getattr(op.state.owner, "key", ""), op.value, sources(op.value)))
+            nodes.append(_end("new state", op.key, op.value, sources(op.value)))
         elif op in described:
             feeds = sorted({position for value in op.operands for position in sources(value)})
             positions[op] = len(nodes)

@@ -24,7 +24,8 @@ from .api import CompileResult
 from .eager import Eager
 from .pte import Reader
 from .report import place_of, running_ops
-from .runtime import Model, binding
+from .runtime import Model
+from .runtime_internals import thread_count
 from .tabular import module_at, table
 
 UNTRACED = "(not traced)"
@@ -91,7 +92,7 @@ def measure(
 ) -> Profile:
     (function,) = (each for each in methods(result.module) if each.sym_name.data == method)
     ms = _time_calls(Model(result.buffer, threads), method, flat, repeat)
-    threads = int(binding()._threadpool_get_thread_count())
+    threads = thread_count()
     events = _trace(result.buffer, method, flat, repeat)
     kinds = [f"{event.kind} (kernel)" if event.is_kernel else event.kind for event in events]
     modules = [UNTRACED if op is None else module_at(Origin.of(op).module, depth) for op in _ops_of(events, function)]

@@ -15,11 +15,16 @@ class Progress:
     def __init__(self, activity: str):
         self._activity, self._start = activity, time.monotonic()
         self._terminal = sys.stderr
+        self._warnings: list[str] = []
         self._done = threading.Event()
         self._ticker = threading.Thread(target=self._tick, daemon=True)
 
     def __call__(self, activity: str) -> None:
         self._activity = activity
+
+    def warn(self, message: str) -> None:
+        """Shown once the line is gone, whether or not the work succeeds."""
+        self._warnings.append(message)
 
     def __enter__(self) -> Self:
         if self._terminal.isatty():
@@ -30,6 +35,8 @@ class Progress:
         self._done.set()
         if self._ticker.is_alive():
             self._ticker.join()
+        for message in self._warnings:
+            print(f"xdsl-xnnpack: warning: {message}", file=self._terminal)
 
     def _tick(self) -> None:
         width = shutil.get_terminal_size().columns - 1

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import mmap
+import os
 import struct
 from dataclasses import dataclass
 from typing import Any
@@ -26,7 +28,29 @@ class Plan:
     """In bytes: activations, and then state if there is any."""
 
 
+@dataclass(frozen=True)
+class Contents:
+    plans: list[Plan]
+    """Without the second copies that methods with null values have."""
+    runtime: str | None
+    """The oldest version that runs the file, if the file says."""
+    needs_cache_off: bool
+    """Whether it is from the first release, whose files are wrong or crash with XNNPACK's weights cache on."""
+
+
 def read_plans(data: Any) -> list[Plan]:
+    return read_contents(data).plans
+
+
+def read_file(path: str | os.PathLike[str]) -> Contents:
+    with open(path, "rb") as stream:
+        if not os.fstat(stream.fileno()).st_size:
+            return read_contents(b"")
+        with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            return read_contents(data)
+
+
+def read_contents(data: Any) -> Contents:
     """Raises ValueError unless the bytes or memory map `data` hold a whole .pte."""
     if data[4:8] != b"ET12":
         hint = "; compile it first" if data[:2] == b"PK" else ""
@@ -38,14 +62,16 @@ def read_plans(data: Any) -> list[Plan]:
         spans = [(base + each.number(0, "Q"), each.number(1, "Q")) for each in program.tables(4)]
         if any(start + size > len(data) for start, size in spans if size):
             raise IndexError
-        described: dict[str, Any] = {}
+        stored: dict[str, Any] = {}
         for entry in program.tables(7):
             if entry.text(0) == signature.KEY:
                 start, size = spans[entry.number(1, "I")]
                 stored = json.loads(data[start : start + size])
-                described = stored["methods"] if stored["version"] == signature.VERSION else {}
-        return [_plan(each, described) for each in program.tables(1)]
-    except (struct.error, LookupError, TypeError, ValueError):
+        described = stored["methods"] if stored and stored["version"] <= signature.VERSION else {}
+        copies = {each.get("non_null") for each in described.values()}
+        plans = [_plan(each, described) for each in program.tables(1) if each.text(0) not in copies]
+        return Contents(plans, stored.get("runtime"), stored.get("version") == 1)
+    except (struct.error, AttributeError, LookupError, TypeError, ValueError):
         raise ValueError("the file is truncated or damaged") from None
 
 

@@ -13,6 +13,7 @@ from xdsl.universe import Universe
 from xdsl.utils.exceptions import ParseError
 
 from ..dialects.errors import CompileError
+from ..targets import runtimes
 from ..transforms import pipeline
 from ..transforms.patterns import Options
 from .ir_files import check_ir
@@ -71,13 +72,16 @@ def recipe_of(
     exact_nonfinite: bool = False,
     target: Any = "host",
     optimize: Any = "speed",
+    runtime: str = runtimes.DEFAULT,
     quantize: str | None = None,
     calibration: Any = None,
     quantize_embeddings: bool = True,
     passes: ExtraPasses = (),
 ) -> Recipe:
     """Checks the keywords of `compile` before any slow work."""
-    options = Options(exact_nonfinite=exact_nonfinite, target=target, optimize=optimize)
+    options = Options(
+        exact_nonfinite=exact_nonfinite, target=target, optimize=optimize, runtime=runtimes.named(runtime).name
+    )
     for name, hint in get_type_hints(Options).items():
         allowed = (False, True) if hint is bool else get_args(hint)
         if allowed and getattr(options, name) not in allowed:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr
@@ -16,9 +16,10 @@ from ..dialects import prim, xnnpack
 from ..dialects.aten import AtenOp
 from ..dialects.constant import blob_of
 from ..dialects.locations import Origin
-from ..dialects.methods import methods
+from ..dialects.methods import methods, shared_state
 from ..dialects.sizes import largest
 from ..dialects.types import dtype, is_tensor, members, nbytes, shape
+from ..targets import runtimes
 from ..transforms.patterns import DECLINED, Options, why_declined
 from ..transforms.speed.targets import resolve
 from .pte import read_plans
@@ -57,6 +58,8 @@ class MethodReport:
     state_bytes: int
     kernels: list[str]
     """The kernels that an app must link."""
+    non_null_method: str | None = None
+    """What Java and Swift call instead, if the method takes a string or None, or gives None."""
 
     def on(self, place: Place) -> list[OpReport]:
         return [each for each in self.ops if each.runs_on == place]
@@ -74,6 +77,26 @@ class MethodReport:
 
 
 @dataclass(frozen=True)
+class SharedState:
+    """Buffers that several methods have in common."""
+
+    methods: list[str]
+    buffers: list[str]
+    bytes: int
+    starts_at_zero: bool
+    """Otherwise, loading one of the methods writes the initial values again."""
+
+    def summary(self) -> Iterator[str]:
+        first = "" if self.starts_at_zero else ", and load every method before calling any"
+        names = f"{', '.join(self.methods[:-1])} and {self.methods[-1]}"
+        state = f"{counted(len(self.buffers), 'written buffer')} ({in_units(self.bytes)})"
+        yield f"{names} share {state}, and are silently wrong unless they share their memory:"
+        yield f"  Python: use xdsl_xnnpack.load; or Runtime.load_program{first}"
+        yield f"  C++: give Module share_memory_arenas = true{first}"
+        yield "  Java, Kotlin and Swift cannot: compile one method, or pass the tensors from one method to the next"
+
+
+@dataclass(frozen=True)
 class Report:
     target: str
     file_bytes: int
@@ -81,14 +104,27 @@ class Report:
     """From the exported program to the bytes of the file."""
     methods: list[MethodReport]
     quantization: str | None
+    runtime: str = runtimes.DEFAULT
+    """The oldest version of ExecuTorch that runs the file. It may be older than the one that was asked for."""
+    shared_state: list[SharedState] = field(default_factory=list)
 
     def __str__(self) -> str:
         return "\n".join([*(line for each in self.methods for line in each.summary()), *self.totals()])
 
     def totals(self) -> Iterator[str]:
+        for each in self.shared_state:
+            yield from each.summary()
+        for method in filter(lambda each: each.non_null_method, self.methods):
+            yield (
+                f"from Java, Kotlin or Swift, call {method.non_null_method}: it is {method.name} without the "
+                "string and None inputs and the None outputs"
+            )
         if self.quantization:
             yield self.quantization
-        yield f"{in_units(self.file_bytes)}, tuned for {self.target}, compiled in {self.seconds:.2f} s"
+        yield (
+            f"{in_units(self.file_bytes)}, for ExecuTorch {self.runtime} or later, tuned for {self.target}, "
+            f"compiled in {self.seconds:.2f} s"
+        )
 
 
 def report_of(module: ModuleOp, buffer: bytes, options: Options, seconds: float, quantization: object) -> Report:
@@ -100,11 +136,32 @@ def report_of(module: ModuleOp, buffer: bytes, options: Options, seconds: float,
             plan.arenas[0],
             sum(plan.arenas[1:]),
             sorted(plan.kernels),
+            plan.signature["non_null"],
         )
         for method, plan in zip(methods(module), read_plans(buffer))
     ]
     summary = None if quantization is None else str(quantization)
-    return Report(resolve(options.target).name, len(buffer), seconds, described, summary)
+    target, runtime = resolve(options.target).name, runtimes.oldest_for(module).name
+    return Report(target, len(buffer), seconds, described, summary, runtime, _shared_state(module))
+
+
+def _shared_state(module: ModuleOp) -> list[SharedState]:
+    """One entry for each set of methods that have written buffers in common."""
+    written = {op.key for op in module.walk() if isinstance(op, prim.WriteState)}
+    groups: defaultdict[tuple[str, ...], list[prim.ReadState]] = defaultdict(list)
+    for reads in shared_state(module):
+        read = next(iter(reads.values()))
+        if read.key in written:
+            groups[tuple(method.sym_name.data for method in reads)].append(read)
+    return [
+        SharedState(
+            list(names),
+            [each.key for each in reads],
+            sum(each.blob.nbytes for each in reads),
+            all(each.starts_at_zero for each in reads),
+        )
+        for names, reads in groups.items()
+    ]
 
 
 def running_ops(method: FuncOp) -> list[Operation]:

@@ -4,24 +4,24 @@ from __future__ import annotations
 
 import gc
 import io
-import mmap
 import os
 import sys
 import threading
 import weakref
 from collections.abc import Sequence
-from functools import cache
-from importlib import import_module
+from importlib.metadata import version
 from typing import Any, ClassVar
 
-from .pte import Plan, read_plans
+from ..targets.runtimes import release
+from . import runtime_internals
+from .pte import Contents, read_contents, read_file
 from .signatures import Signature
 
 _STDERR = threading.RLock()
 
 
 def load(file: str | os.PathLike[str] | bytes, *, threads: int | None = None) -> Model:
-    """Load a .pte from a path or from its bytes.
+    """Load a .pte from a path or from its bytes, with XNNPACK's weights cache on, as a phone has it.
 
     `threads` sets the runtime's thread pool, which all models of the process share. By default it stays as it is.
     """
@@ -36,18 +36,8 @@ class Model:
     """Calling it calls `forward`. Each method is an attribute, and an entry of `methods`."""
 
     def __init__(self, file: str | bytes, threads: int | None = None, **options: Any):
-        name = file if isinstance(file, str) else "the buffer"
-        try:
-            plans = _plans(file)
-        except ValueError as error:
-            raise ValueError(f"{name}: {error}") from None
-        runtime = binding()
-        with _Explained(ValueError, f"{name}: the runtime cannot load this file"):
-            _set_threads(threads)
-            read = runtime._load_program if isinstance(file, str) else runtime._load_program_from_buffer
-            program = read(file, program_verification=runtime.Verification.InternalConsistency, **options)
-        self._loaded = _Loaded(name, file, program, plans)
-        self._loaded.load_methods()
+        self._loaded = _Loaded(file, threads, options)
+        plans = self._loaded.contents.plans
         self.methods = {plan.name: Method(self._loaded, Signature(plan.name, plan.signature)) for plan in plans}
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
@@ -67,7 +57,7 @@ class Model:
     def reset(self) -> None:
         """Put every buffer that the model writes, such as a KV cache, back to its initial value."""
         if self._loaded.stateful:
-            self._loaded.load_methods()
+            self._loaded.load()
 
 
 class Method:
@@ -88,38 +78,68 @@ class Method:
     def _execute(self, flat: Sequence[Any]) -> list[Any]:
         """As the file does it: flat inputs; written inputs and then flat outputs."""
         inputs, name = self.signature.prepare(flat), self.signature.method
-        if not self._loaded.methods:
-            self._loaded.load_methods()
+        program = self._loaded.program or self._loaded.load()
         # A string can only be the one that was fixed at export, and the runtime takes none.
         inputs = [None if isinstance(each, str) else each for each in inputs]
         with _Explained(RuntimeError, f"{name} failed in the runtime"):
-            return self._loaded.methods[name](inputs)
+            return program.load_method(name).execute(inputs)
 
 
 class _Loaded:
-    """The runtime's objects. Its methods point into the program and the bytes without keeping them alive."""
+    """A file, and the runtime's program for it, which owns the methods and their memory."""
 
     live: ClassVar[weakref.WeakSet[_Loaded]] = weakref.WeakSet()
 
-    def __init__(self, name: str, file: str | bytes, program: Any, plans: list[Plan]):
-        self.methods: dict[str, Any] = {}
-        self.name, self.program, self.file, self.plans = name, program, file, plans
-        self.stateful = any(plan.signature["stateful"] for plan in plans)
+    def __init__(self, file: str | bytes, threads: int | None, options: dict[str, Any]):
+        self.name = file if isinstance(file, str) else "the buffer"
+        self.program: Any = None
+        self._source = self._held_open(file) if isinstance(file, str) else file
+        self._options = options
+        try:
+            self.contents = read_file(self._source) if isinstance(self._source, str) else read_contents(self._source)
+            require_installed_runtime(self.contents)
+        except ValueError as error:
+            raise ValueError(f"{self.name}: {error}") from None
+        self.stateful = any(plan.signature["stateful"] for plan in self.contents.plans)
+        with _Explained(ValueError, f"{self.name}: the runtime cannot load this file"):
+            _set_threads(threads)
+        self.load()
         self.live.add(self)
 
-    def load_methods(self) -> None:
-        """All at once: they share their memory, and loading one writes its initial state there."""
-        self.methods = {}
-        with _Explained(ValueError, f"{self.name}: the runtime cannot load this file"):
-            self.methods = {plan.name: self.program.load_method(plan.name) for plan in self.plans}
+    def _held_open(self, path: str) -> str:
+        """A path that leads to the same data at every `load`, even after the file is replaced or deleted."""
+        stream = open(path, "rb")  # noqa: SIM115
+        weakref.finalize(self, stream.close)
+        return path if os.name == "nt" else f"/dev/fd/{stream.fileno()}"
 
-    def __del__(self) -> None:
-        self.methods = {}
+    def load(self) -> Any:
+        """A new program, whose memory starts as zeros, and all its methods, each of which writes its initial state."""
+        from executorch.runtime import Runtime
+
+        with (
+            _Explained(ValueError, f"{self.name}: the runtime cannot load this file"),
+            runtime_internals.weights_cache(not self.contents.needs_cache_off),
+        ):
+            program = Runtime.get().load_program(self._source, **self._options)
+            for plan in self.contents.plans:
+                program.load_method(plan.name)
+        self.program = program
+        return program
+
+
+def require_installed_runtime(contents: Contents) -> None:
+    installed = version("executorch")
+    if contents.runtime and release(contents.runtime) > release(installed):
+        usable = ".".join(map(str, release(installed)))
+        raise ValueError(
+            f"the file needs ExecuTorch {contents.runtime}, and {installed} is installed; "
+            f'to run it here, compile with runtime="{usable}" (--runtime {usable})'
+        )
 
 
 def _set_threads(count: int | None) -> None:
     """A method that was loaded with the old pool would hang, so all are dropped, and load again when called."""
-    if count is None or count == binding()._threadpool_get_thread_count():
+    if count is None or count == runtime_internals.thread_count():
         return
     if _Loaded.live:
         gc.collect()
@@ -130,24 +150,8 @@ def _set_threads(count: int | None) -> None:
                 f"model that is loaded ({each.name}); delete that model first, or load both with the same threads"
             )
     for each in _Loaded.live:
-        each.methods = {}
-    binding()._unsafe_reset_threadpool(count)
-
-
-@cache
-def binding() -> Any:
-    """The extension module behind executorch.runtime, which would import ExecuTorch's whole compiler first."""
-    return import_module(f"executorch.extension.pybindings.{'portable_lib' if os.name == 'nt' else '_C'}")
-
-
-def _plans(file: str | bytes) -> list[Plan]:
-    if isinstance(file, bytes):
-        return read_plans(file)
-    with open(file, "rb") as stream:
-        if not os.fstat(stream.fileno()).st_size:
-            return read_plans(b"")
-        with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            return read_plans(data)
+        each.program = None
+    runtime_internals.set_thread_count(count)
 
 
 class _Explained:

@@ -23,9 +23,10 @@ from .child import Child, RuntimeFailure
 from .distance import worst
 from .eager import Eager
 from .inputs import Calls, calls_by_method, copied, made_up
-from .pte import read_plans
+from .pte import read_contents
 from .recipe import Recipe
 from .report import counted
+from .runtime import require_installed_runtime
 from .signatures import Signature
 from .sources import Source
 
@@ -66,7 +67,9 @@ def verify(
     """A model that came as IR, or that was quantized here, is held against the interpreter on its first IR."""
     if tolerance is not None and not 0 <= tolerance < math.inf:
         raise ValueError(f"the tolerance must be a number such as 1e-3, not {tolerance!r}")
-    plans = {plan.name: plan for plan in read_plans(buffer)}
+    contents = read_contents(buffer)
+    require_installed_runtime(contents)
+    plans = {plan.name: plan for plan in contents.plans}
     signatures = {name: Signature(name, plan.signature) for name, plan in plans.items()}
     if inputs is None:
         examples = source.example_inputs()

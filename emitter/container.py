@@ -7,9 +7,10 @@ import struct
 from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects.errors import CompileError, Declined
-from ..dialects.methods import methods
+from ..dialects.methods import methods, shared_state
 from . import signature
 from .method import Method, Shared
+from .nulls import non_null_names
 from .segments import SLACK, Segments
 from .tables import ABSENT, Table, serialize
 from .xn01 import payload
@@ -20,7 +21,8 @@ _PAGE = 4096
 
 def emit(module: ModuleOp) -> bytes:
     """The file for a partitioned module. The same module always gives the same bytes."""
-    functions, shared = methods(module), Shared()
+    functions = methods(module)
+    shared = Shared({read.key for reads in shared_state(module) for read in reads.values()})
     if not functions:
         raise CompileError("the module has no function")
     try:
@@ -40,12 +42,15 @@ def emit(module: ModuleOp) -> bytes:
         segments.append((start, max((span.offset + span.size + SLACK for span in spans), default=0) - start))
 
     payloads: dict[bytes, int] = {}
-    tables = [
-        plan.table([payloads.setdefault(payload(*call, data), len(payloads)) for call in plan.delegate_calls])
+    delegates = {
+        plan.name: [payloads.setdefault(payload(*call, data), len(payloads)) for call in plan.delegate_calls]
         for plan in plans
-    ]
+    }
+    second_names = non_null_names(module)
+    tables = [plan.table(delegates[plan.name]) for plan in plans]
+    tables += [plan.table(delegates[plan.name], second_names[plan.name]) for plan in plans if plan.name in second_names]
     named = {name: (span.offset, span.size + SLACK) for name, span in data.named.items()}
-    described = data.add(signature.signature(functions))
+    described = data.add(signature.signature(module))
     named[signature.KEY] = described.offset, described.size
 
     program = Table(

@@ -22,6 +22,7 @@ from ..dialects.sizes import is_static
 from ..dialects.types import BoolType, FloatType, Value, dtype, is_tensor, members, nbytes, shape, tensor_type
 from . import memory
 from .memory import Buffer
+from .nulls import is_null_input
 from .segments import SLACK, aligned
 from .state import updates_in_place
 from .tables import ABSENT, Table, union
@@ -36,6 +37,7 @@ _FOREVER = 1 << 62
 class Shared:
     """What the methods of one file have in common. Indices into the two lists of data start at 1."""
 
+    keys_of_several_methods: set[str]
     constants: dict[Blob, int] = field(default_factory=dict)
     initial_state: dict[Blob, int] = field(default_factory=dict)
     state: dict[str, Buffer] = field(default_factory=dict)
@@ -73,18 +75,23 @@ class Method:
             self._keep(index, _FOREVER)
         self.arena_size = memory.plan(self._buffers)
 
-    def table(self, payloads: list[int]) -> Table:
+    def table(self, payloads: list[int], non_null_name: str | None = None) -> Table:
+        """With `non_null_name`, the plan has that name, and none of the null inputs and outputs."""
+        inputs, outputs = (
+            [index for index in slots if not (non_null_name and self.values.is_null(index))]
+            for slots in (self.inputs, self.outputs)
+        )
         operators = [Table(*(("", part) for part in (*name.split("."), "")[:2])) for name in self.operators]
         delegates = [
             Table(("", "XnnpackBackend"), ("", Table(("b", _INLINE), ("I", each))), ("", [])) for each in payloads
         ]
         state = [self.shared.state_size + SLACK] if self.shared.state else []
         return Table(
-            ("", self.name),
+            ("", non_null_name or self.name),
             ("", Table(("", ""), ("", ""))),
             ("", self.values.tables()),
-            ("[i]", self.inputs),
-            ("[i]", self.outputs),
+            ("[i]", inputs),
+            ("[i]", outputs),
             ("", [Table(("[i]", ()), ("[i]", ()), ("", self._instructions), ABSENT)]),
             ("", operators),
             ("", delegates),
@@ -95,7 +102,7 @@ class Method:
 
     def _input(self, value: Value, channels_last: bool) -> int:
         """Inputs are planned, so the runtime copies them in. XNNPACK could read past the end of a caller's buffer."""
-        if isinstance(value.type, LiteralType) and isinstance(value.type.data, str):  # a caller cannot pass a string
+        if is_null_input(value.type):
             return self._indices.setdefault(value, self.values.variable(None))
         index = self._indices[value] = self._new(value.type, first=-1)
         if channels_last and (tensor := self.values.tensor(index)):
@@ -137,6 +144,16 @@ class Method:
         if parameter and parameter.kind == "float" and argument is not None:
             argument = float(argument)
         return self.values.literal(argument)
+
+    def _state(self, op: prim.ReadState) -> int:
+        """Loading a method writes the initial bytes of its state, over whatever another method has stored there.
+
+        Zeros that several methods share therefore get none, and rely on the arena starting as zeros.
+        """
+        blob, initial = op.blob, self.shared.initial_state
+        implicit = op.key in self.shared.keys_of_several_methods and op.starts_at_zero
+        data = 0 if implicit else initial.setdefault(blob, len(initial) + 1)
+        return self.values.add(Tensor(blob.shape, blob.dtype, self.shared.state_buffer(op.key, blob.nbytes), data))
 
     def _view(self, source: int, type: Attribute, size: tuple[Any, ...] | None = None) -> int:
         """A static view is a second tensor at the same address, with no instruction."""
@@ -205,12 +222,7 @@ class Method:
             case prim.Literal():
                 return [self._new(op.result.type)]
             case prim.ReadState():
-                assert isinstance(op.initial.owner, prim.Constant)
-                blob, initial = op.initial.owner.blob, self.shared.initial_state
-                buffer = self.shared.state_buffer(op.key, blob.nbytes)
-                return [
-                    self.values.add(Tensor(blob.shape, blob.dtype, buffer, initial.setdefault(blob, len(initial) + 1)))
-                ]
+                return [self._state(op)]
             case prim.Cond():
                 return self._cond(op)
         raise CompileError(f"{op.name} at {Origin.of(op)} cannot be emitted; run aten-to-xnnpack-pipeline first")

@@ -5,18 +5,22 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from xdsl.dialects.func import FuncOp
+from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects import methods, prim
 from ..dialects.arguments import LiteralType
 from ..dialects.size_syntax import format_sizes
 from ..dialects.types import Value, dtype, is_tensor, shape
+from ..targets import runtimes
+from .nulls import non_null_names
 
 KEY = "xdsl_xnnpack.signature"
-VERSION = 1
+VERSION = 2
+"""Files of version 1 are right only with XNNPACK's weights cache off, and name no runtime and no non-null method."""
 
 
-def signature(functions: list[FuncOp]) -> bytes:
+def signature(module: ModuleOp) -> bytes:
+    second_names = non_null_names(module)
     described = {
         function.sym_name.data: {
             "inputs": [_input(each, each.index in methods.channels_last_inputs(function)) for each in function.args],
@@ -24,10 +28,11 @@ def signature(functions: list[FuncOp]) -> bytes:
             "stateful": any(isinstance(op, prim.WriteState) for op in function.body.block.ops),
             "input_nesting": methods.nesting(function, methods.INPUTS),
             "output_nesting": methods.nesting(function, methods.OUTPUTS),
+            "non_null": second_names.get(function.sym_name.data),
         }
-        for function in functions
+        for function in methods.methods(module)
     }
-    return json.dumps({"version": VERSION, "methods": described}).encode()
+    return json.dumps({"version": VERSION, "runtime": runtimes.oldest_for(module).name, "methods": described}).encode()
 
 
 def _input(value: Value, channels_last: bool) -> dict[str, Any]:

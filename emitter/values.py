@@ -60,6 +60,10 @@ class Values:
         entry = self.entries[index]
         return entry if isinstance(entry, Tensor) else None
 
+    def is_null(self, index: int) -> bool:
+        entry = self.entries[index]
+        return isinstance(entry, tuple) and entry[0] == _NULL
+
     def variable(self, initial: Any) -> int:
         """A number that an instruction or the caller may overwrite."""
         match initial:

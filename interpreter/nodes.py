@@ -36,6 +36,7 @@ _ELEMENTWISE: dict[type[xnnpack.Node], Callable[..., Tensor]] = {
     xnnpack.Tanh: torch.tanh,
     xnnpack.Sigmoid: torch.sigmoid,
     xnnpack.Gelu: F.gelu,
+    xnnpack.ApproxGelu: lambda x: F.gelu(x, approximate="tanh"),
     xnnpack.Hardswish: F.hardswish,
     xnnpack.Floor: torch.floor,
     xnnpack.Ceil: torch.ceil,

@@ -15,3 +15,14 @@ def require_f32(value: Value) -> None:
 
 def require_inexact(b: Rewriter) -> None:
     require(not b.options.exact_nonfinite, "XNNPACK differs from torch on NaN and infinity")
+
+
+def is_for_arm(b: Rewriter) -> bool:
+    """Only the explicit target counts: a file for the `host` may be copied to any processor."""
+    return b.options.target == "arm64"
+
+
+def require_inexact_or_arm(b: Rewriter) -> None:
+    """For a node whose x86 kernels alone differ from torch on NaN and infinity."""
+    if not is_for_arm(b):
+        require_inexact(b)

@@ -14,7 +14,8 @@ from ..dialects.dtypes import BOOL, F32, HALVES, I64
 from ..dialects.refusals import refuse
 from ..dialects.sizes import product
 from ..dialects.types import Value, dtype, rank, shape, tensor_type, tuple_type, with_shape
-from . import geometry, kernel_arithmetic, lowering, simplify
+from ..targets import runtimes
+from . import geometry, kernel_arithmetic, lowering, older_runtimes, simplify
 from .geometry import CONVOLUTIONS
 from .guards import TRAINING
 from .kernel_arithmetic import inheriting_reason
@@ -22,7 +23,7 @@ from .kernel_limits import obstacle
 from .lowering.elementwise import per_channel_slope
 from .patterns import DECLINED, PatternPass, Patterns, Rewriter, matched
 
-patterns = Patterns(kernel_arithmetic.patterns)
+patterns = Patterns(kernel_arithmetic.patterns, older_runtimes.patterns)
 
 
 @patterns.on(*CONVOLUTIONS)
@@ -101,11 +102,13 @@ def sign_of_bool(op: AtenOp, b: Rewriter) -> Value:
     return op.input
 
 
-def refuse_what_cannot_run(module: ModuleOp) -> None:
+def refuse_what_cannot_run(module: ModuleOp, runtime: str = runtimes.DEFAULT) -> None:
+    oldest = runtimes.named(runtime)
+
     def reason(op: Operation) -> str | None:
         if isinstance(op, prim.Unsupported):
             return op.reason
-        why = obstacle(op) if isinstance(op, AtenOp) else None
+        why = (obstacle(op) if isinstance(op, AtenOp) else None) or oldest.obstacle(op)
         declined = op.attributes.get(DECLINED)
         if not (why and isinstance(declined, StringAttr)):
             return why
@@ -122,4 +125,4 @@ class LegalizeKernels(PatternPass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         Patterns(simplify.patterns, lowering.patterns, patterns).apply(op, self, merge=True, explain=True)
-        refuse_what_cannot_run(op)
+        refuse_what_cannot_run(op, self.runtime)

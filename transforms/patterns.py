@@ -8,7 +8,7 @@ any point: the driver removes what it built. A new xnnpack node that does not ve
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, TypeVar
 
 from xdsl.context import Context
@@ -26,6 +26,7 @@ from ..dialects.locations import Origin
 from ..dialects.schema import SchemaOp
 from ..dialects.shapes import compatible
 from ..dialects.types import Value
+from ..targets import runtimes
 
 DECLINED = "declined"
 """The attribute that says why the last pattern that could have taken an op did not."""
@@ -44,6 +45,12 @@ class Options:
     exact_nonfinite: bool = False
     target: Literal["host", "x86-64", "arm64"] = "host"
     optimize: Literal["speed", "size"] = "speed"
+    runtime: str = field(default=runtimes.DEFAULT, kw_only=True)
+    """The oldest version of ExecuTorch that the file must run on."""
+
+    def offers(self, feature: str) -> bool:
+        """Whether that version has a feature that `targets/executorch` lists."""
+        return feature in runtimes.named(self.runtime).features
 
 
 class Rewriter(Builder):

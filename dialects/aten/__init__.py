@@ -13,13 +13,16 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from xdsl.ir import Dialect
 
 from ..schema import SchemaOp, schema_op
-from ..types import BoolType, DimsAttr, FloatType, IntType
+from ..sizes import bounds
+from ..types import BoolType, DimsAttr, FloatType, IntType, shape
 from .checks import check
 
 __all__ = ["OPS", "Aten", "AtenOp"]
 
 REINTERPRETING = ("view.dtype", "view_as_real", "view_as_complex")
 """Ops that give the same bytes another dtype. With static sizes they take no instruction."""
+BROADCASTING_KERNELS = ("add.Tensor", "sub.Tensor", "mul.Tensor", "div.Tensor", "le.Tensor")
+"""Ops whose kernels have fast paths for broadcasting."""
 
 
 @dataclass(frozen=True)
@@ -41,9 +44,22 @@ class AtenOp(SchemaOp):
     def check(self) -> None:
         check(self)
 
+    def runtime_features(self) -> set[str]:
+        if self.short_name in BROADCASTING_KERNELS and _larger_may_have_fewer_axes(self):
+            return {"broadcast_to_higher_rank"}
+        return set()
+
     if TYPE_CHECKING:
 
         def __getattr__(self, argument: str) -> Any: ...
+
+
+def _larger_may_have_fewer_axes(op: AtenOp) -> bool:
+    """As in [4, 8] + [1, 1, 8]: the operand with more axes adds only leading ones, and is itself broadcast."""
+    short, long = sorted((shape(each) for each in op.operands), key=len) if len(op.operands) == 2 else ((), ())
+    added, aligned = long[: len(long) - len(short)], long[len(long) - len(short) :]
+    adds_only_ones = bool(added) and all(bounds(dim)[0] <= 1 for dim in added)
+    return adds_only_ones and any(dim != other and bounds(dim)[0] <= 1 for dim, other in zip(aligned, short))
 
 
 def _define(line: str) -> type[AtenOp]:

@@ -6,6 +6,7 @@ from . import elementwise, movement, pooling, products, quantized
 from .elementwise import (
     Abs,
     Add,
+    ApproxGelu,
     Arithmetic,
     Binary,
     Ceil,

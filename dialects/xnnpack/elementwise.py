@@ -91,6 +91,16 @@ Copy: type[Unary] = _node(Unary, "copy", 46, "The same elements in another tenso
 
 
 @schema_op
+class ApproxGelu(Unary):
+    """GELU in its form with tanh. It needs runtime 1.6."""
+
+    name, code = "xnnpack.approx_gelu", 48
+
+    def runtime_features(self) -> set[str]:
+        return {"approx_gelu"}
+
+
+@schema_op
 class Clamp(Unary, Clamping):
     """Limits each element to the output range."""
 
@@ -160,5 +170,5 @@ class Softmax(Unary):
 
 NODES = [
     *(Add, Subtract, Multiply, Divide, Minimum, Maximum, Prelu, Abs, Negate, Square, Sqrt, Rsqrt, Exp, Log, Sin, Cos),
-    *(Tanh, Sigmoid, Gelu, Hardswish, Floor, Ceil, Copy, Clamp, Elu, LeakyRelu, Convert, Softmax),
+    *(Tanh, Sigmoid, Gelu, ApproxGelu, Hardswish, Floor, Ceil, Copy, Clamp, Elu, LeakyRelu, Convert, Softmax),
 ]

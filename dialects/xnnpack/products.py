@@ -179,6 +179,10 @@ class Convolution(Weighted):
             choices += [len({use.operation.name for use in self.input.uses}) == 1]
         return *super().packing(), *choices
 
+    def runtime_features(self) -> set[str]:
+        mixed = self.bias is not None and (dtype(self.filter), dtype(self.bias)) == (F16, F32)
+        return {"half_filter_with_float_bias"} if mixed else set()
+
     def check_form(self, input: Any, filter: Any) -> None:
         expect(isinstance(filter, QCInt8), "a convolution's quantized filter must be qcint8")
         expect(grid_of(self.input) or input == QDInt8(3), "the input must be qint8 or qdint8<axes 3>")
@@ -210,11 +214,18 @@ class Conv2d(Convolution):
 
     name, code = "xnnpack.conv2d", 7
 
+    @property
+    def is_pointwise(self) -> bool:
+        """XNNPACK turns such a convolution into a fully connected node when it loads."""
+        return (self.kernel, self.stride, self.groups) == ((1, 1), (1, 1), 1) and not any(self.padding)
+
+    def runtime_features(self) -> set[str]:
+        return set() if self.is_pointwise else super().runtime_features()
+
     def check_form(self, input: Any, filter: Any) -> None:
         super().check_form(input, filter)
-        # XNNPACK would turn it into one at load, and change the input's axes under its other users.
-        pointwise = (self.kernel, self.stride, self.groups) == ((1, 1), (1, 1), 1) and not any(self.padding)
-        expect(not (pointwise and isinstance(input, QDInt8)), "on qdint8, a 1x1 convolution must be fully_connected")
+        changes_axes = self.is_pointwise and isinstance(input, QDInt8)  # under the input's other users
+        expect(not changes_axes, "on qdint8, a 1x1 convolution must be fully_connected")
 
 
 @schema_op

@@ -7,7 +7,7 @@ from ...dialects.constant import number_of
 from ...dialects.dtypes import F32
 from ...dialects.errors import require
 from ...dialects.types import Value, dtype, rank, shape
-from ..guards import require_f32, require_inexact
+from ..guards import is_for_arm, require_f32, require_inexact
 from ..patterns import Patterns, Rewriter, matched, producer
 
 patterns = Patterns()
@@ -60,7 +60,7 @@ def silu(op: AtenOp, b: Rewriter) -> Value:
 
 @patterns.on("aten.gelu")
 def tanh_gelu(op: AtenOp, b: Rewriter) -> Value:
-    matched(op.approximate == "tanh")
+    matched(op.approximate == "tanh" and not b.options.offers("approx_gelu"))
     require_f32(op.input)
     return gelu_by_sigmoid(b, op.input)
 
@@ -160,7 +160,8 @@ def reciprocal(op: AtenOp, b: Rewriter) -> Value:
 
 @patterns.on("aten.rsqrt")
 def rsqrt_that_may_meet_zero(op: AtenOp, b: Rewriter) -> Value:
-    """XNNPACK's rsqrt(0) is NaN. Adding an epsilon first, as norms do, is taken as the model's way to rule that out."""
+    """On x86, rsqrt(0) is NaN. Adding an epsilon first, as norms do, is taken as the model's way to rule that out."""
+    matched(not is_for_arm(b))
     require_f32(op.input)
     require_inexact(b)
     added = producer(op.input, "aten.add.Tensor")

@@ -6,7 +6,7 @@ from ...dialects import shapes
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BOOL, F32, F64
 from ...dialects.types import Value, axis, dtype, rank, shape
-from ..guards import require_f32, require_inexact
+from ..guards import require_f32, require_inexact, require_inexact_or_arm
 from ..patterns import Patterns, Rewriter, matched
 
 patterns = Patterns()
@@ -36,7 +36,7 @@ def reduction_of_one_or_no_element(op: AtenOp, b: Rewriter) -> Value:
 @patterns.on("aten.amin")
 def amin_by_amax(op: AtenOp, b: Rewriter) -> Value:
     require_f32(op.input)
-    require_inexact(b)
+    require_inexact_or_arm(b)
     return b.unary("neg", b.reduce("amax", b.unary("neg", op.input), reduced_axes(op), op.keepdim))
 
 

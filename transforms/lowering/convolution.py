@@ -12,12 +12,14 @@ from ...dialects.sizes import static
 from ...dialects.types import Value, shape
 from .. import geometry
 from ..geometry import CONVOLUTIONS, Geometry
-from ..guards import require_f32
+from ..guards import require_f32, require_inexact
 from ..patterns import Patterns, Rewriter
 from ..weights import converted, stored_weight
 from .nhwc import from_nhwc, to_nhwc
 
 patterns = Patterns()
+
+_DEPTHWISE_TAPS = (3, 4, 9, 25)
 
 
 @patterns.on(*CONVOLUTIONS)
@@ -26,9 +28,17 @@ def convolution(op: Any, b: Rewriter) -> Value:
     require(g.count <= 2, "XNNPACK has no 3-D convolution")
     require_f32(op.input)
     node, filter = arrange_filter(stored_weight(op.weight, "the filter"), g)
+    if node is xnnpack.DepthwiseConv2d and _reads_spare_taps(filter, g):
+        require_inexact(b)
     bias = op.bias and b.constant(converted(stored_weight(op.bias, "the bias"), F32))
     image = convolve(b, node, to_nhwc(b, op.input, g.count), b.constant(filter), bias, g)
     return from_nhwc(b, image, op.result, g.count)
+
+
+def _reads_spare_taps(depthwise: Blob, g: Geometry) -> bool:
+    """A window is filled up to a kernel's size with its neighbours times zero, which spreads NaN and infinity."""
+    _, height, width, outputs = depthwise.shape
+    return outputs == g.groups and height * width < max(_DEPTHWISE_TAPS) and height * width not in _DEPTHWISE_TAPS
 
 
 def arrange_filter(weight: Blob, g: Geometry) -> tuple[type[xnnpack.Convolution], Blob]:

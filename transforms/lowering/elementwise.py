@@ -14,7 +14,7 @@ from ...dialects.errors import require
 from ...dialects.types import Value, dtype, is_encoded, rank
 from .. import arithmetic
 from ..decompose.activations import CLAMPS, clamp_bounds
-from ..guards import require_f32, require_inexact
+from ..guards import is_for_arm, require_f32, require_inexact, require_inexact_or_arm
 from ..patterns import Patterns, Rewriter, matched, sole_producer, with_operands
 
 patterns = Patterns()
@@ -42,11 +42,20 @@ BINARY = {
     "maximum": xnnpack.Maximum,
     "minimum": xnnpack.Minimum,
 }
-DIFFER_ON_NONFINITE = ("sqrt", "rsqrt", "exp", "log", "sin", "cos", "maximum", "minimum")
+DIFFER_ON_NONFINITE = ("exp", "log", "sin", "cos")
+DIFFER_ON_X86 = ("sqrt", "rsqrt", "maximum", "minimum")
 _ROUNDS_TO_EVEN = 1.5 * 2.0**23
 
 patterns.on("add.Scalar", "sub.Scalar", "mul.Scalar", "div.Scalar")(arithmetic.scalar_as_tensor)
 patterns.on("add.Tensor", "sub.Tensor")(arithmetic.alpha_as_mul)
+
+
+@patterns.on("aten.exp")
+def exact_exp_on_arm(op: AtenOp, b: Rewriter) -> Value:
+    """eˣ = (e^(x/2))². Arm's node keeps NaN, but like x86's it overflows at 88.4, where torch does at 88.7."""
+    matched(b.options.exact_nonfinite and is_for_arm(b))
+    require_f32(op.input)
+    return b.square(b.node(xnnpack.Exp, b.mul(op.input, 0.5)))
 
 
 @patterns.on(*UNARY, *BINARY)
@@ -56,6 +65,8 @@ def elementwise(op: AtenOp, b: Rewriter) -> Value:
         require_f32(operand)
     if name in DIFFER_ON_NONFINITE:
         require_inexact(b)
+    if name in DIFFER_ON_X86:
+        require_inexact_or_arm(b)
     if name == "mul.Tensor" and op.input is op.other:
         return b.node(xnnpack.Square, op.input)
     return b.node(UNARY.get(name) or BINARY[name], *op.operands)
@@ -64,8 +75,10 @@ def elementwise(op: AtenOp, b: Rewriter) -> Value:
 @patterns.on("aten.gelu")
 def gelu(op: AtenOp, b: Rewriter) -> Value:
     require_f32(op.input)
-    require(op.approximate == "none", "XN01 has only the exact form")
-    return b.node(xnnpack.Gelu, op.input)
+    if op.approximate == "none":
+        return b.node(xnnpack.Gelu, op.input)
+    require(b.options.offers("approx_gelu"), f"runtime {b.options.runtime} has only the exact form")
+    return b.node(xnnpack.ApproxGelu, op.input)
 
 
 @patterns.on("aten.elu")

@@ -16,7 +16,7 @@ from ...dialects.shapes import reduced
 from ...dialects.sizes import Dim, Sym, product
 from ...dialects.types import Value, rank, shape
 from ..decompose.reductions import reduced_axes
-from ..guards import require_f32, require_inexact
+from ..guards import require_f32, require_inexact_or_arm
 from ..patterns import Patterns, Rewriter, matched, users
 
 patterns = Patterns()
@@ -132,5 +132,5 @@ def sum_(op: AtenOp, b: Rewriter) -> Value:
 
 @patterns.on("aten.amax")
 def amax(op: AtenOp, b: Rewriter) -> Value:
-    require_inexact(b)
+    require_inexact_or_arm(b)
     return _by_runs(op, b, _maximum)

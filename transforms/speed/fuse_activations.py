@@ -65,7 +65,8 @@ def recognise_gelu(op: AtenOp, b: Rewriter) -> Value:
             if curve.short_name == "erf" and _equals(inner, {(x,): math.sqrt(0.5)}):
                 return b.unary("gelu", x)
             if curve.short_name == "tanh" and _equals(inner, {(x,): k, (x, x, x): 0.044715 * k}):
-                return gelu_by_sigmoid(b, x)
+                has_node = b.options.offers("approx_gelu")
+                return b.aten("gelu", x.type, x, approximate="tanh") if has_node else gelu_by_sigmoid(b, x)
     return matched(None)
 
 

@@ -1,0 +1,1 @@
+"""What a file is compiled for: the versions of the runtime."""
