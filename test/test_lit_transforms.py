@@ -14,6 +14,7 @@ from xdsl.parser import Parser
 from xdsl.xdsl_opt_main import xDSLOptMain
 
 from support.compare import assert_close
+from support.devices import DEVICES
 from support.runtime import run_file
 from xdsl_xnnpack import CompileError, transforms
 from xdsl_xnnpack.dialects import methods, sizes
@@ -90,9 +91,10 @@ def test_passes_keep_the_numbers(path, arguments):
 
 
 @pytest.mark.parametrize("path", COMPILED, ids=lambda path: str(path.relative_to(ROOT)))
-def test_cases_and_near_misses_compile_and_run(path):
+def test_cases_and_near_misses_compile_and_run(path, device):
     """What one pass leaves, a later one or a kernel must take. Non-finite results are left to XNNPACK."""
-    tool, failures = xDSLOptMain(args=["-p", "aten-to-xnnpack-pipeline"]), []
+    options = f'runtime="{DEVICES[device].runtime}" target="{DEVICES[device].target}"'
+    tool, failures = xDSLOptMain(args=["-p", f"aten-to-xnnpack-pipeline{{{options}}}"]), []
     for method in methods.methods(Parser(tool.ctx, path.read_text("utf-8")).parse_module()):
         name, signature = method.sym_name.data, method.function_type
         if not all(map(is_tensor, (*signature.inputs, *signature.outputs))) or "aten.rand" in str(method):

@@ -8,7 +8,7 @@ from torch.export import Dim
 
 import xdsl_xnnpack
 from support import assert_close, export, function
-from xdsl_xnnpack.driver.runtime import binding
+from xdsl_xnnpack.driver.runtime_internals import thread_count
 from xdsl_xnnpack.emitter.signature import KEY
 
 
@@ -104,12 +104,25 @@ def test_methods_share_state_until_it_is_reset(counter):
     assert read(one)[0] == 10
 
 
+@pytest.mark.parametrize("fate", ["deleted", "replaced"])
+def test_shared_zeros_are_reset_whatever_becomes_of_the_file(fate, counter, tmp_path):
+    counter.total.zero_()
+    one, path = torch.ones(3), tmp_path / "model.pte"
+    reader = function(lambda self, x: self.counter.total * x, counter=counter)
+    xdsl_xnnpack.compile({"add": (counter, (one,)), "read": (reader, (one,))}).save(path)
+    model = xdsl_xnnpack.load(path)
+    path.unlink() if fate == "deleted" else xdsl_xnnpack.compile(nn.ReLU(), (one,)).save(path)
+    assert [model.add(one)[0], model.read(one)[0]] == [2, 1]
+    model.reset()
+    assert [model.read(one)[0], model.add(one)[0]] == [0, 2]
+
+
 def test_changing_threads_keeps_other_models_working(counter):
     layer, x = nn.Linear(256, 256).eval(), torch.randn(64, 256)
     buffer = xdsl_xnnpack.compile(layer, (x,)).buffer
     first = xdsl_xnnpack.load(buffer, threads=1)
     second = xdsl_xnnpack.load(buffer, threads=2)
-    assert binding()._threadpool_get_thread_count() == 2
+    assert thread_count() == 2
     assert_close([first(x), second(x)], [layer(x)] * 2)
     stateful = loaded(counter, torch.ones(3))
     with pytest.raises(ValueError, match="would reset the state"):

@@ -7,13 +7,12 @@ import subprocess
 from collections import OrderedDict
 from pathlib import Path
 
-import pytest
 import torch
 from torch import nn
 
-from support import export
+from support import export, tools
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+CHROMIUM = "chromium-browser" if shutil.which("chromium-browser") else "chromium"
 MARKUP = "</script><img src=x>&amp;$style"
 
 VISIT = """<script>
@@ -36,7 +35,6 @@ document.body.append(Object.assign(document.createElement("output"), { textConte
 </script>"""
 
 
-@pytest.mark.skipif(CHROMIUM is None, reason="chromium is not installed")
 def test_the_page_works_in_a_browser_and_names_stay_text(folder, command):
     model = nn.Sequential(OrderedDict(table=nn.Embedding(100, 8), marked=nn.Linear(8, 8))).eval()
     torch.export.save(export(model, (torch.tensor([1, 2]),)), "marked.pt2")
@@ -48,7 +46,12 @@ def test_the_page_works_in_a_browser_and_names_stay_text(folder, command):
 
     flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
     flags += " --disable-component-update --disable-sync --dump-dom" + " --no-sandbox" * (os.geteuid() == 0)
-    browser = [CHROMIUM, *flags.split(), f"--user-data-dir={folder / 'profile'}", (folder / "visit.html").as_uri()]
+    browser = [
+        tools.program(CHROMIUM),
+        *flags.split(),
+        f"--user-data-dir={folder / 'profile'}",
+        (folder / "visit.html").as_uri(),
+    ]
     dom = subprocess.run(browser, check=True, capture_output=True, text=True, timeout=120).stdout
     seen = json.loads(html.unescape(re.search("<output>(.*)</output>", dom, re.DOTALL)[1]))
 

@@ -136,7 +136,7 @@ def read_payload(buffer, folder):
 
 
 @pytest.mark.parametrize(("op", "results", "name", "fields"), NODES, ids=[each[2] for each in NODES])
-def test_node(op, results, name, fields, tmp_path):
+def test_node(op, results, name, fields, tmp_path, device):
     module, inputs = parsed(op, results), (torch.randn(1, 5, 6, 4), torch.rand(1, 5, 6, 4) + 0.5)
     buffer = emit(module)
     assert_close(run_file(buffer, [inputs])[0], interpret(module, *inputs))
@@ -149,5 +149,13 @@ def test_node(op, results, name, fields, tmp_path):
     assert node.get("output_min_max", unbounded) == unbounded | bounds
 
 
+@pytest.mark.devices("runtime-1.6")
+def test_the_node_that_1_6_adds(device):
+    module, inputs = parsed("approx_gelu %x", SAME), torch.randn(2, 1, 5, 6, 4).unbind()
+    assert_close(run_file(emit(module), [inputs])[0], interpret(module, *inputs), 1e-6)
+
+
 def test_the_table_has_every_node():
-    assert {f"xnnpack.{op.split()[0]}" for op, *_ in NODES} == {node.name for node in xnnpack.NODES}
+    assert {"xnnpack.approx_gelu", *(f"xnnpack.{op.split()[0]}" for op, *_ in NODES)} == {
+        node.name for node in xnnpack.NODES
+    }

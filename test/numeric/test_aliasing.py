@@ -6,6 +6,8 @@ import torch.nn.functional as F
 
 from support import assert_close, case, check, check_cases, function, run_file
 
+pytestmark = pytest.mark.usefixtures("device")
+
 
 def through_views(x):
     y = x + 1

@@ -1,9 +1,12 @@
 import math
 
+import pytest
 import torch
 import torch.nn.functional as F
 
 from support import case, check_cases, function
+
+pytestmark = pytest.mark.usefixtures("device")
 
 torch.manual_seed(0)
 WIDE = torch.linspace(-30, 30, 121)

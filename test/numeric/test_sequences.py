@@ -1,8 +1,11 @@
+import pytest
 import torch
 import torch.nn.functional as F
 from torch import nn
 
 from support import case, check_cases, function
+
+pytestmark = pytest.mark.usefixtures("device")
 
 torch.manual_seed(0)
 HEADS = (1, 4, 3, 2)

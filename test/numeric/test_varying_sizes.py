@@ -1,11 +1,14 @@
 """Each model runs at its example's sizes and at the bounds."""
 
+import pytest
 import torch
 import torch.nn.functional as F
 from torch import nn
 from torch.export import Dim
 
 from support import case, check_cases
+
+pytestmark = pytest.mark.usefixtures("device")
 
 torch.manual_seed(0)
 BATCH, LENGTH, HEIGHT, WIDTH = (

@@ -17,7 +17,7 @@ import torch
 from torch._dynamo.exc import UserError
 
 import xdsl_xnnpack
-from support import assert_close, run_file
+from support import assert_close, devices, run_file
 from support.graphs import TOLERANCE, Draw, Graph
 
 
@@ -39,7 +39,7 @@ def compare(draw, model):
         program = program.run_decompositions() if draw.decomposed else program
     except Exception:
         return "not exported"
-    results = run_file(xdsl_xnnpack.compile(program, **draw.options).buffer, calls)
+    results = run_file(xdsl_xnnpack.compile(program, runtime=devices.current.runtime, **draw.options).buffer, calls)
     for call, got in zip(calls, results):
         inputs = copy.deepcopy(call)
         want = model(*inputs)
@@ -77,7 +77,7 @@ def reproducer(draw):
 
 
 @pytest.mark.parametrize("first", range(0, 120, 20))
-def test_random_graphs(first):
+def test_random_graphs(first, device):
     kinds = Counter()
     for seed in range(first, first + 20):
         draw = Draw(seed)

@@ -13,6 +13,8 @@ from torchao.quantization.granularity import PerAxis, PerGroup
 import xdsl_xnnpack
 from support import assert_close, check, export, function, run_file
 
+pytestmark = pytest.mark.usefixtures("device")
+
 NOISE = 3e-2
 
 

@@ -10,11 +10,13 @@ from torch import nn
 from torch.export import Dim
 
 import xdsl_xnnpack
-from support import assert_close, error, export, function, instructions, run_file
+from support import assert_close, devices, error, export, function, instructions, run_file
 from xdsl_xnnpack import CompileError
 from xdsl_xnnpack.driver.quantize import quantize
 from xdsl_xnnpack.importer import import_program
 from xdsl_xnnpack.interpreter import interpret
+
+pytestmark = pytest.mark.usefixtures("device")
 
 
 def run(result, *args):
@@ -155,7 +157,7 @@ def test_weights_that_the_scheme_cannot_hold_stay_float(scheme, weight):
 def test_fp16_convolutions_are_stored_short(layers):
     convolutions = nn.Conv2d(3, 128, 3), nn.Conv2d(128, 128, 3, groups=128), nn.ConvTranspose2d(128, 2, 3)
     model, x = nn.Sequential(*convolutions, nn.BatchNorm2d(2)).eval(), torch.randn(1, 3, 9, 9)
-    result = xdsl_xnnpack.compile(model, (x,), quantize="fp16", optimize="size")
+    result = xdsl_xnnpack.compile(model, (x,), quantize="fp16", optimize="size", runtime=devices.current.runtime)
     assert set(layers(result)) == {"f32 f16"} and error(run(result, x), model(x)) < 2e-3
 
 

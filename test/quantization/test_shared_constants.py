@@ -1,9 +1,12 @@
 """XNNPACK rewrites and frees constants by their id, so only some users may share one."""
 
+import pytest
 import torch
 import torch.nn.functional as F
 
 from support import check, function
+
+pytestmark = pytest.mark.usefixtures("device")
 
 
 def test_one_constant_in_every_role():

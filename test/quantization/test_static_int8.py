@@ -10,6 +10,8 @@ from torch.export import Dim
 
 from support import check, function
 
+pytestmark = pytest.mark.usefixtures("device")
+
 ops = torch.ops.quantized_decomposed
 STEPS = 2e-2
 STATIC = "qint8 qcint8"

@@ -26,6 +26,8 @@ from xdsl_xnnpack.transforms.speed.patches import Patches, PlanarPatches
 from xdsl_xnnpack.transforms.speed.problem import Problem
 from xdsl_xnnpack.transforms.speed.splitting import Bands
 
+pytestmark = pytest.mark.usefixtures("device")
+
 
 def random_problem(rng):
     groups, inputs, outputs = rng.choice([(1, 3, 16), (1, 4, 20), (1, 1, 5), (2, 3, 16), (5, 1, 1), (3, 1, 2)])

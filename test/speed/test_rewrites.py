@@ -10,6 +10,8 @@ from torch import nn
 import xdsl_xnnpack
 from support import assert_close, check, function, run_file
 
+pytestmark = pytest.mark.usefixtures("device")
+
 
 def batch_norm(kind, channels):
     norm = kind(channels).eval()

@@ -1,6 +1,7 @@
 """Buffers that a model writes, and several methods in one file."""
 
 import copy
+from itertools import pairwise
 
 import pytest
 import torch
@@ -9,6 +10,8 @@ from torch import nn
 
 import xdsl_xnnpack
 from support import assert_close, check, export, function, instructions, run_file
+
+pytestmark = pytest.mark.usefixtures("device")
 
 
 def test_buffer_starts_from_its_value_and_persists():
@@ -98,8 +101,41 @@ def test_methods_share_weights_and_state():
     buffer = xdsl_xnnpack.compile({name: export(each, [x]) for name, each in methods.items()}).buffer
     calls = [(name, (torch.randn(256),)) for name in ("read", "write", "read", "write", "write", "read")]
     with torch.no_grad():
-        assert_close(run_file(buffer, calls), [reference[name](*args) for name, args in calls])
+        assert_close(run_file(buffer, calls, share_arenas=True), [reference[name](*args) for name, args in calls])
     assert len(buffer) < 1.1 * shared.fc.weight.nbytes
+
+
+def writer_and_reader(initial):
+    shared = function(None, memory=initial)
+    methods = {
+        "write": Method(shared, lambda m, x: m.memory.add_(x) * 1),
+        "read": Method(shared, lambda m, x: m.memory * x),
+    }
+    return xdsl_xnnpack.compile({name: export(each, [torch.ones(4)]) for name, each in methods.items()})
+
+
+@pytest.mark.devices("app", "app-mmap")
+def test_loading_a_method_leaves_zero_initialised_state_as_another_wrote_it(device):
+    calls = [(name, (torch.full((4,), 3.0),)) for name in ("write", "read", "write")]
+    results = run_file(writer_and_reader(torch.zeros(4)).buffer, calls, share_arenas=True)
+    assert [result[0].item() for (result,) in results] == [3, 9, 6]
+
+
+@pytest.mark.devices("wheel")
+def test_negative_zeros_are_not_taken_for_fresh_memory():
+    ((result,),) = run_file(writer_and_reader(-torch.zeros(4)).buffer, [("read", (torch.ones(4),))])
+    assert result.signbit().all()
+
+
+@pytest.mark.devices("wheel")
+@pytest.mark.parametrize("initial", [0.0, 1.0])
+def test_the_report_says_what_shared_state_needs(initial):
+    report = writer_and_reader(torch.full((4,), initial)).report
+    (state,) = report.shared_state
+    assert (state.methods, state.buffers, state.bytes) == (["write", "read"], ["shared.memory"], 16)
+    for words in ("write and read share 1 written buffer", "share_memory_arenas = true", "Kotlin and Swift cannot"):
+        assert words in str(report)
+    assert ("load every method before calling any" in str(report)) == bool(initial)
 
 
 def test_tied_embedding_is_stored_once():
@@ -134,14 +170,32 @@ def test_static_cache_wrapper_prefills_and_decodes(strict):
     calls = [("prefill", (tokens[:, :5].clone(), torch.arange(5)))]
     calls += [("decode", (tokens[:, at : at + 1].clone(), torch.tensor([at]))) for at in range(5, 9)]
     with torch.no_grad():
-        assert_close(torch.cat([logits for (logits,) in run_file(result.buffer, calls)], 1), model(tokens).logits)
+        assert_close(
+            torch.cat([logits for (logits,) in run_file(result.buffer, calls, share_arenas=True)], 1),
+            model(tokens).logits,
+        )
     for method in (0, 1):
         delegates, kernels = instructions(result.buffer, method)
         assert (delegates, kernels.count("index_put_"), kernels.count("index_put")) == (3, 4, 0)
     assert [op.name for op in result.module.walk()].count("xnnpack.cos") == 2  # once in each method
 
 
+@pytest.mark.devices("wheel", "app", "cortex-a76")
+def test_one_method_prefills_and_decodes_with_the_defaults_of_an_app(device):
+    model, wrapper = tiny_language_model()
+    tokens, length = torch.randint(100, (1, 16)), torch.export.Dim("length", min=1, max=12)
+    inputs = {"input_ids": tokens[:, :3].clone(), "cache_position": torch.arange(3)}
+    shapes = {"input_ids": {1: length}, "cache_position": {0: length}}
+    result = xdsl_xnnpack.compile(wrapper, (), inputs, dynamic_shapes=shapes)
+    calls = [(tokens[:, start:stop].clone(), torch.arange(start, stop)) for start, stop in pairwise((0, 1, 13, 14, 16))]
+    with torch.no_grad():
+        assert_close(torch.cat([logits for (logits,) in run_file(result.buffer, calls)], 1), model(tokens).logits)
+    delegates, kernels = instructions(result.buffer)
+    assert (delegates, kernels.count("index_put_"), result.report.shared_state) == (3, 4, [])
+
+
 @pytest.mark.large
+@pytest.mark.devices("wheel")
 def test_file_above_two_gigabytes():
     model = function(
         lambda m, x: m.fc(m.b(x) + m.a(x)), a=nn.Embedding(2**20, 288), b=nn.Embedding(2**20, 288), fc=nn.Linear(288, 4)

@@ -2,7 +2,7 @@
 
 from .compare import assert_close, error
 from .numeric import Checked, case, check, check_cases, export, function
-from .runtime import instructions, run_file
+from .runtime import instructions, run_file, run_files
 
 __all__ = [
     "Checked",
@@ -15,4 +15,5 @@ __all__ = [
     "function",
     "instructions",
     "run_file",
+    "run_files",
 ]

@@ -15,6 +15,7 @@ from xdsl_xnnpack.interpreter import Machine
 from xdsl_xnnpack.transforms.patterns import Options
 from xdsl_xnnpack.transforms.pipeline import passes
 
+from . import devices
 from .compare import assert_close
 from .runtime import instructions, run_file
 
@@ -80,7 +81,7 @@ def check(
     """Compile a module or function and compare it with eager on `args`, and then on each tuple in `more`.
 
     `kernels` is the set of kernels that may be called: () means that all runs on XNNPACK. `decomposed` applies
-    run_decompositions() first. Other keywords are those of `compile`.
+    run_decompositions() first. Other keywords are those of `compile`; the runtime and target are the device's.
     """
     model = model if isinstance(model, torch.nn.Module) else function(model)
     calls, reference = [args, *more], copy.deepcopy(model)
@@ -93,6 +94,7 @@ def check(
         for got, want in zip(results, expected):
             assert_close(got[len(got) - len(want) :], want, tolerance, where)  # written inputs come first
 
+    options = {"runtime": devices.current.runtime, "target": devices.current.target, **options}
     for step in [None, *passes(Options(**options))]:
         if step:
             step.apply(Context(), module)

@@ -1,69 +1,27 @@
-"""The stock runtime, in a child process so that a crash fails one test, and the wheel's own reader."""
+"""Running a file on the current device, and reading it with the wheel's own reader."""
 
-import contextlib
-import functools
-import multiprocessing
-import pickle
 import tempfile
 from pathlib import Path
 
-import torch
 from torch.utils._pytree import tree_leaves
 
-
-def _serve(connection, other_end):
-    other_end.close()
-    from executorch.runtime import Runtime
-
-    def run(path, calls):
-        program = Runtime.get().load_program(path)
-        methods = {name: program.load_method(name) for name in sorted(program.method_names)}
-        return [methods[name].execute(args) for name, args in calls]
-
-    with contextlib.suppress(EOFError):
-        while request := connection.recv_bytes():
-            try:
-                outcome = run(*pickle.loads(request))
-            except Exception as failure:
-                outcome = RuntimeError(f"the runtime failed: {failure}")
-            connection.send_bytes(pickle.dumps(outcome))
+from . import devices
 
 
-@functools.cache
-def _child():
-    """One child serves every file until a crash ends it. A thread pool would not survive the fork."""
-    import executorch.runtime  # noqa: F401
-    from executorch.extension.pybindings.portable_lib import _unsafe_reset_threadpool
-
-    _unsafe_reset_threadpool(1)
-    torch.set_num_threads(1)
-    ours, theirs = multiprocessing.Pipe()
-    process = multiprocessing.get_context("fork").Process(target=_serve, args=(theirs, ours), daemon=True)
-    process.start()
-    theirs.close()
-    return process, ours
-
-
-def run_file(buffer, calls):
-    """The results of each call, in order, on one loaded program. A call is its arguments, or (method, arguments).
-
-    The program is loaded from a path: some faults of lifetime show only then.
-    """
-    calls = [call if call and isinstance(call[0], str) else ("forward", call) for call in calls]
-    process, connection = _child()
+def run_files(buffers, calls, share_arenas=False):
+    """The results of each (file index, method, arguments), with all files loaded in one process."""
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "model.pte")
-        path.write_bytes(buffer)
-        try:
-            connection.send_bytes(pickle.dumps((path, [(name, tree_leaves(args)) for name, args in calls])))
-            outcome = pickle.loads(connection.recv_bytes())
-        except (EOFError, ConnectionError):
-            _child.cache_clear()
-            process.join()
-            raise AssertionError(f"the runtime died with exit code {process.exitcode}") from None
-    if isinstance(outcome, Exception):
-        raise outcome
-    return outcome
+        paths = [Path(folder, f"{index}.pte") for index in range(len(buffers))]
+        for path, buffer in zip(paths, buffers):
+            path.write_bytes(buffer)
+        flat = [(file, method, tree_leaves(args)) for file, method, args in calls]
+        return devices.current.run(paths, flat, share_arenas)
+
+
+def run_file(buffer, calls, share_arenas=False):
+    """The results of each call, in order, on one loaded program. A call is its arguments, or (method, arguments)."""
+    named = (call if call and isinstance(call[0], str) else ("forward", call) for call in calls)
+    return run_files([buffer], [(0, *call) for call in named], share_arenas)
 
 
 def read_program(buffer):

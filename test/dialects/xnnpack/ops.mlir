@@ -52,6 +52,8 @@ func.func @unary(%x: tensor<4xf32>) {
   %10 = xnnpack.sigmoid %x : tensor<4xf32>
   // CHECK-NEXT: xnnpack.gelu %x : tensor<4xf32>
   %11 = xnnpack.gelu %x : tensor<4xf32>
+  // CHECK-NEXT: xnnpack.approx_gelu %x : tensor<4xf32>
+  %approx = xnnpack.approx_gelu %x : tensor<4xf32>
   // CHECK-NEXT: xnnpack.hardswish %x : tensor<4xf32>
   %12 = xnnpack.hardswish %x : tensor<4xf32>
   // CHECK-NEXT: xnnpack.floor %x : tensor<4xf32>

@@ -84,7 +84,7 @@ func.func @exact_gelu(%x: tensor<8xf32>) -> tensor<8xf32> {
 }
 
 // CHECK-LABEL: @tanh_gelu_stays(
-// CHECK: [[GELU:%.*]] = aten.gelu %x, approximate = "tanh" {declined = "XN01 has only the exact form"} :
+// CHECK: [[GELU:%.*]] = aten.gelu %x, approximate = "tanh" {declined = "runtime 1.5 has only the exact form"} :
 // CHECK: return [[GELU]]
 func.func @tanh_gelu_stays(%x: tensor<8xf32>) -> tensor<8xf32> {
   %0 = aten.gelu %x, approximate = "tanh" : tensor<8xf32>

@@ -33,3 +33,14 @@ func.func @arithmetic_is_still_lowered(%x: tensor<4xf32>, %y: tensor<4xf32>) -> 
   %0 = aten.add.Tensor %x, %y : tensor<4xf32>
   return %0 : tensor<4xf32>
 }
+
+// CHECK-LABEL: @depthwise_window_with_spare_taps_stays(
+// CHECK: aten.conv2d {{.*}}{declined = "XNNPACK differs from torch on NaN and infinity"}
+// CHECK: xnnpack.depthwise_conv2d {{.*}}kernel = [3, 3]
+func.func @depthwise_window_with_spare_taps_stays(%x: tensor<1x2x4x4xf32>) -> (tensor<1x2x4x3xf32>, tensor<1x2x2x2xf32>) {
+  %two = prim.constant 0.5 : tensor<2x1x1x2xf32>
+  %nine = prim.constant 0.5 : tensor<2x1x3x3xf32>
+  %0 = aten.conv2d %x, %two, groups = 2 : tensor<1x2x4x3xf32>
+  %1 = aten.conv2d %x, %nine, groups = 2 : tensor<1x2x2x2xf32>
+  return %0, %1 : tensor<1x2x4x3xf32>, tensor<1x2x2x2xf32>
+}

@@ -1,0 +1,133 @@
+// Runs .pte files as an app does, through Module, with XNNPACK's weights cache on.
+//
+//   runner [--no-cache] [--mmap | --buffer] [--share-arenas] FILE... <calls >results
+//
+// A call is the line `FILE_INDEX "METHOD" INPUT_COUNT` and its inputs; a result is the line `OUTPUT_COUNT` and the
+// outputs. A value is one of these lines, and a tensor's bytes follow its line:
+//
+//   none | bool 1 | int 3 | float 0.5 | string "text" | tensor SCALAR_TYPE RANK SIZES... DIM_ORDER... BYTE_COUNT
+#include <executorch/extension/data_loader/buffer_data_loader.h>
+#include <executorch/extension/module/module.h>
+#include <executorch/extension/tensor/tensor.h>
+#include <executorch/runtime/backend/interface.h>
+#include <executorch/runtime/platform/runtime.h>
+
+#include <cstdlib>
+#include <fstream>
+#include <iomanip>
+#include <iostream>
+#include <list>
+#include <set>
+
+using executorch::extension::Module;
+using executorch::extension::TensorPtr;
+using executorch::runtime::Error;
+using executorch::runtime::EValue;
+
+namespace {
+
+constexpr int kRuntimeError = 2;
+
+void require_ok(Error error) {
+  if (error != Error::Ok) {
+    std::cerr << "error 0x" << std::hex << static_cast<int>(error) << '\n';
+    std::exit(kRuntimeError);
+  }
+}
+
+template <typename Stored, typename Parsed = Stored>
+std::vector<Stored> read_numbers(size_t count) {
+  std::vector<Stored> numbers;
+  for (Parsed number; numbers.size() < count && std::cin >> number;) {
+    numbers.push_back(number);
+  }
+  return numbers;
+}
+
+TensorPtr read_tensor() {
+  int type;
+  size_t rank, bytes;
+  std::cin >> type >> rank;
+  auto sizes = read_numbers<executorch::aten::SizesType>(rank);
+  auto order = read_numbers<executorch::aten::DimOrderType, int>(rank);
+  std::cin >> bytes;
+  std::vector<uint8_t> data(bytes);
+  std::cin.ignore().read(reinterpret_cast<char*>(data.data()), bytes);
+  return executorch::extension::make_tensor_ptr(
+      sizes, std::move(data), order, {}, static_cast<executorch::aten::ScalarType>(type));
+}
+
+// `tensors` owns what the value points to.
+EValue read_value(std::vector<TensorPtr>& tensors) {
+  std::string kind, number;
+  std::cin >> kind;
+  if (kind == "none") return {};
+  if (kind == "tensor") return *tensors.emplace_back(read_tensor());
+  std::cin >> number;
+  if (kind == "float") return std::strtod(number.c_str(), nullptr);
+  if (kind == "bool") return number == "1";
+  return static_cast<int64_t>(std::stoll(number));
+}
+
+void write_value(const EValue& value) {
+  if (value.isTensor()) {
+    const auto& tensor = value.toTensor();
+    std::cout << "tensor " << static_cast<int>(tensor.scalar_type()) << ' ' << tensor.dim() << ' ';
+    for (int size : tensor.sizes()) std::cout << size << ' ';
+    for (int axis : tensor.dim_order()) std::cout << axis << ' ';
+    std::cout << tensor.nbytes() << '\n';
+    std::cout.write(tensor.const_data_ptr<char>(), tensor.nbytes());
+  } else if (value.isBool()) {
+    std::cout << "bool " << value.toBool() << '\n';
+  } else if (value.isInt()) {
+    std::cout << "int " << value.toInt() << '\n';
+  } else if (value.isDouble()) {
+    std::cout << "float " << std::setprecision(17) << value.toDouble() << '\n';
+  } else if (value.isString()) {
+    std::cout << "string " << std::quoted(value.toString()) << '\n';
+  } else {
+    std::cout << "none\n";
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  std::set<std::string> flags;
+  std::vector<std::string> paths;
+  for (std::string argument : std::vector<char*>(argv + 1, argv + argc)) {
+    argument.starts_with("--") ? void(flags.insert(argument)) : paths.push_back(argument);
+  }
+
+  executorch::runtime::runtime_init();
+  executorch::runtime::BackendOptions<1> options;
+  require_ok(options.set_option("weight_cache_enabled", !flags.contains("--no-cache")));
+  require_ok(executorch::runtime::set_option("XnnpackBackend", options.view()));
+
+  const bool share = flags.contains("--share-arenas");
+  std::list<std::string> buffers;
+  std::vector<std::unique_ptr<Module>> modules;
+  for (const auto& path : paths) {
+    if (flags.contains("--buffer")) {
+      std::ifstream file(path, std::ios::binary);
+      const auto& data = buffers.emplace_back(std::istreambuf_iterator<char>(file), std::istreambuf_iterator<char>());
+      auto loader = std::make_unique<executorch::extension::BufferDataLoader>(data.data(), data.size());
+      modules.push_back(std::make_unique<Module>(std::move(loader), nullptr, nullptr, nullptr, nullptr, share));
+    } else {
+      const auto mode = flags.contains("--mmap") ? Module::LoadMode::Mmap : Module::LoadMode::File;
+      modules.push_back(std::make_unique<Module>(path, mode, nullptr, nullptr, nullptr, share));
+    }
+  }
+
+  size_t file, count;
+  for (std::string method; std::cin >> file >> std::quoted(method) >> count;) {
+    std::vector<TensorPtr> tensors;
+    std::vector<EValue> inputs;
+    while (inputs.size() < count) inputs.push_back(read_value(tensors));
+    const auto outputs = modules.at(file)->execute(method, inputs);
+    require_ok(outputs.error());
+    std::cout << outputs->size() << '\n';
+    for (const auto& output : *outputs) write_value(output);
+    std::cout.flush();
+  }
+}
