@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from machine import stock_runtime
+from machine import load_forward
 from torch.export import ExportedProgram
 
 Runner = Callable[..., Any]
@@ -59,6 +59,5 @@ def runner(contender: str, model: torch.nn.Module, folder: Path, threads: int) -
         settings = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32"}
         request = openvino.Core().compile_model(path, "CPU", settings).create_infer_request()
         return lambda *args: request.infer([each.numpy() for each in args])[0]
-    program = stock_runtime(threads).load_program(path)
-    method = program.load_method("forward")
-    return lambda *args, program=program: method.execute(args)[0]
+    forward = load_forward(path, threads)
+    return lambda *args: forward(args)[0]

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from machine import cpu_name, stock_runtime
+from machine import cpu_name, load_forward
 from scipy.optimize import nnls
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -76,13 +76,13 @@ def program(p: Problem, algorithm: Algorithm | None) -> bytes:
 
 
 def nanoseconds(p: Problem, candidates: list[Algorithm]) -> list[float]:
-    programs = [stock_runtime().load_program(program(p, each)) for each in (None, *candidates)]
-    methods, x = [each.load_method("forward") for each in programs], torch.randn(p.batch, *p.image, p.groups * p.inputs)
+    methods = [load_forward(program(p, each)) for each in (None, *candidates)]
+    x = torch.randn(p.batch, *p.image, p.groups * p.inputs)
     best = [float("inf")] * len(methods)
     for _ in range(7):  # taking turns also evicts the weights, as the other layers of a model would
         for index, method in enumerate(methods):
             start = time.perf_counter_ns()
-            method.execute([x])
+            method([x])
             best[index] = min(best[index], time.perf_counter_ns() - start)
     return [max(each - best[0], 1e4) for each in best[1:]]
 

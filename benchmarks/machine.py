@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import ctypes
-import functools
 import multiprocessing
 import statistics
 import time
 import timeit
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 import cpuinfo
 import torch
+
+from xdsl_xnnpack.driver import runtime_internals
 
 T = TypeVar("T")
 
@@ -24,15 +25,22 @@ def cpu_name() -> str:
     return f"{info['brand_raw']} (family {info.get('family', '?')}, {vectors})"
 
 
-@functools.cache
-def stock_runtime(threads: int = 1) -> Any:
+def stock_runtime(threads: int = 1) -> None:
     """The pool must be sized before anything is loaded."""
-    from executorch.extension.pybindings.portable_lib import _unsafe_reset_threadpool
+    if runtime_internals.thread_count() != threads:
+        runtime_internals.set_thread_count(threads)
+    torch.set_num_threads(threads)
+
+
+def load_forward(file: Path | bytes, threads: int = 1) -> Callable[[Sequence[Any]], Any]:
+    """`forward` on the stock runtime, with XNNPACK's weights cache on as in an app."""
     from executorch.runtime import Runtime
 
-    _unsafe_reset_threadpool(threads)
-    torch.set_num_threads(threads)
-    return Runtime.get()
+    stock_runtime(threads)
+    program = Runtime.get().load_program(file)
+    with runtime_internals.weights_cache(True):
+        method = program.load_method("forward")
+    return lambda inputs, _alive=program: method.execute(inputs)
 
 
 def in_child(function: Callable[..., T], *args: Any) -> T:

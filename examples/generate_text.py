@@ -1,4 +1,6 @@
-"""Generate text with SmolLM2-135M-Instruct from one file, whose prefill and decode methods share weights and a cache.
+"""Generate text with SmolLM2-135M-Instruct from one method, which takes a whole prompt or a single token.
+
+As no second method shares its cache, the file works in any app: from C++, Java and Swift.
 
 python examples/generate_text.py --check                  in float, and the tokens must equal eager PyTorch's
 python examples/generate_text.py --quantize int4 "Why is the sky blue?"
@@ -34,25 +36,20 @@ class NextToken(torch.nn.Module):
 
 
 def compile_model(model, quantize=None):
-    """Both methods come from one module, so they share its buffers."""
-    step, length = NextToken(model).eval(), torch.export.Dim("length", min=2, max=LONGEST_PROMPT)
-    return xdsl_xnnpack.compile(
-        {
-            "prefill": (step, (torch.arange(1000, 1008)[None], torch.arange(8))),
-            "decode": (step, (torch.tensor([[1000]]), torch.tensor([0]))),
-        },
-        dynamic_shapes={"prefill": ({1: length}, {0: length})},
-        quantize=quantize,
-    )
+    """The example is longer than one token, or torch.export would fix the length at 1."""
+    length = torch.export.Dim("length", min=1, max=LONGEST_PROMPT)
+    example = torch.arange(1000, 1008)[None], torch.arange(8)
+    shapes = {1: length}, {0: length}
+    return xdsl_xnnpack.compile(NextToken(model).eval(), example, dynamic_shapes=shapes, quantize=quantize)
 
 
 def generate(model, prompt):
     """The most likely next token, until the cache is full."""
-    logits = model.prefill(prompt, torch.arange(prompt.shape[1]))
+    logits = model(prompt, torch.arange(prompt.shape[1]))
     for position in range(prompt.shape[1], CACHE_LENGTH):
         token = logits.argmax(-1, keepdim=True)
         yield token.item()
-        logits = model.decode(token, torch.tensor([position]))
+        logits = model(token, torch.tensor([position]))
 
 
 def main():
