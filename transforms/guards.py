@@ -1,9 +1,10 @@
 """Conditions that many patterns share."""
 
+from ..dialects.constant import number_of
 from ..dialects.dtypes import F32
 from ..dialects.errors import require
 from ..dialects.types import Value, dtype
-from .patterns import Rewriter
+from .patterns import Rewriter, producer
 
 TRAINING = "the model is in training mode; call model.eval() before exporting"
 
@@ -26,3 +27,9 @@ def require_inexact_or_arm(b: Rewriter) -> None:
     """For a node whose x86 kernels alone differ from torch on NaN and infinity."""
     if not is_for_arm(b):
         require_inexact(b)
+
+
+def adds_epsilon(value: Value) -> bool:
+    """Whether this is a sum with a positive constant, as under the root of a norm. That is never a subnormal number."""
+    added = producer(value, "aten.add.Tensor", "xnnpack.add")
+    return bool(added) and any((number_of(each) or 0) > 1e-30 for each in added.operands)

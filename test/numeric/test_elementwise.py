@@ -4,7 +4,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from support import case, check_cases, function
+from support import case, check, check_cases, function
 
 pytestmark = pytest.mark.usefixtures("device")
 
@@ -76,13 +76,13 @@ test_exact_nonfinite = check_cases(
     case("division by zero", lambda x: x // 0, torch.tensor([0.0, -1.0, 2.0])),
     case("pooling", lambda x: (F.max_pool2d(x, 2, 1), F.avg_pool2d(x, 2, 1)), EDGES.view(1, 1, 3, 3)),
     case("softmax", lambda x: (x.softmax(1), x.log_softmax(1), x.softmax(0)), EDGES.roll(1).view(3, 3)),
-    case(
-        "convolution",
-        function(
-            lambda m, x: (m.a(x), m.b(x.repeat(1, 2, 1, 1))), a=torch.nn.Conv2d(1, 2, 2), b=torch.nn.Conv2d(2, 2, 2)
-        ),
-        torch.arange(16.0).sub(5).abs().log().view(1, 1, 4, 4),
-    ),
     kernels=None,
     exact_nonfinite=True,
 )
+
+
+@pytest.mark.devices("wheel", "app", "cortex-a76")  # not SME, whose products turn NaN into -inf
+def test_exact_nonfinite_convolution():
+    layers = {"a": torch.nn.Conv2d(1, 2, 2), "b": torch.nn.Conv2d(2, 2, 2)}
+    model = function(lambda m, x: (m.a(x), m.b(x.repeat(1, 2, 1, 1))), **layers)
+    check(model, torch.arange(16.0).sub(5).abs().log().view(1, 1, 4, 4), exact_nonfinite=True)

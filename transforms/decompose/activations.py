@@ -7,7 +7,7 @@ from ...dialects.constant import number_of
 from ...dialects.dtypes import F32
 from ...dialects.errors import require
 from ...dialects.types import Value, dtype, rank, shape
-from ..guards import is_for_arm, require_f32, require_inexact
+from ..guards import adds_epsilon, is_for_arm, require_f32, require_inexact
 from ..patterns import Patterns, Rewriter, matched, producer
 
 patterns = Patterns()
@@ -164,8 +164,7 @@ def rsqrt_that_may_meet_zero(op: AtenOp, b: Rewriter) -> Value:
     matched(not is_for_arm(b))
     require_f32(op.input)
     require_inexact(b)
-    added = producer(op.input, "aten.add.Tensor")
-    matched(not (added and any((number_of(each) or 0) > 1e-30 for each in added.operands)))
+    matched(not adds_epsilon(op.input))
     return b.div(1.0, b.unary("sqrt", op.input))
 
 

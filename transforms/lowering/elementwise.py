@@ -14,7 +14,7 @@ from ...dialects.errors import require
 from ...dialects.types import Value, dtype, is_encoded, rank
 from .. import arithmetic
 from ..decompose.activations import CLAMPS, clamp_bounds
-from ..guards import is_for_arm, require_f32, require_inexact, require_inexact_or_arm
+from ..guards import adds_epsilon, is_for_arm, require_f32, require_inexact, require_inexact_or_arm
 from ..patterns import Patterns, Rewriter, matched, sole_producer, with_operands
 
 patterns = Patterns()
@@ -63,7 +63,7 @@ def elementwise(op: AtenOp, b: Rewriter) -> Value:
     name = op.short_name
     for operand in op.operands:
         require_f32(operand)
-    if name in DIFFER_ON_NONFINITE:
+    if name in DIFFER_ON_NONFINITE or (name == "rsqrt" and not adds_epsilon(op.input)):  # infinite on subnormals
         require_inexact(b)
     if name in DIFFER_ON_X86:
         require_inexact_or_arm(b)

@@ -4,12 +4,20 @@
 
 // CHECK-LABEL: @rsqrt_of_zero_is_guarded_on_x86_alone(
 // ARM: xnnpack.rsqrt %x
-// EXACT: xnnpack.rsqrt %x
+// EXACT: aten.rsqrt %x {declined
 // X86: xnnpack.sqrt %x
 // X86-NEXT: xnnpack.divide
 func.func @rsqrt_of_zero_is_guarded_on_x86_alone(%x: tensor<4xf32>) -> tensor<4xf32> {
   %0 = aten.rsqrt %x : tensor<4xf32>
   return %0 : tensor<4xf32>
+}
+
+// CHECK-LABEL: @rsqrt_of_a_norm_needs_no_guard(
+// CHECK: xnnpack.rsqrt
+func.func @rsqrt_of_a_norm_needs_no_guard(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %0 = aten.add.Scalar %x, other = 0.00001 : tensor<4xf32>
+  %1 = aten.rsqrt %0 : tensor<4xf32>
+  return %1 : tensor<4xf32>
 }
 
 // CHECK-LABEL: @exp_reaches_the_largest_float(
