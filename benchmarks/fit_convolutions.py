@@ -1,6 +1,6 @@
 """Fits the rates of the convolution cost model to this machine, and writes the x86-64 profile.
 
-    python benchmarks/fit_convolutions.py [--layers 120] [--output transforms/speed/x86-64.json]
+    python benchmarks/fit_convolutions.py [--layers 120] [--output targets/profiles/x86-64.json]
 
 Layer shapes are drawn at random, not taken from any model. Each is timed under several algorithms. A fifth of the
 layers stay out of the fit, and show how much time the model's choices lose against the best of those timed.
@@ -23,16 +23,16 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Block, Region
 
-from xdsl_xnnpack.dialects.blob import Blob
-from xdsl_xnnpack.dialects.builder import Builder
 from xdsl_xnnpack.dialects.dtypes import F32
 from xdsl_xnnpack.dialects.types import tensor_type
 from xdsl_xnnpack.emitter import emit
+from xdsl_xnnpack.ir.builder import Builder
+from xdsl_xnnpack.ir.constants.blob import Blob
+from xdsl_xnnpack.transforms.convolution.cost import algorithms
+from xdsl_xnnpack.transforms.convolution.problem import Algorithm, Direct, Problem
 from xdsl_xnnpack.transforms.registry import pass_class
-from xdsl_xnnpack.transforms.speed.cost import algorithms
-from xdsl_xnnpack.transforms.speed.problem import Algorithm, Direct, Problem
 
-PROFILE = Path(__file__).parent.parent / "transforms" / "speed" / "x86-64.json"
+PROFILE = Path(__file__).parent.parent / "targets" / "profiles" / "x86-64.json"
 ALGORITHMS_PER_LAYER = 6
 MULTIPLICATIONS = (3e6, 3e8)
 

@@ -17,7 +17,7 @@ import numpy as np
 import torch
 
 import xdsl_xnnpack
-from xdsl_xnnpack.transforms.geometry import Geometry
+from xdsl_xnnpack.transforms.analysis.geometry import Geometry
 from xdsl_xnnpack.transforms.quantization import widening
 
 # Image side, input and output channels, kernel, stride, padding.
@@ -95,7 +95,7 @@ def main() -> None:
     text = json.dumps({"nanoseconds": {kind: float(f"{rate:.3g}") for kind, rate in zip(KINDS, rates)}}, indent=2)
     print(text)
     if arguments.write:
-        Path(widening.__file__).with_name("x86-64.json").write_text(text + "\n")
+        (Path(__file__).parent.parent / "targets" / "profiles" / "x86-64-int8.json").write_text(text + "\n")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import cpuinfo
 import torch
 
-from xdsl_xnnpack.driver import runtime_internals
+from xdsl_xnnpack.runtime import internals
 
 T = TypeVar("T")
 
@@ -27,8 +27,8 @@ def cpu_name() -> str:
 
 def stock_runtime(threads: int = 1) -> None:
     """The pool must be sized before anything is loaded."""
-    if runtime_internals.thread_count() != threads:
-        runtime_internals.set_thread_count(threads)
+    if internals.thread_count() != threads:
+        internals.set_thread_count(threads)
     torch.set_num_threads(threads)
 
 
@@ -38,7 +38,7 @@ def load_forward(file: Path | bytes, threads: int = 1) -> Callable[[Sequence[Any
 
     stock_runtime(threads)
     program = Runtime.get().load_program(file)
-    with runtime_internals.weights_cache(True):
+    with internals.weights_cache(True):
         method = program.load_method("forward")
     return lambda inputs, _alive=program: method.execute(inputs)
 

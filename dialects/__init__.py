@@ -1,1 +1,1 @@
-"""The aten, prim and xnnpack dialects, with their types, constants and builder."""
+"""The aten, prim and xnnpack dialects: their ops, types, traits, folders and verifiers."""

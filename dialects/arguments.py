@@ -12,9 +12,9 @@ from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
 
+from ..ir.constants.literals import format_number, parse_optional_number, parse_optional_text, print_text
 from . import dtypes
 from .dtypes import DType
-from .literals import format_number, parse_optional_number, parse_optional_text, print_text
 
 
 @dataclass(frozen=True)

@@ -21,20 +21,23 @@ from xdsl.ir import Block, Region
 from xdsl.parser import Parser
 from xdsl.xdsl_opt_main import xDSLOptMain
 
-from xdsl_xnnpack.dialects import aten, constant, dtypes, errors, prim, xnnpack
-from xdsl_xnnpack.dialects.builder import Builder
+from xdsl_xnnpack.dialects import aten, dtypes, errors, prim, xnnpack
+from xdsl_xnnpack.dialects.prim import constant
 from xdsl_xnnpack.dialects.schema import rebuilt
-from xdsl_xnnpack.dialects.sizes import static
 from xdsl_xnnpack.dialects.types import dtype, is_tensor, members, shape
-from xdsl_xnnpack.importer.spellings import SPELLINGS
-from xdsl_xnnpack.transforms import kernel_limits, pipeline
-from xdsl_xnnpack.transforms.patterns import Options, Pattern, Patterns, Rewriter
+from xdsl_xnnpack.importer.aliases import SPELLINGS
+from xdsl_xnnpack.ir.builder import Builder
+from xdsl_xnnpack.ir.sizes import static
+from xdsl_xnnpack.transforms import pipeline
+from xdsl_xnnpack.transforms.fallback import limits
 from xdsl_xnnpack.transforms.registry import PASSES, pass_class
+from xdsl_xnnpack.transforms.rewrite.patterns import Options, Pattern, Patterns, Rewriter
 
 ROOT = Path(__file__).parent.parent
 MARK = "<!-- docs/generate.py writes everything below this line. -->"
 GUARDED = tuple(
-    f"xdsl_xnnpack.transforms.{name}" for name in ("decompose", "lowering", "movement", "remove_getitem", "weights")
+    f"xdsl_xnnpack.transforms.{name}"
+    for name in ("decompose", "lowering", "canonicalize.movement", "canonicalize.remove_getitem", "analysis.weights")
 )
 NO_CONDITION = re.compile("f32|empty|6 axes|last axis|3-D|no step|no scales|exact form|cannot crop|^aten.linear:")
 """Guards that hold for all ops, and those whose case `decompose` has rewritten by then."""
@@ -191,7 +194,7 @@ def conditions(op: aten.AtenOp, seen: list[tuple[str, str]]) -> str:
 def kernel_types(op: aten.AtenOp) -> str:
     if op.kernel is None:
         return ""
-    taken = kernel_limits.takes(op)
+    taken = limits.takes(op)
     groups = {
         "bool": (dtypes.BOOL,),
         "integers": (dtypes.U8, dtypes.I8, dtypes.I16, dtypes.I32, dtypes.I64),

@@ -15,12 +15,12 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from xdsl.dialects.builtin import ModuleOp
 
-from ..dialects.files import replacing
 from ..emitter import emit
+from ..ir.files import replacing
+from ..ir.text import IrWriter
 from ..targets import runtimes
-from .ir_files import IrWriter
-from .recipe import IMPORT, ExtraPasses, Observer, Recipe, recipe_of
 from .sources import Source, require_plannable_inputs, source_of
+from .steps import IMPORT, ExtraPasses, Observer, Recipe, recipe_of
 
 if TYPE_CHECKING:
     from .report import Report

@@ -15,10 +15,10 @@ from torch.fx import GraphModule, Node
 from torch.utils._pytree import tree_leaves
 
 from ..dialects import prim
+from ..runtime.model import Model, load
 from .api import build
-from .recipe import recipe_of
-from .runtime import Model, load
 from .sources import source_of
+from .steps import recipe_of
 
 _KEPT_MODELS = 8
 """For one graph. Each set of input sizes, and of weights, has a model of its own."""

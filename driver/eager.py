@@ -12,7 +12,8 @@ from torch.export.graph_signature import InputKind, OutputKind
 from torch.fx import Interpreter, Node
 from xdsl.dialects.func import FuncOp
 
-from ..dialects import methods, prim
+from ..dialects import prim
+from ..ir import methods
 from .inputs import copied
 
 NodeObserver = Callable[[Node, Any, float], None]

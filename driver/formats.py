@@ -11,8 +11,8 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.utils.frontend import Frontend
 from xdsl.utils.target import Target
 
-from ..dialects import sidecar
-from ..dialects.files import replacing
+from ..ir.constants import sidecar
+from ..ir.files import replacing
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_leaves
 
-from ..dialects import sizes
 from ..dialects.errors import CompileError
-from ..dialects.files import replacing
-from .signatures import Signature
+from ..ir import sizes
+from ..ir.files import replacing
+from ..runtime.signatures import Signature
 
 Calls = list[list[Any]]
 """The flat inputs of successive calls to one method."""

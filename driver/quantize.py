@@ -14,16 +14,17 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
-from ..dialects import methods, prim, torch_bridge
+from ..dialects import prim
 from ..dialects.dtypes import F32
 from ..dialects.errors import CompileError
-from ..dialects.refusals import refuse
-from ..dialects.sizes import bounds
 from ..dialects.types import Value, dtype, is_tensor, shape
 from ..interpreter import Machine
-from ..transforms.patterns import Options
+from ..ir import methods, torch_bridge
+from ..ir.refusals import refuse
+from ..ir.sizes import bounds
 from ..transforms.pipeline import STAGES, passes
 from ..transforms.quantization.schemes import SCHEMES, Range, apply_scheme, fold_before_rounding
+from ..transforms.rewrite.patterns import Options
 
 
 @dataclass(frozen=True)

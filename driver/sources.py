@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Any
 
 from xdsl.dialects.builtin import ModuleOp
 
-from ..dialects import sizes
 from ..dialects.arguments import LiteralType
 from ..dialects.errors import CompileError
-from ..dialects.methods import channels_last_inputs, methods
 from ..dialects.types import is_tensor, shape
-from .ir_files import load_ir
+from ..ir import sizes
+from ..ir.methods import channels_last_inputs, methods
+from ..ir.text import load_ir
 
 if TYPE_CHECKING:
     from torch.export import ExportedProgram

@@ -7,12 +7,12 @@ import struct
 from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects.errors import CompileError, Declined
-from ..dialects.methods import methods, shared_state
+from ..ir.methods import methods, shared_state
+from ..targets.formats.tables import ABSENT, Table, serialize
 from . import signature
 from .method import Method, Shared
 from .nulls import non_null_names
 from .segments import SLACK, Segments
-from .tables import ABSENT, Table, serialize
 from .xn01 import payload
 
 _HEADER = struct.Struct("<4sIQQQ")

@@ -9,23 +9,24 @@ from typing import Any
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
-from ..dialects import methods, prim, xnnpack
+from ..dialects import prim, xnnpack
 from ..dialects.arguments import LiteralType
 from ..dialects.aten import REINTERPRETING, AtenOp
-from ..dialects.blob import Blob
 from ..dialects.dtypes import DType
 from ..dialects.errors import CompileError
-from ..dialects.locations import Origin
 from ..dialects.regions import YieldOp, yielded
 from ..dialects.schema import Parameter
-from ..dialects.sizes import is_static
 from ..dialects.types import BoolType, FloatType, Value, dtype, is_tensor, members, nbytes, shape, tensor_type
+from ..ir import methods
+from ..ir.constants.blob import Blob
+from ..ir.locations import Origin
+from ..ir.sizes import is_static
+from ..targets.formats.tables import ABSENT, Table, union
 from . import memory
 from .memory import Buffer
 from .nulls import is_null_input
 from .segments import SLACK, aligned
 from .state import updates_in_place
-from .tables import ABSENT, Table, union
 from .values import Tensor, Values
 
 _KERNEL_CALL, _DELEGATE_CALL, _JUMP_FALSE = 1, 2, 4

@@ -11,7 +11,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute
 
 from ..dialects.arguments import LiteralType
-from ..dialects.methods import methods
+from ..ir.methods import methods
 
 _SUFFIX = "_non_null"
 

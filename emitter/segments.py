@@ -6,7 +6,7 @@ import hashlib
 import io
 from typing import NamedTuple
 
-from ..dialects.blob import Blob
+from ..ir.constants.blob import Blob
 
 ALIGNMENT = 64
 SLACK = 16

@@ -7,10 +7,11 @@ from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 
-from ..dialects import methods, prim
+from ..dialects import prim
 from ..dialects.arguments import LiteralType
-from ..dialects.size_syntax import format_sizes
 from ..dialects.types import Value, dtype, is_tensor, shape
+from ..ir import methods
+from ..ir.size_syntax import format_sizes
 from ..targets import runtimes
 from .nulls import non_null_names
 

@@ -6,7 +6,7 @@ from xdsl.ir import Block, Operation
 
 from ..dialects import prim
 from ..dialects.aten import AtenOp
-from ..dialects.cache_updates import is_row_update
+from ..dialects.aten.cache_updates import is_row_update
 from ..dialects.types import Value
 
 

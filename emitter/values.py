@@ -7,9 +7,9 @@ from typing import Any
 
 from ..dialects.dtypes import DType
 from ..dialects.errors import CompileError
-from ..dialects.sizes import Shape, is_static, largest
+from ..ir.sizes import Shape, is_static, largest
+from ..targets.formats.tables import ABSENT, Table, union
 from .memory import Buffer
-from .tables import ABSENT, Table, union
 
 _NULL, _INT, _BOOL, _DOUBLE, _TENSOR, _STRING, _INTS, _DOUBLES, _BOOLS, _TENSORS, _OPTIONAL_TENSORS = range(1, 12)
 _LARGEST_SIZE = 2**31 - 1

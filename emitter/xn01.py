@@ -13,14 +13,14 @@ import struct
 from functools import partial
 
 from ..dialects import xnnpack
-from ..dialects.blob import Blob
-from ..dialects.constant import blob_of
 from ..dialects.dtypes import BF16, F16, F32, I32
+from ..dialects.prim.constant import blob_of
 from ..dialects.regions import yielded
-from ..dialects.sizes import largest
 from ..dialects.types import Value, dtype, shape
+from ..ir.constants.blob import Blob
+from ..ir.sizes import largest
+from ..targets.formats.tables import ABSENT, BYTES_ALIGNMENT, Table, serialize, union
 from .segments import Segments, aligned, padded
-from .tables import ABSENT, BYTES_ALIGNMENT, Table, serialize, union
 from .xn01_nodes import NO_VALUE, node_table
 from .xn01_quantized import Encoding, encoding, stored_form, weight_encoding
 

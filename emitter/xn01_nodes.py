@@ -8,7 +8,7 @@ from typing import Any
 
 from ..dialects import xnnpack
 from ..dialects.types import Value
-from .tables import ABSENT, Field, Table, union
+from ..targets.formats.tables import ABSENT, Field, Table, union
 
 NO_VALUE = 0xFFFFFFFF
 _TO_THE_END = 1 << 31

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ..dialects import xnnpack
-from ..dialects.blob import Array, Blob
-from ..dialects.constant import known
 from ..dialects.dtypes import F32, I8, U8
 from ..dialects.errors import CompileError
+from ..dialects.prim.constant import known
 from ..dialects.types import Value, dtype
 from ..dialects.xnnpack.quantized import packed
-from .tables import ABSENT, Field, Table, union
+from ..ir.constants.blob import Array, Blob
+from ..targets.formats.tables import ABSENT, Field, Table, union
 
 _QINT8, _QUINT8, _QCINT8, _QCINT32, _QCINT4, _QDINT8, _QBINT4 = 3, 4, 6, 7, 8, 9, 10
 _PER_CHANNEL, _PER_TENSOR, _PER_TOKEN, _PER_GROUP = 1, 2, 3, 4

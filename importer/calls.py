@@ -18,19 +18,18 @@ from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 from xdsl.ir import Attribute, SSAValue
 
 from ..dialects import aten
-from ..dialects.builder import Builder, common_dtype, is_tensor_operand
 from ..dialects.dtypes import BOOL, C64, C128, U8
 from ..dialects.errors import Declined, require
 from ..dialects.shapes import broadcast
-from ..dialects.sizes import Sym, bounds, product
-from ..dialects.torch_bridge import from_torch_dtype, op_name, overload_of, to_blob
 from ..dialects.types import Value, dtype, is_tensor, numel, shape
-from . import decompositions, fourier  # noqa: F401  (they fill the table of expansions)
-from .cells import Cell, View
-from .expansions import expansion_of
+from ..ir.builder import Builder, common_dtype, is_tensor_operand
+from ..ir.sizes import Sym, bounds, product
+from ..ir.torch_bridge import from_torch_dtype, op_name, overload_of, to_blob
+from .aliases import SPELLINGS, WITHOUT_EFFECT
+from .expansions.table import expansion_of
+from .functionalize import Cell, View
 from .quantization import QUANTIZATION
 from .scalars import evaluated
-from .spellings import SPELLINGS, WITHOUT_EFFECT
 from .symbols import Symbols
 
 _SCALAR_FORMS = {f"{name}.Tensor": f"{name}.Scalar" for name in ("add", "sub", "rsub", "mul", "div")} | {

@@ -13,14 +13,15 @@ from torch.fx.node import map_arg
 from torch.utils._pytree import tree_leaves, tree_map
 from xdsl.ir import Block, Region
 
-from ..dialects import prim, sizes
+from ..dialects import prim
 from ..dialects.arguments import LiteralType
 from ..dialects.errors import CompileError, Declined, require
-from ..dialects.inserter import retype
-from ..dialects.torch_bridge import op_name
 from ..dialects.types import Value
+from ..ir import sizes
+from ..ir.inserter import retype
+from ..ir.torch_bridge import op_name
 from .calls import UNKNOWN, Calls, Number
-from .cells import Cell
+from .functionalize import Cell
 from .origins import origin_of
 from .scalars import is_number, scalar_call
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 import torch
 from torch.fx import Node
 
-from ..dialects.locations import Origin
+from ..ir.locations import Origin
 
 _FRAME = re.compile(r'File "([^\n]*)", line (\d+)')
 _TORCH = os.path.dirname(torch.__file__) + os.sep

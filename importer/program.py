@@ -18,14 +18,16 @@ from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, Module
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, Region
 
-from ..dialects import methods, prim, sidecar
-from ..dialects.builder import Builder
+from ..dialects import prim
 from ..dialects.errors import CompileError, Declined
-from ..dialects.liveness import erase_dead
-from ..dialects.refusals import refuse
 from ..dialects.types import Value, dtype, shape, tensor_type
+from ..ir import methods
+from ..ir.builder import Builder
+from ..ir.constants import sidecar
+from ..ir.liveness import erase_dead
+from ..ir.refusals import refuse
 from .calls import Calls, Number
-from .cells import Cell
+from .functionalize import Cell
 from .graph import Deferred, GraphImporter
 from .symbols import Symbols
 from .weights import Weights, identifier

@@ -9,13 +9,13 @@ import numpy as np
 import torch
 
 from ..dialects import prim
-from ..dialects.builder import is_tensor_operand
 from ..dialects.dtypes import F32, INTEGER
 from ..dialects.errors import require
 from ..dialects.shapes import replaced
-from ..dialects.sizes import Shape, is_static, product
 from ..dialects.types import Value, axis, dtype, numel, rank, shape, tensor_type
-from .cells import Cell
+from ..ir.builder import is_tensor_operand
+from ..ir.sizes import Shape, is_static, product
+from .functionalize import Cell
 
 if TYPE_CHECKING:
     from .calls import Calls

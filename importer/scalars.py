@@ -9,10 +9,10 @@ import torch
 from xdsl.ir import Attribute
 
 from ..dialects import prim
-from ..dialects.builder import Builder
 from ..dialects.dtypes import F64
 from ..dialects.errors import Declined, require
 from ..dialects.types import BoolType, FloatType, IntType, Value
+from ..ir.builder import Builder
 from .symbols import Symbols
 
 _PRIM_NAMES = {

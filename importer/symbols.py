@@ -13,12 +13,12 @@ import torch
 from torch.utils._sympy.numbers import int_oo
 from xdsl.ir import Attribute
 
-from ..dialects import sizes
 from ..dialects.arguments import LiteralType
 from ..dialects.errors import Declined
-from ..dialects.sizes import Dim
-from ..dialects.torch_bridge import from_torch_dtype
 from ..dialects.types import BoolType, FloatType, IntType, tensor_type, tuple_type
+from ..ir import sizes
+from ..ir.sizes import Dim
+from ..ir.torch_bridge import from_torch_dtype
 
 _BINARY = {
     "Add": lambda a, b: a + b,

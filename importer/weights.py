@@ -9,12 +9,12 @@ import torch
 from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
 from ..dialects import prim
-from ..dialects.blob import Blob
-from ..dialects.builder import Builder
 from ..dialects.errors import CompileError, Declined
-from ..dialects.torch_bridge import to_blob
 from ..dialects.types import Value
-from .cells import Cell
+from ..ir.builder import Builder
+from ..ir.constants.blob import Blob
+from ..ir.torch_bridge import to_blob
+from .functionalize import Cell
 
 
 @dataclass

@@ -11,8 +11,9 @@ from xdsl.dialects.func import ReturnOp
 from xdsl.interpreter import Interpreter, InterpreterFunctions, ReturnedValues, impl, impl_terminator, register_impls
 from xdsl.ir import Operation
 
-from ..dialects import aten, methods, prim, sizes, torch_bridge, xnnpack
+from ..dialects import aten, prim, xnnpack
 from ..dialects.types import dtype, is_tensor, shape
+from ..ir import methods, sizes, torch_bridge
 from . import nodes
 
 Observer = Callable[[Operation, tuple[Any, ...]], None]

@@ -12,8 +12,8 @@ from torch import Tensor
 
 from ..dialects import prim, xnnpack
 from ..dialects.errors import CompileError
-from ..dialects.torch_bridge import to_torch_dtype
 from ..dialects.types import dtype, is_encoded
+from ..ir.torch_bridge import to_torch_dtype
 from . import quantization
 
 _ELEMENTWISE: dict[type[xnnpack.Node], Callable[..., Tensor]] = {

@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 
 from ..dialects import prim, xnnpack
-from ..dialects.quantization import blocked
-from ..dialects.sizes import static
-from ..dialects.torch_bridge import to_torch_dtype
+from ..dialects.prim.quantization import blocked
 from ..dialects.types import Value, dtype, shape
+from ..ir.sizes import static
+from ..ir.torch_bridge import to_torch_dtype
 
 
 def run(op: Any, operands: Sequence[Any]) -> list[Tensor]:

@@ -1,1 +1,1 @@
-"""What a file is compiled for: the versions of the runtime."""
+"""What a file is compiled for: processors, versions of the runtime, and its formats."""

@@ -7,6 +7,8 @@ import torch
 
 from support import devices
 
+pytest_plugins = ["support.fixtures"]
+
 torch.set_num_threads(1)
 
 

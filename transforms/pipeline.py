@@ -8,8 +8,8 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from .patterns import Options
 from .registry import pass_class
+from .rewrite.patterns import Options
 
 STAGES = (
     "remove-getitem",

@@ -12,18 +12,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .dialects.errors import CompileError, MismatchError
     from .driver.api import CompileResult, compile, import_model
-    from .driver.ir_files import save_ir
-    from .driver.runtime import Model, load
+    from .ir.text import save_ir
+    from .runtime.model import Model, load
 
 _HOMES = {
     "CompileError": "dialects.errors",
     "CompileResult": "driver.api",
     "MismatchError": "dialects.errors",
-    "Model": "driver.runtime",
+    "Model": "runtime.model",
     "compile": "driver.api",
     "import_model": "driver.api",
-    "load": "driver.runtime",
-    "save_ir": "driver.ir_files",
+    "load": "runtime.model",
+    "save_ir": "ir.text",
 }
 
 __all__ = ["CompileError", "CompileResult", "MismatchError", "Model", "compile", "import_model", "load", "save_ir"]

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from xdsl.ir import Dialect
 
+from ...ir.sizes import bounds
 from ..schema import SchemaOp, schema_op
-from ..sizes import bounds
 from ..types import BoolType, DimsAttr, FloatType, IntType, shape
-from .checks import check
+from .verifiers import check
 
 __all__ = ["OPS", "Aten", "AtenOp"]
 

@@ -4,11 +4,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..constant import blob_of
+from ...ir.sizes import Dim, Shape, differ
 from ..dtypes import BF16, F16, F32, I32
+from ..prim.constant import blob_of
 from ..schema import schema_op
 from ..shapes import expect, matmul, spread, windows
-from ..sizes import Dim, Shape, differ
 from ..types import Value, dtype, is_encoded, rank, shape
 from .movement import Pad
 from .node import Clamping, Node, expect_numbers, expect_ratio

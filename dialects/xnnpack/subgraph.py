@@ -8,7 +8,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import RecursiveMemoryEffect
 
-from ..constant import blob_of
+from ..prim.constant import blob_of
 from ..regions import YieldOp, captured, parse_result_types, print_result_types, verify_yield, yielded
 from ..shapes import expect
 from ..types import Value, nbytes

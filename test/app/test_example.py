@@ -9,7 +9,7 @@ import torch
 
 import xdsl_xnnpack
 from support import tools
-from xdsl_xnnpack.driver.demo import example
+from xdsl_xnnpack.driver.cli.demo import example
 
 SOURCE = Path(__file__).parents[2] / "examples" / "app"
 

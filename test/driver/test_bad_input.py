@@ -10,7 +10,6 @@ import torch
 from torch import nn
 
 from support import export
-from xdsl_xnnpack.driver import ir_files
 from xdsl_xnnpack.importer import program
 
 
@@ -128,7 +127,7 @@ def test_limits(refused, text, monkeypatch):
     monkeypatch.setattr(program, "MAX_NODES", 5)
     refused("compile model.pt2", "model.pt2: .*the limit is 5")
     with open("huge.mlir", "wb") as huge:
-        huge.truncate(ir_files.MAX_TEXT_BYTES + 1)
+        huge.truncate(MAX_TEXT_BYTES + 1)
     refused("compile huge.mlir", "huge.mlir: the text is over the limit of 64 MB")
 
 

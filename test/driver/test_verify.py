@@ -13,12 +13,12 @@ import xdsl_xnnpack
 from support import error, function
 from xdsl_xnnpack import CompileError, MismatchError
 from xdsl_xnnpack.dialects import prim
-from xdsl_xnnpack.driver import blame
-from xdsl_xnnpack.driver.child import Child, RuntimeFailure
-from xdsl_xnnpack.driver.ir_files import load_ir
 from xdsl_xnnpack.driver.universe import UNIVERSE
+from xdsl_xnnpack.driver.verify import bisection
 from xdsl_xnnpack.interpreter import interpret
-from xdsl_xnnpack.transforms.patterns import PatternPass, Patterns
+from xdsl_xnnpack.ir.text import load_ir
+from xdsl_xnnpack.runtime.child import Child, RuntimeFailure
+from xdsl_xnnpack.transforms.rewrite.patterns import PatternPass, Patterns
 
 wrong = Patterns()
 wrong.on("aten.tanh")(lambda op, b: b.unary("sigmoid", op.input))
@@ -90,7 +90,7 @@ def test_a_wrong_write_to_state_shows_in_the_second_call(counter, tmp_path):
 
 
 def test_a_fault_of_the_file_is_told_from_one_of_a_pass(net, tmp_path, monkeypatch):
-    real = blame.emit
+    real = bisection.emit
 
     def emit(module):
         module = module.clone()
@@ -98,7 +98,7 @@ def test_a_fault_of_the_file_is_told_from_one_of_a_pass(net, tmp_path, monkeypat
             op.results[0].replace_all_uses_with(op.operands[0])
         return real(module)
 
-    monkeypatch.setattr(blame, "emit", emit)
+    monkeypatch.setattr(bisection, "emit", emit)
     result = xdsl_xnnpack.compile(net, (torch.randn(4, 16),))
     with pytest.raises(MismatchError, match=r"(?s)right after every pass.*first wrong op: aten.tanh.*in gate"):
         replace(result, buffer=emit(result.module)).verify(reproducer=tmp_path / "small.mlir")

@@ -10,7 +10,7 @@ from pathlib import Path
 import torch
 
 from xdsl_xnnpack.dialects import dtypes
-from xdsl_xnnpack.dialects.torch_bridge import from_torch_dtype, to_torch_dtype
+from xdsl_xnnpack.ir.torch_bridge import from_torch_dtype, to_torch_dtype
 
 from . import tools
 

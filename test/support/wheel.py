@@ -8,13 +8,13 @@ import sys
 
 import torch
 
-from xdsl_xnnpack.driver import runtime_internals
+from xdsl_xnnpack.runtime import internals
 
 
 def _results(paths, calls, cache):
     from executorch.runtime import Runtime
 
-    with runtime_internals.weights_cache(True) if cache else contextlib.nullcontext():
+    with internals.weights_cache(True) if cache else contextlib.nullcontext():
         programs = [Runtime.get().load_program(path) for path in paths]
         for program in programs:
             for name in sorted(program.method_names):
@@ -38,7 +38,7 @@ def _serve(connection, other_end, other_wheel):
 @functools.cache
 def _child(other_wheel):
     """One child serves every file until a crash ends it. A thread pool would not survive the fork."""
-    runtime_internals.set_thread_count(1)
+    internals.set_thread_count(1)
     torch.set_num_threads(1)
     ours, theirs = multiprocessing.Pipe()
     context = multiprocessing.get_context("spawn" if other_wheel else "fork")

@@ -3,12 +3,12 @@
 import math
 
 from ...dialects.aten import AtenOp
-from ...dialects.constant import number_of
 from ...dialects.dtypes import F32
 from ...dialects.errors import require
+from ...dialects.prim.constant import number_of
 from ...dialects.types import Value, dtype, rank, shape
-from ..guards import adds_epsilon, is_for_arm, require_f32, require_inexact
-from ..patterns import Patterns, Rewriter, matched, producer
+from ..rewrite.guards import adds_epsilon, is_for_arm, require_f32, require_inexact
+from ..rewrite.patterns import Patterns, Rewriter, matched, producer
 
 patterns = Patterns()
 

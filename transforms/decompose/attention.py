@@ -4,13 +4,13 @@ import math
 
 from ...dialects import shapes
 from ...dialects.aten import AtenOp
-from ...dialects.constant import number_of
 from ...dialects.dtypes import BOOL, F32
 from ...dialects.errors import require
-from ...dialects.sizes import Sym
+from ...dialects.prim.constant import number_of
 from ...dialects.types import Value, axis, dtype, rank, shape
-from ..guards import TRAINING, require_f32, require_inexact
-from ..patterns import Patterns, Rewriter, matched, producer, users
+from ...ir.sizes import Sym
+from ..rewrite.guards import TRAINING, require_f32, require_inexact
+from ..rewrite.patterns import Patterns, Rewriter, matched, producer, users
 from .products import grouped_matmul, ungrouped
 
 patterns = Patterns()

@@ -5,8 +5,8 @@ from __future__ import annotations
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import C64, COMPLEX, F32, F64
 from ...dialects.types import Value, axis, dtype, rank, shape, tensor_type, with_shape
-from ..movement import order
-from ..patterns import Patterns, Rewriter, matched, producer
+from ..canonicalize.movement import order
+from ..rewrite.patterns import Patterns, Rewriter, matched, producer
 
 patterns = Patterns()
 

@@ -7,15 +7,15 @@ import operator
 import numpy as np
 
 from ...dialects.aten import AtenOp
-from ...dialects.constant import blob_of, known
 from ...dialects.dtypes import BOOL, I32, I64
 from ...dialects.errors import require
+from ...dialects.prim.constant import blob_of, known
 from ...dialects.shapes import replaced
-from ...dialects.sizes import static
 from ...dialects.types import Value, axis, dtype, numel, rank, shape, with_shape
-from ..guards import require_f32
-from ..patterns import Patterns, Rewriter, matched
-from ..state import non_negative
+from ...ir.sizes import static
+from ..canonicalize.state import non_negative
+from ..rewrite.guards import require_f32
+from ..rewrite.patterns import Patterns, Rewriter, matched
 from .rearranging import MAX_PIECES, repeat_elements
 
 patterns = Patterns()

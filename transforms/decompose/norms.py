@@ -6,10 +6,10 @@ import numpy as np
 
 from ...dialects.aten import AtenOp
 from ...dialects.errors import require
-from ...dialects.sizes import largest
 from ...dialects.types import Value, dtype, rank, shape
-from ..guards import TRAINING
-from ..patterns import Patterns, Rewriter
+from ...ir.sizes import largest
+from ..rewrite.guards import TRAINING
+from ..rewrite.patterns import Patterns, Rewriter
 
 patterns = Patterns()
 

@@ -2,11 +2,11 @@
 
 from ...dialects.aten import AtenOp
 from ...dialects.shapes import replaced
-from ...dialects.sizes import Dim, Sym, product
 from ...dialects.types import Value, dtype, rank, shape
-from ..movement import order
-from ..patterns import Patterns, Rewriter, matched, producer
-from ..weights import is_weight
+from ...ir.sizes import Dim, Sym, product
+from ..analysis.weights import is_weight
+from ..canonicalize.movement import order
+from ..rewrite.patterns import Patterns, Rewriter, matched, producer
 
 patterns = Patterns()
 

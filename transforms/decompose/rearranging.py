@@ -7,11 +7,11 @@ import operator
 from ...dialects.aten import AtenOp
 from ...dialects.errors import require
 from ...dialects.shapes import replaced
-from ...dialects.sizes import Dim, Sym, bounds, maximum
 from ...dialects.types import Value, axis, dtype, numel, rank, shape
-from ..guards import require_f32
-from ..movement import window
-from ..patterns import Patterns, Rewriter, matched
+from ...ir.sizes import Dim, Sym, bounds, maximum
+from ..canonicalize.movement import window
+from ..rewrite.guards import require_f32
+from ..rewrite.patterns import Patterns, Rewriter, matched
 
 patterns = Patterns()
 

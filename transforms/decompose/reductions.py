@@ -6,8 +6,8 @@ from ...dialects import shapes
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BOOL, F32, F64
 from ...dialects.types import Value, axis, dtype, rank, shape
-from ..guards import require_f32, require_inexact, require_inexact_or_arm
-from ..patterns import Patterns, Rewriter, matched
+from ..rewrite.guards import require_f32, require_inexact, require_inexact_or_arm
+from ..rewrite.patterns import Patterns, Rewriter, matched
 
 patterns = Patterns()
 

@@ -9,9 +9,9 @@ import numpy as np
 from ...dialects.aten import AtenOp
 from ...dialects.errors import require
 from ...dialects.shapes import replaced
-from ...dialects.sizes import Dim, is_static, product, static
 from ...dialects.types import Value, rank, shape, with_shape
-from ..patterns import Patterns, Rewriter, matched
+from ...ir.sizes import Dim, is_static, product, static
+from ..rewrite.patterns import Patterns, Rewriter, matched
 from .rearranging import repeat_elements
 
 patterns = Patterns()

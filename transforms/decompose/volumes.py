@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from ...dialects.aten import AtenOp
-from ...dialects.sizes import Shape
 from ...dialects.types import Value, shape, with_shape
-from .. import geometry
-from ..geometry import CONVOLUTIONS, Geometry
-from ..patterns import Patterns, Rewriter, matched
+from ...ir.sizes import Shape
+from ..analysis import geometry
+from ..analysis.geometry import CONVOLUTIONS, Geometry
+from ..rewrite.patterns import Patterns, Rewriter, matched
 
 patterns = Patterns()
 

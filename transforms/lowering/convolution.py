@@ -5,16 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 from ...dialects import xnnpack
-from ...dialects.blob import Blob
 from ...dialects.dtypes import F32
 from ...dialects.errors import require
-from ...dialects.sizes import static
 from ...dialects.types import Value, shape
-from .. import geometry
-from ..geometry import CONVOLUTIONS, Geometry
-from ..guards import require_f32, require_inexact
-from ..patterns import Patterns, Rewriter
-from ..weights import converted, stored_weight
+from ...ir.constants.blob import Blob
+from ...ir.sizes import static
+from ..analysis import geometry
+from ..analysis.geometry import CONVOLUTIONS, Geometry
+from ..analysis.weights import converted, stored_weight
+from ..rewrite.guards import require_f32, require_inexact
+from ..rewrite.patterns import Patterns, Rewriter
 from .nhwc import from_nhwc, to_nhwc
 
 patterns = Patterns()

@@ -12,10 +12,10 @@ from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BF16, F16, F32
 from ...dialects.errors import require
 from ...dialects.types import Value, dtype, is_encoded, rank
-from .. import arithmetic
+from ..canonicalize import arithmetic
 from ..decompose.activations import CLAMPS, clamp_bounds
-from ..guards import adds_epsilon, is_for_arm, require_f32, require_inexact, require_inexact_or_arm
-from ..patterns import Patterns, Rewriter, matched, sole_producer, with_operands
+from ..rewrite.guards import adds_epsilon, is_for_arm, require_f32, require_inexact, require_inexact_or_arm
+from ..rewrite.patterns import Patterns, Rewriter, matched, sole_producer, with_operands
 
 patterns = Patterns()
 

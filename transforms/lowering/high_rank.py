@@ -8,13 +8,13 @@ from collections.abc import Callable, Hashable
 from ...dialects import aten
 from ...dialects.aten import AtenOp
 from ...dialects.errors import require
-from ...dialects.sizes import product
 from ...dialects.types import Value, axis, is_tensor, rank, shape, with_shape
 from ...dialects.xnnpack import MAX_RANK
+from ...ir.sizes import product
+from ..canonicalize.movement import order, window
 from ..decompose.rearranging import padding_by_axis
-from ..guards import require_f32
-from ..movement import order, window
-from ..patterns import Patterns, Rewriter, matched, with_operands
+from ..rewrite.guards import require_f32
+from ..rewrite.patterns import Patterns, Rewriter, matched, with_operands
 
 patterns = Patterns()
 

@@ -9,16 +9,16 @@ import numpy as np
 
 from ...dialects import xnnpack
 from ...dialects.aten import AtenOp
-from ...dialects.constant import blob_of
 from ...dialects.dtypes import F32, HALVES
 from ...dialects.errors import require
+from ...dialects.prim.constant import blob_of
 from ...dialects.shapes import replaced
-from ...dialects.sizes import Shape, Sym, is_static, may_be_empty_by_data, product, static
 from ...dialects.types import Value, axis, dtype, is_encoded, rank, shape
+from ...ir.sizes import Shape, Sym, is_static, may_be_empty_by_data, product, static
+from ..canonicalize.movement import order, window
 from ..decompose.rearranging import padding_by_axis
-from ..guards import require_f32
-from ..movement import order, window
-from ..patterns import Patterns, Rewriter, matched, producer
+from ..rewrite.guards import require_f32
+from ..rewrite.patterns import Patterns, Rewriter, matched, producer
 
 patterns = Patterns()
 

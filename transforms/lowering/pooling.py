@@ -7,12 +7,12 @@ import math
 from ...dialects import xnnpack
 from ...dialects.aten import AtenOp
 from ...dialects.errors import require
-from ...dialects.sizes import static
 from ...dialects.types import Value, rank, shape
-from .. import geometry
-from ..geometry import Geometry
-from ..guards import require_f32, require_inexact, require_inexact_or_arm
-from ..patterns import Patterns, Rewriter, matched
+from ...ir.sizes import static
+from ..analysis import geometry
+from ..analysis.geometry import Geometry
+from ..rewrite.guards import require_f32, require_inexact, require_inexact_or_arm
+from ..rewrite.patterns import Patterns, Rewriter, matched
 from .nhwc import from_nhwc, to_nhwc
 
 patterns = Patterns()

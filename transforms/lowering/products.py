@@ -4,9 +4,9 @@ from ...dialects import xnnpack
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import F32
 from ...dialects.types import Value, rank
-from ..guards import require_f32
-from ..patterns import Patterns, Rewriter, producer
-from ..weights import converted, stored_weight
+from ..analysis.weights import converted, stored_weight
+from ..rewrite.guards import require_f32
+from ..rewrite.patterns import Patterns, Rewriter, producer
 
 patterns = Patterns()
 

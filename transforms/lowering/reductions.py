@@ -10,14 +10,14 @@ import numpy as np
 
 from ...dialects import xnnpack
 from ...dialects.aten import AtenOp
-from ...dialects.blob import Blob
 from ...dialects.dtypes import F32
 from ...dialects.shapes import reduced
-from ...dialects.sizes import Dim, Sym, product
 from ...dialects.types import Value, rank, shape
+from ...ir.constants.blob import Blob
+from ...ir.sizes import Dim, Sym, product
 from ..decompose.reductions import reduced_axes
-from ..guards import require_f32, require_inexact_or_arm
-from ..patterns import Patterns, Rewriter, matched, users
+from ..rewrite.guards import require_f32, require_inexact_or_arm
+from ..rewrite.patterns import Patterns, Rewriter, matched, users
 
 patterns = Patterns()
 

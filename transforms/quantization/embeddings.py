@@ -5,13 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from ...dialects.aten import AtenOp
-from ...dialects.blob import Blob
 from ...dialects.dtypes import BF16, F32, HALVES, I8, U8
 from ...dialects.types import Value, dtype, shape, tensor_type
 from ...dialects.xnnpack.quantized import packed
-from ..patterns import Patterns, Rewriter, matched, producer
-from .arithmetic import dequantized
-from .constants import QuantizedConstant, quantized_constant
+from ...ir.constants.blob import Blob
+from ..analysis.quantized_constants import QuantizedConstant, quantized_constant
+from ..canonicalize.qdq_arithmetic import dequantized
+from ..rewrite.patterns import Patterns, Rewriter, matched, producer
 
 patterns = Patterns()
 

@@ -11,18 +11,18 @@ from xdsl.utils.exceptions import VerifyException
 
 from ...dialects import prim, xnnpack
 from ...dialects.aten import AtenOp
-from ...dialects.blob import Blob
-from ...dialects.constant import blob_of
 from ...dialects.dtypes import F32, I8, U8
 from ...dialects.errors import Declined, require
-from ...dialects.sizes import static
+from ...dialects.prim.constant import blob_of
 from ...dialects.types import Value, dtype, shape, tensor_type, with_shape
 from ...dialects.xnnpack import Convert, QCInt8, QInt8, element_of, grid_of
+from ...ir.constants.blob import Blob
+from ...ir.sizes import static
+from ..analysis.quantized_activations import round_trip, static_type
+from ..analysis.quantized_constants import quantized_constant
+from ..convolution.problem import MOST_DEPTHWISE_TAPS
 from ..lowering.movement import reshape
-from ..patterns import DECLINED, Patterns, Rewriter, matched, producer, sole_producer, users, with_operands
-from ..speed.problem import MOST_DEPTHWISE_TAPS
-from .activations import round_trip, static_type
-from .constants import quantized_constant
+from ..rewrite.patterns import DECLINED, Patterns, Rewriter, matched, producer, sole_producer, users, with_operands
 
 converting = Patterns()
 fusing = Patterns()

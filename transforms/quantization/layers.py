@@ -17,23 +17,23 @@ from xdsl.utils.exceptions import VerifyException
 
 from ...dialects import xnnpack
 from ...dialects.aten import AtenOp
-from ...dialects.blob import Blob
 from ...dialects.dtypes import BF16, F32, I32
 from ...dialects.errors import Declined, require
 from ...dialects.shapes import axes
-from ...dialects.sizes import product
 from ...dialects.types import Value, rank, shape, tensor_type
 from ...dialects.xnnpack import QBInt4, QCInt4, QCInt8, QDInt8, QInt8
-from .. import geometry
-from ..geometry import CONVOLUTIONS, Geometry
+from ...ir.constants.blob import Blob
+from ...ir.sizes import product
+from ...targets.cpus import resolve
+from ..analysis import geometry
+from ..analysis.geometry import CONVOLUTIONS, Geometry
+from ..analysis.quantized_activations import dynamic_source, type_after, type_before
+from ..analysis.quantized_constants import QuantizedConstant, quantized_constant
+from ..analysis.weights import converted, stored_weight
 from ..lowering.convolution import arrange_filter, convolve
 from ..lowering.nhwc import from_nhwc, to_nhwc
-from ..patterns import DECLINED, Patterns, Rewriter, matched
-from ..speed.targets import resolve
-from ..weights import converted, stored_weight
+from ..rewrite.patterns import DECLINED, Patterns, Rewriter, matched
 from . import widening
-from .activations import dynamic_source, type_after, type_before
-from .constants import QuantizedConstant, quantized_constant
 
 patterns = Patterns()
 

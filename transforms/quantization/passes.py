@@ -6,10 +6,10 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 
 from ...dialects import xnnpack
-from ...dialects.quantization import Affine, ChooseQparams
-from .. import simplify
-from ..patterns import PatternPass, Patterns
-from . import arithmetic, embeddings, fusion, layers, moving
+from ...dialects.prim.quantization import Affine, ChooseQparams
+from ..canonicalize import qdq, qdq_arithmetic, simplify
+from ..rewrite.patterns import PatternPass, Patterns
+from . import embeddings, fusion, layers
 
 
 def _is_quantized(module: ModuleOp) -> bool:
@@ -25,7 +25,7 @@ class CanonicalizeQuantization(PatternPass):
     """Writes uniform scales as numbers and static activations as int8, and looks up quantized tables as stored."""
 
     name = "canonicalize-quantization"
-    patterns = Patterns(moving.canonical, embeddings.patterns)
+    patterns = Patterns(qdq.canonical, embeddings.patterns)
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if _is_quantized(op):
@@ -41,7 +41,7 @@ class LowerQuantizedOps(PatternPass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if _is_quantized(op):
             layers.patterns.apply(op, self)
-            Patterns(arithmetic.patterns, simplify.patterns).apply(op, self, merge=True)
+            Patterns(qdq_arithmetic.patterns, simplify.patterns).apply(op, self, merge=True)
 
 
 @dataclass(frozen=True)

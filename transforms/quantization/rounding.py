@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...dialects.blob import Array, Blob
 from ...dialects.dtypes import BF16
 from ...dialects.xnnpack import QInt8
 from ...dialects.xnnpack.quantized import GROUP_MULTIPLE
-from .constants import QuantizedConstant
+from ...ir.constants.blob import Array, Blob
+from ..analysis.quantized_constants import QuantizedConstant
 
 GROUP = GROUP_MULTIPLE
 _TINY = 2.0**-60

@@ -11,21 +11,21 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ...dialects.aten import AtenOp
-from ...dialects.blob import Array, Blob
-from ...dialects.builder import Builder
-from ...dialects.constant import blob_of
 from ...dialects.dtypes import F16, F32, HALVES
-from ...dialects.liveness import erase_dead
+from ...dialects.prim.constant import blob_of
 from ...dialects.types import Value, dtype, shape, tensor_type
 from ...dialects.xnnpack import QInt8
-from .. import geometry
-from ..geometry import CONVOLUTIONS
-from ..patterns import Options, Patterns, producer, users
-from ..speed.fold_into_weights import FoldIntoWeights, scale_into_layers_after, shift_into_layers_after
-from ..weights import converted, is_weight, stored_weight
+from ...ir.builder import Builder
+from ...ir.constants.blob import Array, Blob
+from ...ir.liveness import erase_dead
+from ..analysis import geometry
+from ..analysis.geometry import CONVOLUTIONS
+from ..analysis.quantized_activations import dynamically_rounded, rounded, type_before
+from ..analysis.quantized_constants import QuantizedConstant, dequantize_op, quantized_constant
+from ..analysis.weights import converted, is_weight, stored_weight
+from ..optimize.fold_into_weights import FoldIntoWeights, scale_into_layers_after, shift_into_layers_after
+from ..rewrite.patterns import Options, Patterns, producer, users
 from . import rounding
-from .activations import dynamically_rounded, rounded, type_before
-from .constants import QuantizedConstant, dequantize_op, quantized_constant
 
 SCHEMES = ("int8-dynamic", "int4", "int8", "fp16")
 

@@ -15,15 +15,15 @@ from importlib.resources import files
 
 import numpy as np
 
-from ...dialects.blob import Blob
-from ...dialects.builder import Builder
 from ...dialects.shapes import windows
-from ...dialects.sizes import is_static, static
 from ...dialects.types import Value, shape
-from ..geometry import Geometry
-from ..speed.cost import nanoseconds
-from ..speed.problem import Work, rounded_up
-from ..speed.targets import Target
+from ...ir.builder import Builder
+from ...ir.constants.blob import Blob
+from ...ir.sizes import is_static, static
+from ...targets.cpus import Target
+from ..analysis.geometry import Geometry
+from ..convolution.cost import nanoseconds
+from ..convolution.problem import Work, rounded_up
 
 _TILE = 8
 
@@ -94,7 +94,7 @@ def plans(image: tuple[int, ...], outputs: int, g: Geometry) -> Iterator[Plan]:
 @cache
 def rates() -> dict[str, float]:
     """Nanoseconds for each kind of work on x86-64, from benchmarks/fit_integer_convolutions.py."""
-    return json.loads(files(str(__package__)).joinpath("x86-64.json").read_bytes())["nanoseconds"]
+    return json.loads(files("xdsl_xnnpack.targets").joinpath("profiles/x86-64-int8.json").read_bytes())["nanoseconds"]
 
 
 def quickest(image: Value, outputs: int, g: Geometry, target: Target) -> Plan | None:

@@ -1,0 +1,152 @@
+"""The constant op, and the choice between a literal and a sidecar reference when it is printed."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Attribute, Data, Operation
+from xdsl.irdl import IRDLOperation, irdl_attr_definition, irdl_op_definition, prop_def, result_def, traits_def
+from xdsl.parser import AttrParser, Parser
+from xdsl.printer import Printer
+from xdsl.traits import Pure
+from xdsl.utils.exceptions import VerifyException
+
+from ...ir.constants import literals, sidecar
+from ...ir.constants.blob import Blob
+from ...ir.sizes import static
+from ..errors import CompileError, Declined
+from ..types import Value, layout, tensor_type
+
+
+@irdl_attr_definition
+class BlobAttr(Data[Blob]):
+    """The data of a constant. Only the generic syntax shows it, as `#prim.blob<[1.0, 2.0] : tensor<2xf32>>`."""
+
+    name = "prim.blob"
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> Blob:
+        with parser.in_angle_brackets():
+            return _parse(parser)[0]
+
+    def print_parameter(self, printer: Printer) -> None:
+        with printer.in_angle_brackets():
+            _print(printer, self.data, tensor_type(self.data.shape, self.data.dtype), elide=False)
+
+
+def _identity(attribute: BlobAttr) -> object:
+    """Small constants are equal by their bits. Large ones are never read just to be compared."""
+    blob = attribute.data
+    if blob.size <= sidecar.LARGEST_LITERAL:
+        return blob.digest
+    return (blob.stored_as[1], blob.shape, blob.dtype) if blob.stored_as else blob
+
+
+setattr(BlobAttr, "__eq__", lambda a, b: isinstance(b, BlobAttr) and _identity(a) == _identity(b))  # noqa: B010
+setattr(BlobAttr, "__hash__", lambda a: hash(_identity(a)))  # noqa: B010
+
+
+@irdl_op_definition
+class Constant(IRDLOperation):
+    """A tensor known at compile time: a nested list, one number for all elements, or `"sidecar"["key"]`."""
+
+    name = "prim.constant"
+
+    value = prop_def(BlobAttr)
+    result = result_def()
+    traits = traits_def(Pure())
+
+    @classmethod
+    def of(cls, blob: Blob, type: Attribute | None = None) -> Self:
+        type = type or tensor_type(blob.shape, blob.dtype)
+        return cls.create(result_types=[type], properties={"value": BlobAttr(blob)})
+
+    @property
+    def blob(self) -> Blob:
+        return self.value.data
+
+    def verify_(self) -> None:
+        if layout(self.result) != (self.blob.shape, self.blob.dtype):
+            raise VerifyException(f"the data is not a {self.result.type}")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        return cls.of(*_parse(parser))
+
+    def print(self, printer: Printer) -> None:
+        elide = bool(printer.diagnostic.op_messages) or not self._has_place()
+        printer.print_string(" ")
+        _print(printer, self.blob, self.result.type, elide)
+
+    def _has_place(self) -> bool:
+        """Writes the sidecar that this constant needs, if any. False if the module has no folder for one."""
+        module = self.get_toplevel_object()
+        marker = module.attributes.get(sidecar.ATTRIBUTE) if isinstance(module, ModuleOp) else None
+        if not (isinstance(module, ModuleOp) and isinstance(marker, sidecar.SidecarAttr)):
+            return True
+        stem, folder = marker.data.stem, marker.data.folder
+        if folder is None:
+            return sidecar.is_literal(self.blob)
+        if (output := sidecar.output_folder()) and output.resolve() != folder.resolve():
+            module.attributes[sidecar.ATTRIBUTE] = sidecar.SidecarAttr(sidecar.Home(stem, folder := output))
+            for blob in blobs_in(module):
+                blob.stored_as = None
+        if not (self.blob.stored_as or sidecar.is_literal(self.blob)):
+            sidecar.spill(blobs_in(module), stem, folder)
+        return True
+
+
+def blob_of(value: Value | None) -> Blob | None:
+    """The data of a value that is a constant."""
+    return value.owner.blob if value is not None and isinstance(value.owner, Constant) else None
+
+
+def known(value: Value, what: str) -> Blob:
+    """The data of a constant; declines if `what` is computed at run time."""
+    blob = blob_of(value)
+    if blob is None:
+        raise Declined(f"{what} is not a constant")
+    return blob
+
+
+def number_of(value: Value | None) -> Any:
+    """The Python number that fills a constant, or None if it is not such a constant."""
+    blob = blob_of(value)
+    return None if blob is None or blob.splat is None else blob.splat.item()
+
+
+def blobs_in(root: Operation) -> list[Blob]:
+    return [op.blob for op in root.walk() if isinstance(op, Constant)]
+
+
+def _print(printer: Printer, blob: Blob, type: Attribute, elide: bool) -> None:
+    if blob.stored_as:
+        literals.print_text(printer, blob.stored_as[0])
+        with printer.in_square_brackets():
+            printer.print_string_literal(blob.stored_as[1])
+    elif isinstance(blob, sidecar.Elided) or (elide and blob.size > sidecar.LARGEST_LITERAL):
+        printer.print_string("elided")
+    else:
+        printer.print_string(literals.format_array(blob))
+    printer.print_string(" : ")
+    printer.print_attribute(type)
+
+
+def _parse(parser: AttrParser) -> tuple[Blob, Attribute]:
+    start = parser.pos
+    file, key, nested = literals.parse_optional_text(parser), "", None
+    if file is not None:
+        with parser.in_square_brackets():
+            key = parser.parse_str_literal()
+    elif not parser.parse_optional_keyword("elided"):
+        nested = literals.parse_nested(parser)
+    parser.parse_punctuation(":")
+    type = parser.parse_type()
+    try:
+        shape, dtype = static(layout(type).shape), layout(type).dtype
+        if file is not None:
+            return sidecar.entry(sidecar.folder_of(parser), file, key, shape, dtype), type
+        return (sidecar.Elided(shape, dtype) if nested is None else literals.to_blob(nested, layout(type))), type
+    except (ValueError, OverflowError, VerifyException, Declined, CompileError) as error:
+        parser.raise_error(str(error), start)

@@ -1,0 +1,159 @@
+"""The `xdsl-xnnpack` command's arguments and exit codes. Nothing slow is imported before they are parsed."""
+
+from __future__ import annotations
+
+import argparse
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from ...dialects.errors import CompileError, MismatchError
+
+REFUSED, USAGE, MISMATCH, INTERRUPTED = 1, 2, 3, 130
+
+_EPILOG = """\
+exit codes: 0 done, 1 bad input or a model that cannot be compiled, 2 bad usage, 3 the results differ.
+A .pt2 can hold pickled code. Open only files that you trust."""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = parser().parse_args(argv)
+    disabled = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            from .commands import run_command
+
+            run_command(arguments)
+            sys.stdout.flush()
+    except MismatchError as error:
+        return _fail(error, MISMATCH)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
+        return REFUSED
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else error, REFUSED)
+    except CompileError as error:
+        return _fail(error, REFUSED)
+    except argparse.ArgumentError as error:
+        return _fail(error, USAGE)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    finally:
+        logging.disable(disabled)
+    return 0
+
+
+def _fail(message: object, code: int) -> int:
+    print(f"xdsl-xnnpack: error: {message}", file=sys.stderr)
+    return code
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
+        prog="xdsl-xnnpack",
+        description="Compile PyTorch models to ExecuTorch .pte files that run on XNNPACK.",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    top.add_argument("--version", action="version", version=f"%(prog)s {version('xdsl-xnnpack')}")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, model: bool = True) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if model:
+            added.add_argument("model", type=Path, help="a .pt2 from torch.export.save, or a .mlir")
+        return added
+
+    command("demo", "compile and run a built-in example, and compare it with eager PyTorch", model=False)
+
+    compile = command("compile", "compile a model to a .pte")
+    compile.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: the model's name with .pte")
+    compile.add_argument("--verify", action="store_true", help="write the file only if its results are right")
+    _verify_options(compile)
+    _compile_options(compile)
+
+    run = command("run", "run a .pte and show its outputs and time", model=False)
+    run.add_argument("model", type=Path, help="a .pte file")
+    run.add_argument("-o", "--output", type=Path, metavar="FILE", help="save the outputs with torch.save")
+    _timing_options(run, "random ones of the largest sizes", repeat=1)
+
+    verify = command("verify", "compile a model and compare it on the runtime with eager PyTorch")
+    _verify_options(verify)
+    _compile_options(verify)
+
+    explain = command("explain", "show what runs on XNNPACK, what does not, and why")
+    explain.add_argument("--json", action="store_true", help="print JSON, with an entry for every op")
+    explain.add_argument("--html", type=Path, metavar="FILE", help="write a page with the graph and each pass's IR")
+    _depth_option(explain)
+    _compile_options(explain)
+
+    profile = command("profile", "measure time by operator kind and by module, beside eager PyTorch")
+    profile.add_argument("--json", action="store_true", help="print JSON")
+    _timing_options(profile, "the saved example inputs", repeat=10)
+    _depth_option(profile)
+    _compile_options(profile)
+
+    importing = command("import", "write a model as .mlir, with its weights in a sidecar")
+    importing.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: the model's name with .mlir")
+    return top
+
+
+def _compile_options(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("how to compile").add_argument
+    add(
+        "--target",
+        choices=("host", "x86-64", "arm64"),
+        default="host",
+        help="the processor to tune for; arm64 is Arm only",
+    )
+    add("--optimize", choices=("speed", "size"), default="speed", help="size: never make weights larger")
+    add("--runtime", default="1.5", metavar="VERSION", help="the oldest ExecuTorch to run on; default: %(default)s")
+    add("--exact-nonfinite", action="store_true", help="keep torch's results for NaN and infinity")
+    add("--quantize", metavar="SCHEME", help="quantize a float model: int8-dynamic, int4, int8 or fp16")
+    add("--calibration", type=Path, metavar="FILE", help="sample inputs: a list of tuples, saved with torch.save")
+    add("--quantize-embeddings", action=argparse.BooleanOptionalAction, default=True, help="tables too; default: yes")
+    add("--pass", dest="passes", action="append", default=[], metavar="PASS", help="run a pass before the pipeline")
+    add("--pass-after", nargs=2, action="append", default=[], metavar=("STAGE", "PASS"), help="run one inside it")
+    add("--dump-ir", type=Path, metavar="DIR", help="write the IR after each pass")
+
+
+def _inputs_option(command: argparse.ArgumentParser, default: str) -> None:
+    summary = f"a tuple of arguments, saved with torch.save; default: {default}"
+    command.add_argument("--inputs", type=Path, metavar="FILE", help=summary)
+
+
+def _verify_options(command: argparse.ArgumentParser) -> None:
+    _inputs_option(command, "the saved example inputs")
+    command.add_argument("--tolerance", type=_fraction, help="the largest error allowed, over the largest output")
+    command.add_argument("--reproducer", type=Path, metavar="FILE", help="where a mismatch's small .mlir goes")
+
+
+def _timing_options(command: argparse.ArgumentParser, inputs: str, repeat: int) -> None:
+    _inputs_option(command, inputs)
+    command.add_argument("--method", metavar="NAME", help="default: forward, or the only method")
+    command.add_argument("--threads", type=_count, metavar="N", help="default: the runtime's choice")
+    command.add_argument("--repeat", type=_count, default=repeat, metavar="N", help=f"timed calls; default: {repeat}")
+
+
+def _depth_option(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--depth", type=_count, default=2, metavar="N", help="levels of modules to show; default: 2")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number of at least 1, not {text!r}")
+    return int(text)
+
+
+def _fraction(text: str) -> float:
+    try:
+        if 0 <= float(text) < float("inf"):
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"expected a number such as 1e-3, not {text!r}")

@@ -1,0 +1,219 @@
+"""What a compiled model runs where, and why."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute, Operation
+
+from ...dialects import prim, xnnpack
+from ...dialects.aten import AtenOp
+from ...dialects.prim.constant import blob_of
+from ...dialects.types import dtype, is_tensor, members, nbytes, shape
+from ...ir.locations import Origin
+from ...ir.methods import methods, shared_state
+from ...ir.sizes import largest
+from ...runtime.pte import read_plans
+from ...targets import runtimes
+from ...targets.cpus import resolve
+from ...transforms.rewrite.patterns import DECLINED, Options, why_declined
+
+Place = Literal["xnnpack", "kernel", "view", "size"]
+_MOST_REASONS = 8
+
+
+@dataclass(frozen=True)
+class OpReport:
+    op: str
+    runs_on: Place
+    """A view shares its input's memory, and `size` is arithmetic on sizes. Neither touches a tensor's data."""
+    reason: str
+    """Why it is not on XNNPACK; for an op on XNNPACK, why it is not quantized."""
+    module: str
+    file: str
+    line: int
+    result: str
+    result_bytes: int
+    weight_bytes: int
+
+    @property
+    def where(self) -> str:
+        """A library's file is named from its package on."""
+        return str(Origin("", self.module, self.file.rpartition(f"-packages{os.sep}")[2], self.line))
+
+
+@dataclass(frozen=True)
+class MethodReport:
+    name: str
+    delegate_calls: int
+    ops: list[OpReport]
+    arena_bytes: int
+    """Planned memory for inputs, outputs and what passes between calls. XNNPACK's own workspace comes on top."""
+    state_bytes: int
+    kernels: list[str]
+    """The kernels that an app must link."""
+    non_null_method: str | None = None
+    """What Java and Swift call instead, if the method takes a string or None, or gives None."""
+
+    def on(self, place: Place) -> list[OpReport]:
+        return [each for each in self.ops if each.runs_on == place]
+
+    def summary(self, most_reasons: int | None = _MOST_REASONS) -> Iterator[str]:
+        inside, outside = self.on("xnnpack"), self.on("kernel")
+        yield (
+            f"{self.name}: {counted(len(inside), 'op')} on XNNPACK in {counted(self.delegate_calls, 'delegate call')}, "
+            f"{len(outside) or 'none'} outside"
+        )
+        yield from _reasons(outside, most_reasons)
+        if floats := [each for each in inside if each.reason]:
+            yield f"  {counted(len(floats), 'quantized op')} on XNNPACK in float:"
+            yield from _reasons(floats, most_reasons)
+
+
+@dataclass(frozen=True)
+class SharedState:
+    """Buffers that several methods have in common."""
+
+    methods: list[str]
+    buffers: list[str]
+    bytes: int
+    starts_at_zero: bool
+    """Otherwise, loading one of the methods writes the initial values again."""
+
+    def summary(self) -> Iterator[str]:
+        first = "" if self.starts_at_zero else ", and load every method before calling any"
+        names = f"{', '.join(self.methods[:-1])} and {self.methods[-1]}"
+        state = f"{counted(len(self.buffers), 'written buffer')} ({in_units(self.bytes)})"
+        yield f"{names} share {state}, and are silently wrong unless they share their memory:"
+        yield f"  Python: use xdsl_xnnpack.load; or Runtime.load_program{first}"
+        yield f"  C++: give Module share_memory_arenas = true{first}"
+        yield "  Java, Kotlin and Swift cannot: compile one method, or pass the tensors from one method to the next"
+
+
+@dataclass(frozen=True)
+class Report:
+    target: str
+    file_bytes: int
+    seconds: float
+    """From the exported program to the bytes of the file."""
+    methods: list[MethodReport]
+    quantization: str | None
+    runtime: str = runtimes.DEFAULT
+    """The oldest version of ExecuTorch that runs the file. It may be older than the one that was asked for."""
+    shared_state: list[SharedState] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return "\n".join([*(line for each in self.methods for line in each.summary()), *self.totals()])
+
+    def totals(self) -> Iterator[str]:
+        for each in self.shared_state:
+            yield from each.summary()
+        for method in filter(lambda each: each.non_null_method, self.methods):
+            yield (
+                f"from Java, Kotlin or Swift, call {method.non_null_method}: it is {method.name} without the "
+                "string and None inputs and the None outputs"
+            )
+        if self.quantization:
+            yield self.quantization
+        yield (
+            f"{in_units(self.file_bytes)}, for ExecuTorch {self.runtime} or later, tuned for {self.target}, "
+            f"compiled in {self.seconds:.2f} s"
+        )
+
+
+def report_of(module: ModuleOp, buffer: bytes, options: Options, seconds: float, quantization: object) -> Report:
+    described = [
+        MethodReport(
+            plan.name,
+            sum(isinstance(op, xnnpack.Subgraph) for op in method.walk()),
+            [describe(op) for op in running_ops(method)],
+            plan.arenas[0],
+            sum(plan.arenas[1:]),
+            sorted(plan.kernels),
+            plan.signature["non_null"],
+        )
+        for method, plan in zip(methods(module), read_plans(buffer))
+    ]
+    summary = None if quantization is None else str(quantization)
+    target, runtime = resolve(options.target).name, runtimes.oldest_for(module).name
+    return Report(target, len(buffer), seconds, described, summary, runtime, _shared_state(module))
+
+
+def _shared_state(module: ModuleOp) -> list[SharedState]:
+    """One entry for each set of methods that have written buffers in common."""
+    written = {op.key for op in module.walk() if isinstance(op, prim.WriteState)}
+    groups: defaultdict[tuple[str, ...], list[prim.ReadState]] = defaultdict(list)
+    for reads in shared_state(module):
+        read = next(iter(reads.values()))
+        if read.key in written:
+            groups[tuple(method.sym_name.data for method in reads)].append(read)
+    return [
+        SharedState(
+            list(names),
+            [each.key for each in reads],
+            sum(each.blob.nbytes for each in reads),
+            all(each.starts_at_zero for each in reads),
+        )
+        for names, reads in groups.items()
+    ]
+
+
+def running_ops(method: FuncOp) -> list[Operation]:
+    return [op for op in method.walk() if isinstance(op, xnnpack.Node | AtenOp | prim.ScalarOp)]
+
+
+def place_of(op: Operation) -> Place:
+    if isinstance(op, xnnpack.Node):
+        return "xnnpack"
+    if isinstance(op, prim.ScalarOp) or op.name.startswith("aten.sym_"):
+        return "size"
+    return "view" if op.name == "aten.view" else "kernel"
+
+
+def describe(op: Operation) -> OpReport:
+    place, origin, declined = place_of(op), Origin.of(op), op.attributes.get(DECLINED)
+    inside = declined.data if place == "xnnpack" and isinstance(declined, StringAttr) else ""
+    tensors = [type for result in op.results for type in members(result.type) if is_tensor(type)]
+    weights = {blob for blob in map(blob_of, op.operands) if blob is not None}
+    return OpReport(
+        op.name,
+        place,
+        why_declined(op) if place == "kernel" else inside,
+        origin.module,
+        origin.file,
+        origin.line,
+        ", ".join(map(type_text, tensors)),
+        sum(map(nbytes, tensors)),
+        sum(blob.nbytes for blob in weights),
+    )
+
+
+def type_text(type: Attribute) -> str:
+    dims = (str(dim) if isinstance(dim, int) else f"<={largest(dim)}" for dim in shape(type))
+    return f"{dtype(type)}[{', '.join(dims)}]"
+
+
+def _reasons(ops: Sequence[OpReport], most: int | None) -> Iterator[str]:
+    counts = Counter((each.op, each.reason) for each in ops)
+    first = {(each.op, each.reason): each for each in reversed(ops)}
+    for (op, reason), count in counts.most_common(most):
+        yield f"  {count} x {op}: {reason} ({'first at ' if count > 1 else ''}{first[op, reason].where})"
+    if most is not None and len(counts) > most:
+        yield f"  and {counted(len(counts) - most, 'more kind')}; `xdsl-xnnpack explain` lists them all"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def in_units(size: int) -> str:
+    for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if size >= scale:
+            return f"{size / scale:.1f} {unit}"
+    return f"{size} B"

@@ -1,0 +1,56 @@
+"""The text of `xdsl-xnnpack explain`."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from . import MethodReport, OpReport, Report, counted, in_units
+from .tabular import module_at, table
+
+
+def lines(report: Report, depth: int) -> Iterator[str]:
+    for method in report.methods:
+        yield next(method.summary())
+        yield from _by_module(method, depth)
+        yield from _by_line("outside XNNPACK", method.on("kernel"))
+        yield from _by_line("on XNNPACK, but in float", [op for op in method.on("xnnpack") if op.reason])
+        state = f" and {in_units(method.state_bytes)} of state" if method.state_bytes else ""
+        planned = f"{in_units(method.arena_bytes)}{state}"
+        yield f"\nplanned memory: {planned}, besides XNNPACK's workspace and packed weights\n"
+    kernels = sorted({kernel for method in report.methods for kernel in method.kernels})
+    needed = f"{counted(len(kernels), 'kernel')}:" if kernels else "no kernel"
+    yield f"an app must link the XNNPACK backend and {needed}"
+    yield from (f"  {kernel}" for kernel in kernels)
+    yield ""
+    yield from report.totals()
+
+
+def _by_module(method: MethodReport, depth: int) -> Iterator[str]:
+    groups: defaultdict[str, list[OpReport]] = defaultdict(list)
+    for op in method.ops:
+        groups[module_at(op.module, depth)].append(op)
+    rows = [
+        (
+            name,
+            *(str(sum(op.runs_on == place for op in ops)) for place in ("xnnpack", "kernel")),
+            in_units(sum(op.weight_bytes for op in ops)),
+            in_units(max(op.result_bytes for op in ops)),
+        )
+        for name, ops in groups.items()
+    ]
+    yield ""
+    yield from table(("module", "on XNNPACK", "outside", "weights", "largest result"), rows)
+
+
+def _by_line(heading: str, ops: list[OpReport]) -> Iterator[str]:
+    groups: defaultdict[tuple[str, int], list[OpReport]] = defaultdict(list)
+    for op in ops:
+        groups[op.file, op.line].append(op)
+    if groups:
+        yield f"\n{heading}:"
+    for group in groups.values():
+        others = len({op.module for op in group}) - 1
+        yield f"  {group[0].where}" + (f" and {counted(others, 'other module')}" if others else "")
+        for (op, result, reason), count in Counter((op.op, op.result, op.reason) for op in group).items():
+            yield f"    {f'{count} x ' if count > 1 else ''}{op} -> {result}: {reason}"

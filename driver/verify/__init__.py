@@ -1,0 +1,163 @@
+"""Comparing a compiled file on the runtime with the model that it came from."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import torch
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+
+from ...dialects import dtypes
+from ...dialects.errors import MismatchError
+from ...dialects.types import dtype, is_encoded, is_tensor
+from ...interpreter import Machine
+from ...ir.methods import methods
+from ...runtime.child import Child, RuntimeFailure
+from ...runtime.model import require_installed_runtime
+from ...runtime.pte import read_contents
+from ...runtime.signatures import Signature
+from ..eager import Eager
+from ..inputs import Calls, calls_by_method, copied, made_up
+from ..report import counted
+from ..sources import Source
+from ..steps import Recipe
+from .bisection import Investigation
+from .distance import worst
+
+Run = Callable[[Sequence[Any]], list[Any]]
+
+FLOAT_TOLERANCE = 1e-4
+HALF_TOLERANCES = {dtypes.F16: 1e-2, dtypes.BF16: 5e-2}
+QUANTIZED_TOLERANCE = 0.2
+"""A value that rounds the other way is off by a whole step, and such steps grow through a deep model."""
+WIDEST_TOLERANCE = 0.5
+_NUDGES = (1 - 1e-5, 1 + 1e-5, 1 + 1e-4)
+
+
+@dataclass(frozen=True)
+class Verification:
+    error: float
+    """The largest difference, over the largest magnitude of the same output."""
+    tolerance: float
+    reference: str
+    calls: int
+
+    def __str__(self) -> str:
+        return (
+            f"the runtime matches {self.reference}: error {self.error:.1e} in {counted(self.calls, 'call')} "
+            f"(tolerance {self.tolerance:.2g})"
+        )
+
+
+def verify(
+    source: Source,
+    recipe: Recipe,
+    compiled: ModuleOp,
+    buffer: bytes,
+    inputs: Any,
+    tolerance: float | None,
+    reproducer: str | os.PathLike[str] | None,
+) -> Verification:
+    """A model that came as IR, or that was quantized here, is held against the interpreter on its first IR."""
+    if tolerance is not None and not 0 <= tolerance < math.inf:
+        raise ValueError(f"the tolerance must be a number such as 1e-3, not {tolerance!r}")
+    contents = read_contents(buffer)
+    require_installed_runtime(contents)
+    plans = {plan.name: plan for plan in contents.plans}
+    signatures = {name: Signature(name, plan.signature) for name, plan in plans.items()}
+    if inputs is None:
+        examples = source.example_inputs()
+        calls = {name: [examples.get(name) or made_up(signatures[name])] for name in plans}
+    else:
+        calls = calls_by_method(inputs, list(plans))
+    calls = {name: [copied(signatures[name].prepare(flat)) for flat in each] for name, each in calls.items()}
+    by_eager = bool(source.programs) and recipe.scheme is None
+    reference = (
+        "eager PyTorch" if by_eager else f"the interpreter on the {'quantized' if recipe.scheme else 'given'} IR"
+    )
+
+    with Child() as child:
+        start = source.imported()
+        if recipe.scheme is not None:
+            recipe.quantize(source, start)
+        functions = {each.sym_name.data: each for each in methods(start)}
+
+        def model(name: str) -> Run:
+            return Eager(source.programs[name], functions[name]) if by_eager else _interpreted(start, name)
+
+        expected = {
+            name: _expected(model(name), given, again=inputs is None and plans[name].signature["stateful"])
+            for name, given in calls.items()
+        }
+        if tolerance is None and (tolerance := _usual_tolerance(start, compiled)) == QUANTIZED_TOLERANCE:
+            noise = max(_noise(partial(model, name), calls[name][0], expected[name][0]) for name in calls)
+            tolerance = min(max(tolerance, 4 * noise), WIDEST_TOLERANCE)
+
+        largest = 0.0
+        for name, given in calls.items():
+            try:
+                got = child.run(buffer, {name: given})[name]
+            except RuntimeFailure as failure:
+                finding = f"{name} fails on the runtime: {failure}"
+            else:
+                error, call, index = worst(got, expected[name])
+                largest = max(largest, error)
+                if error <= tolerance:
+                    continue
+                finding = _finding(signatures[name], reference, error, tolerance, call, index)
+            program = source.programs[name] if by_eager else None
+            investigation = Investigation(start, recipe, name, given, expected[name], tolerance, child)
+            message = "\n".join([finding, *investigation.findings(program, reproducer)])
+            raise MismatchError(f"{source.path}: {message}" if source.path else message)
+    return Verification(largest, tolerance, reference, sum(map(len, calls.values())))
+
+
+def _interpreted(module: ModuleOp, method: str) -> Run:
+    machine = Machine(module)
+    return lambda flat: machine(*flat, method=method)
+
+
+def _expected(run: Run, calls: Calls, again: bool) -> Calls:
+    """With `again`, adds a second call to `calls` if the model takes one: only that shows a wrong write to state."""
+    results = []
+    for flat in [*calls, *calls[: int(again)]]:
+        try:
+            results.append(run(flat))
+        except (RuntimeError, IndexError) as error:
+            if len(results) < len(calls):
+                raise ValueError(f"the model itself fails on these inputs: {error}") from error
+    calls += calls[: len(results) - len(calls)]
+    return results
+
+
+def _noise(model: Callable[[], Run], flat: list[Any], expected: list[Any]) -> float:
+    """How far the model's own results move when its float inputs change in their last digits."""
+    floats = [isinstance(each, torch.Tensor) and each.is_floating_point() for each in flat]
+    nudged = ([each * factor if is_float else each for each, is_float in zip(flat, floats)] for factor in _NUDGES)
+    moves = (worst([model()(each)], [expected])[0] for each in nudged) if any(floats) else ()
+    return max(filter(math.isfinite, moves), default=0.0)
+
+
+def _usual_tolerance(*modules: ModuleOp) -> float:
+    ops = [op for module in modules for op in module.walk()]
+    values = [value for op in ops for value in (op.args if isinstance(op, FuncOp) else op.results) if is_tensor(value)]
+    if any(map(is_encoded, values)) or any("quantize" in op.name for op in ops):
+        return QUANTIZED_TOLERANCE
+    return max([FLOAT_TOLERANCE, *(HALF_TOLERANCES.get(dtype(value), 0) for value in values)])
+
+
+def _finding(signature: Signature, reference: str, error: float, tolerance: float, call: int, index: int) -> str:
+    written = signature.written
+    what = f"output {index - len(written)}"
+    if index < len(written):
+        what = f"the written input {signature.inputs[written[index]].name}"
+    how = f"by {error:.2g} (tolerance {tolerance:.2g})"
+    if math.isinf(error):
+        how = "in its shape, or in values that must be exact (integers, NaN or infinity)"
+    return f"{what} of {signature.method}{f', in call {call + 1},' if call else ''} differs from {reference} {how}"

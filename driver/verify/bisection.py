@@ -1,0 +1,171 @@
+"""Tracing a wrong result to the first pass and op that went wrong."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.export import ExportedProgram
+from torch.fx import Node
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+
+from ...dialects.errors import CompileError
+from ...emitter import emit
+from ...importer.origins import origin_of
+from ...interpreter import Machine, interpret
+from ...ir.locations import Origin
+from ...ir.methods import methods
+from ...ir.text import save_ir
+from ...runtime.child import Child
+from ...targets.cpus import resolve
+from ...transforms.rewrite.patterns import Options
+from ..eager import Eager
+from ..inputs import Calls, copied, save_tensors
+from ..steps import Recipe, Step
+from .distance import distance, worst
+from .reproducer import Trace, Window
+
+Reproducer = str | os.PathLike[str] | None
+
+
+@dataclass(frozen=True)
+class Investigation:
+    start: ModuleOp
+    recipe: Recipe
+    method: str
+    calls: Calls
+    expected: Calls
+    tolerance: float
+    child: Child
+
+    def findings(self, program: ExportedProgram | None, reproducer: Reproducer) -> Iterator[str]:
+        """Runs the IR after each pass in the interpreter, and then narrows the culprit's input down to a few ops."""
+        if program is not None and self._is_wrong(self.start):
+            yield "the IR is wrong as soon as it is imported" + self._first_wrong_node(program)
+            return
+        module = self.start.clone()
+        for step in self.recipe.steps:
+            before = module.clone()
+            step.apply(module)
+            if self._is_wrong(module):
+                yield f"first wrong pass: {step.name}"
+                command = ["xdsl-opt", "{}", "-p", str(step.transform.pipeline_pass_spec())]
+                yield from self._narrow(before, self._wrong_after(step), reproducer, command)
+                break
+        else:
+            yield "the IR is right after every pass, so the difference arises in the file or on the runtime"
+            command = ["xdsl-xnnpack", "verify", "{}", "--inputs", "{inputs}", *_flags(self.recipe.options)]
+            yield from self._narrow(self.start, self._wrong_on_runtime, reproducer, command)
+        options, nonfinite = self.recipe.options, any(map(_has_nonfinite, [*self.calls, *self.expected]))
+        if nonfinite and not options.exact_nonfinite:
+            yield "the inputs or outputs hold NaN or infinity, which only exact_nonfinite (--exact-nonfinite) keeps"
+        if nonfinite and options.target == "arm64" and resolve("host").name != "arm64":
+            yield "a file for arm64 has no guards against x86's faults on NaN and infinity; verify those without it"
+
+    def _is_wrong(self, module: ModuleOp) -> bool:
+        machine = Machine(module)
+        return self._differs(lambda: [machine(*flat, method=self.method) for flat in self.calls], self.expected)
+
+    def _differs(self, run: Callable[[], Calls], expected: Calls) -> bool:
+        try:
+            return worst(run(), expected)[0] > self.tolerance
+        except Exception:  # wrong IR can make torch, the interpreter or the runtime raise anything
+            return True
+
+    def _wrong_after(self, step: Step) -> Callable[[Window], bool]:
+        def fails(window: Window) -> bool:
+            module = _transformed(window, [step])
+            return module is not None and self._differs(lambda: [interpret(module, *window.inputs)], [window.expected])
+
+        return fails
+
+    def _wrong_on_runtime(self, window: Window) -> bool:
+        module = _transformed(window, self.recipe.steps)
+        if module is None:
+            return False
+        return self._differs(
+            lambda: self.child.run(emit(module), {"forward": [copied(window.inputs)]})["forward"], [window.expected]
+        )
+
+    def _narrow(
+        self, module: ModuleOp, fails: Callable[[Window], bool], reproducer: Reproducer, command: list[str]
+    ) -> Iterator[str]:
+        for count in range(1, len(self.calls) + 1):
+            if found := Trace(module, self.method, self.calls[:count]).narrowed(fails):
+                window, op = found
+                module, inputs = window.module, window.inputs
+                yield f"first wrong op: {op.name} at {Origin.of(op)}"
+                break
+        else:
+            inputs = self.calls[0]
+            yield "no part of the method shows it alone, so the reproducer is the whole model"
+        path = Path(reproducer or Path(tempfile.mkdtemp(prefix="xdsl-xnnpack-"), "mismatch.mlir"))
+        inputs_path = path.with_suffix(".inputs.pt")
+        try:
+            save_ir(module, path)
+            save_tensors(tuple(copied(inputs)), inputs_path)
+        except (OSError, CompileError) as error:
+            yield f"the reproducer could not be written: {error}"
+            return
+        yield f"reproducer: {path}, with its inputs in {inputs_path.name}"
+        yield "  " + shlex.join({"{}": str(path), "{inputs}": str(inputs_path)}.get(each, each) for each in command)
+
+    def _first_wrong_node(self, program: ExportedProgram) -> str:
+        """An fx node's result is that of the last op that was made from it."""
+        (function,) = (each for each in methods(self.start) if each.sym_name.data == self.method)
+        eager, made, wrong = Eager(program, function), {}, []
+
+        def record(op: Operation, results: tuple[Any, ...]) -> None:
+            made[Origin.of(op).node] = results[0] if results else None
+
+        def compare(node: Node, result: Any, seconds: float) -> None:
+            ours = made.get(node.name)
+            if isinstance(ours, torch.Tensor) and isinstance(result, torch.Tensor) and ours.shape == result.shape:
+                wrong.extend([node] if distance(ours, result) > self.tolerance else [])
+
+        machine = Machine(self.start, record)
+        for flat in self.calls:
+            try:
+                machine(*flat, method=self.method)
+            except Exception as error:
+                return f"; the interpreter fails on it: {error}"
+            eager(flat, compare)
+        if not wrong:
+            return ""
+        random = torch.Tag.nondeterministic_seeded in getattr(wrong[0].target, "tags", ())
+        note = ", which draws random numbers, so that no two runs agree" if random else ""
+        return f"\nfirst wrong op: {str(wrong[0].target).removesuffix('.default')} at {origin_of(wrong[0])}{note}"
+
+
+def _transformed(window: Window, steps: Sequence[Step]) -> ModuleOp | None:
+    """None if there is nothing to compare, or if the window lacks something that a pass needs."""
+    module = window.module.clone()
+    try:
+        for step in steps if window.expected else ():
+            step.apply(module)
+    except CompileError:
+        return None
+    return module if window.expected else None
+
+
+def _flags(options: Options) -> list[str]:
+    return [
+        "--target",
+        options.target,
+        "--optimize",
+        options.optimize,
+        "--runtime",
+        options.runtime,
+        *["--exact-nonfinite"] * options.exact_nonfinite,
+    ]
+
+
+def _has_nonfinite(flat: Sequence[Any]) -> bool:
+    return any(isinstance(each, torch.Tensor) and not each.isfinite().all() for each in flat)

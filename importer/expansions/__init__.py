@@ -1,0 +1,1 @@
+"""Ops that the dialect lacks, written in other torch ops."""

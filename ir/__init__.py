@@ -1,0 +1,1 @@
+"""What the dialects are made of and handled with: constants, sizes, locations, the builder and IR files."""

@@ -1,0 +1,1 @@
+"""The data of constants: in memory, as text, and in the sidecar."""

@@ -1,0 +1,155 @@
+"""Large constants live in a safetensors file beside the IR text, keyed by a digest of their contents."""
+
+from __future__ import annotations
+
+import hashlib
+import sys
+from argparse import ArgumentParser
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+from xdsl.ir import Data
+from xdsl.irdl import irdl_attr_definition
+from xdsl.parser import AttrParser
+from xdsl.printer import Printer
+
+from ...dialects.dtypes import DType
+from ...dialects.errors import CompileError
+from ..files import replacing
+from . import literals
+from .blob import Array, Blob
+
+ATTRIBUTE = "prim.weights"
+LARGEST_LITERAL = 64
+"""Constants with more elements than this go to the sidecar."""
+
+
+@dataclass(frozen=True)
+class Home:
+    """Where a module's sidecars go: files whose names start with `stem`, in `folder` if it has one yet."""
+
+    stem: str
+    folder: Path | None = field(default=None, compare=False)
+
+
+@irdl_attr_definition
+class SidecarAttr(Data[Home]):
+    """Marks a module whose large constants are printed as references: `#prim.sidecar<"model">`."""
+
+    name = "prim.sidecar"
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> Home:
+        with parser.in_angle_brackets():
+            stem = parser.expect(lambda: literals.parse_optional_text(parser), "expected a name in quotes")
+        if Path(stem).name != stem:
+            parser.raise_error(f"the sidecar name {stem!r} must not hold a folder")
+        return Home(stem, folder_of(parser))
+
+    def print_parameter(self, printer: Printer) -> None:
+        with printer.in_angle_brackets():
+            literals.print_text(printer, self.data.stem)
+
+
+def folder_of(parser: AttrParser) -> Path:
+    """The folder of the file being parsed; the working directory for standard input."""
+    return Path(parser.lexer.input.name).absolute().parent
+
+
+@cache
+def output_folder() -> Path | None:
+    """The folder of xdsl-opt's `-o`, where sidecars must go. It prints to a string, and tells plugins nothing."""
+    if Path(sys.argv[0]).stem != "xdsl-opt":
+        return None
+    parser = ArgumentParser(add_help=False)
+    parser.add_argument("-o", "--output-file", type=Path)
+    output = parser.parse_known_args()[0].output_file
+    return output.absolute().parent if output and output.is_file() and not output.is_relative_to("/dev") else None
+
+
+class Elided(Blob):
+    """Stands for a weight in IR that is meant to be read, not compiled."""
+
+    def __init__(self, shape: tuple[int, ...], dtype: DType):
+        super().__init__(shape, dtype, _no_data)
+
+
+def _no_data() -> NoReturn:
+    raise CompileError("this IR was printed without its weights; write it with `xdsl-xnnpack import` or `save_ir`")
+
+
+def is_literal(blob: Blob) -> bool:
+    """Whether the text alone says all that is known of a constant."""
+    return (
+        isinstance(blob, Elided) or blob.size <= LARGEST_LITERAL or (blob.stored_as is None and blob.splat is not None)
+    )
+
+
+def store(blobs: Iterable[Blob], path: Path) -> None:
+    """Write `blobs` to the sidecar `path`, and note on each where it is."""
+    blobs = list(blobs)
+    with replacing(path) as temporary:
+        temporary.touch()
+        mode = temporary.stat().st_mode  # safetensors would leave the file readable by its owner alone
+        try:
+            save_file({blob.digest: _storable(blob) for blob in blobs}, temporary)
+        except SafetensorError as error:
+            raise OSError(None, str(error)) from error
+        temporary.chmod(mode)
+    for blob in blobs:
+        blob.stored_as = path.name, blob.digest
+
+
+def spill(blobs: Iterable[Blob], stem: str, folder: Path) -> None:
+    """Store those blobs that no sidecar holds yet. The file is named by its contents, so none is overwritten."""
+    fresh = [blob for blob in blobs if blob.stored_as is None and not is_literal(blob)]
+    if not fresh:
+        return
+    contents = hashlib.sha256("".join(sorted({blob.digest for blob in fresh})).encode()).hexdigest()
+    store(fresh, folder / f"{stem}.{contents[:8]}.safetensors")
+
+
+def entry(folder: Path, file: str, key: str, shape: tuple[int, ...], dtype: DType) -> Blob:
+    """A constant that is read from its sidecar when a pass needs the data."""
+    path = (folder / file).resolve()
+    if not path.is_relative_to(folder.resolve()):
+        raise CompileError(f"the sidecar {file!r} lies outside the folder of the file that names it")
+
+    def read() -> Array:
+        try:
+            status = path.stat()
+            stored = _open(path, status.st_ino, status.st_mtime_ns).get_tensor(key)
+            if _is_native(dtype) and (stored.dtype, stored.shape) != (dtype.numpy, shape):
+                raise ValueError(f"{key} is {stored.dtype} {list(stored.shape)}, not {dtype.name} {list(shape)}")
+            return stored.reshape(-1).view(dtype.numpy).reshape(shape)
+        except OSError as error:
+            raise CompileError(
+                f"cannot read the sidecar {path}: {error.strerror or error}; keep it beside the .mlir"
+            ) from error
+        except (SafetensorError, ValueError) as error:
+            raise CompileError(f"the sidecar {path} does not match the IR that names it: {error}") from error
+
+    blob = Blob(shape, dtype, read)
+    blob.stored_as = file, key
+    return blob
+
+
+@lru_cache(maxsize=8)
+def _open(path: Path, inode: int, modified: int) -> Any:
+    """The inode and the time are part of the key, so that a replaced file is opened anew."""
+    return safe_open(path, "numpy")
+
+
+def _storable(blob: Blob) -> Array:
+    return np.ascontiguousarray(blob.array()) if _is_native(blob.dtype) else blob.raw()
+
+
+def _is_native(dtype: DType) -> bool:
+    """safetensors' NumPy side lacks bf16, 8-bit floats and complex numbers; those are stored as bytes."""
+    return not dtype.is_extension and dtype.numpy.kind != "c"

@@ -1,0 +1,51 @@
+"""A module's methods, and the attributes that say how a caller's values map to their arguments and results."""
+
+from collections import defaultdict
+
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, ModuleOp, StringAttr
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute
+
+from ..dialects import prim
+
+CHANNELS_LAST = "prim.channels_last"
+"""On an argument: the caller passes a channels-last NCHW tensor, and the argument is its memory, as NHWC."""
+WRITES_INPUT = "prim.writes_input"
+"""On a result: it is the new value of the argument with this index."""
+INPUTS = "prim.inputs"
+"""On a method: how arguments nest, as the Python literal `(args, kwargs)` with argument indices for leaves."""
+OUTPUTS = "prim.outputs"
+"""On a method: how results nest, likewise. Written inputs are not counted."""
+
+
+def methods(module: ModuleOp) -> list[FuncOp]:
+    return [op for op in module.ops if isinstance(op, FuncOp) and op.body.blocks]
+
+
+def _marked(attributes: ArrayAttr[DictionaryAttr] | None, key: str) -> dict[int, Attribute]:
+    return {index: each.data[key] for index, each in enumerate(attributes or ()) if key in each.data}
+
+
+def channels_last_inputs(method: FuncOp) -> set[int]:
+    return set(_marked(method.arg_attrs, CHANNELS_LAST))
+
+
+def written_inputs(method: FuncOp) -> list[int]:
+    """For each leading result that returns a written input, the index of that input."""
+    marks = _marked(method.res_attrs, WRITES_INPUT).values()
+    return [mark.value.data for mark in marks if isinstance(mark, IntegerAttr)]
+
+
+def nesting(method: FuncOp, key: str) -> str | None:
+    attribute = method.attributes.get(key)
+    return attribute.data if isinstance(attribute, StringAttr) else None
+
+
+def shared_state(module: ModuleOp) -> list[dict[FuncOp, prim.ReadState]]:
+    """For each buffer that several methods use, the read of it in each of them."""
+    reads: defaultdict[str, dict[FuncOp, prim.ReadState]] = defaultdict(dict)
+    for method in methods(module):
+        for op in method.walk():
+            if isinstance(op, prim.ReadState):
+                reads[op.key][method] = op
+    return [by_method for by_method in reads.values() if len(by_method) > 1]

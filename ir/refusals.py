@@ -1,0 +1,26 @@
+"""The error that lists every op that cannot run, with the user's lines."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from xdsl.ir import Operation
+
+from ..dialects import prim
+from ..dialects.errors import CompileError
+from .locations import Origin
+
+_MOST_LISTED = 50
+
+
+def refuse(refused: Iterable[tuple[Operation, str]]) -> None:
+    """Raise CompileError if there is any (op, reason)."""
+    lines = Counter(
+        f"  {op.op if isinstance(op, prim.Unsupported) else op.name} at {Origin.of(op)}: {reason}"
+        for op, reason in refused
+    )
+    if not lines:
+        return
+    listed = [line + (f" ({count} times)" if count > 1 else "") for line, count in lines.items()]
+    more = [f"  and {len(listed) - _MOST_LISTED} more"] if len(listed) > _MOST_LISTED else []
+    heading = "1 op cannot" if lines.total() == 1 else f"{lines.total()} ops cannot"
+    raise CompileError("\n".join([f"{heading} be compiled:", *listed[:_MOST_LISTED], *more]))

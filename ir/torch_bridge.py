@@ -1,0 +1,120 @@
+"""Between the IR and torch: dtypes, data, schemas and calls. Importing this module imports torch."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch._ops import OpOverload
+
+from ..dialects import dtypes
+from ..dialects.dtypes import DType
+from ..dialects.errors import Declined
+from ..dialects.schema import REQUIRED, Parameter
+from .constants.blob import Array, Blob
+
+IGNORED_ARGUMENTS = frozenset(
+    (
+        *("layout", "device", "pin_memory", "memory_format", "non_blocking", "copy", "implicit", "generator"),
+        *("cudnn_enable", "cudnn_enabled", "scale_grad_by_freq", "sparse", "sparse_grad", "padding_idx"),
+    )
+)
+"""Arguments that cannot change an inference result on a CPU. The dialect leaves them out."""
+
+_KINDS = {
+    torch.TensorType: "tensor",
+    torch.IntType: "int",
+    torch.SymIntType: "int",
+    torch.FloatType: "float",
+    torch.BoolType: "bool",
+    torch.NumberType: "scalar",
+    torch.StringType: "str",
+}
+_SAME_WIDTH = {1: torch.uint8, 2: torch.int16}
+
+
+def to_torch_dtype(dtype: DType) -> torch.dtype:
+    return getattr(torch, dtype.name)
+
+
+def from_torch_dtype(dtype: torch.dtype) -> DType:
+    name = str(dtype).removeprefix("torch.")
+    if name not in dtypes.BY_NAME:
+        raise Declined(f"the dtype {dtype} is not supported")
+    return dtypes.BY_NAME[name]
+
+
+def to_array(tensor: torch.Tensor) -> Array:
+    """A tensor's data, not copied if it is on the CPU."""
+    dtype = from_torch_dtype(tensor.dtype)
+    if dtype.is_extension:
+        return tensor.detach().view(_SAME_WIDTH[dtype.itemsize]).numpy(force=True).view(dtype.numpy)
+    return tensor.numpy(force=True)
+
+
+def to_blob(tensor: torch.Tensor) -> Blob:
+    return Blob.of(to_array(tensor))
+
+
+def to_tensor(array: Array) -> torch.Tensor:
+    """An array as a tensor that shares its memory where it can. Do not write to it."""
+    dtype = dtypes.of_array(array)
+    if dtype.is_extension:
+        return to_tensor(array.view(f"i{dtype.itemsize}")).view(to_torch_dtype(dtype))
+    with warnings.catch_warnings(action="ignore"):  # about arrays that are read-only
+        return torch.from_numpy(np.asarray(array, order="C") if min(array.strides, default=0) < 0 else array)
+
+
+def op_name(overload: OpOverload) -> str:
+    """`aten.var.correction`; the default overload has no suffix."""
+    return str(overload).removesuffix(".default")
+
+
+def overload_of(name: str) -> OpOverload:
+    namespace, packet, overload, *_ = (*name.split("."), "default")
+    return getattr(getattr(getattr(torch.ops, namespace), packet), overload)
+
+
+def call(name: str, arguments: Mapping[str, Any]) -> Any:
+    """Run an aten op on arguments whose operands are tensors and numbers, with value semantics."""
+
+    def convert(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return [convert(item) for item in value]
+        if isinstance(value, torch.Tensor) and name.startswith(("aten.view", "aten.as_strided")):
+            return value.clone(memory_format=torch.contiguous_format)
+        return to_torch_dtype(value) if isinstance(value, DType) else value
+
+    required = {"cudnn_enabled": False} if name in ("aten.batch_norm", "aten.instance_norm") else {}
+    return overload_of(name)(**{key: convert(value) for key, value in arguments.items()}, **required)
+
+
+def parameters_of(overload: OpOverload) -> list[Parameter]:
+    """torch's schema in the dialect's terms."""
+    found = []
+    for argument in overload._schema.arguments:
+        if argument.name in IGNORED_ARGUMENTS or argument.is_out:
+            continue
+        type: Any = argument.real_type  # `type` would hide SymInt and ScalarType
+        wrappers = []
+        for wrapper in (torch.OptionalType, torch.ListType, torch.OptionalType):
+            wrappers.append(isinstance(type, wrapper))
+            type = type.getElementType() if wrappers[-1] else type
+        kind = "dtype" if str(type) == "ScalarType" else _KINDS[type.__class__]
+        default: Any = argument.default_value if argument.has_default_value() else REQUIRED
+        if kind == "dtype" and isinstance(default, int):
+            default = next(each for each in dtypes.ALL if each.scalar_type == default)
+        default = tuple(default) if isinstance(default, list) else default
+        found.append(Parameter(argument.name, kind, wrappers[1], wrappers[0], wrappers[2], default))
+    return found
+
+
+def schema_line(name: str) -> str:
+    """The line of `dialects/aten/ops.txt` for an op, without its tags."""
+    overload = overload_of(name)
+    returns = [each.real_type for each in overload._schema.returns]
+    kinds = ["tensor[]" if isinstance(each, torch.ListType) else _KINDS[each.__class__] for each in returns]  # pyright: ignore[reportArgumentType]
+    return f"{name.removeprefix('aten.')}({', '.join(map(str, parameters_of(overload)))}) -> {', '.join(kinds)}"

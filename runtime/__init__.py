@@ -1,0 +1,1 @@
+"""Reading a .pte, and loading and calling it on the stock runtime."""

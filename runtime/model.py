@@ -1,0 +1,173 @@
+"""`load`: a .pte on the stock ExecuTorch runtime, called like the model that it came from."""
+
+from __future__ import annotations
+
+import gc
+import io
+import os
+import sys
+import threading
+import weakref
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Any, ClassVar
+
+from ..targets.runtimes import release
+from . import internals
+from .pte import Contents, read_contents, read_file
+from .signatures import Signature
+
+_STDERR = threading.RLock()
+
+
+def load(file: str | os.PathLike[str] | bytes, *, threads: int | None = None) -> Model:
+    """Load a .pte from a path or from its bytes, with XNNPACK's weights cache on, as a phone has it.
+
+    `threads` sets the runtime's thread pool, which all models of the process share. By default it stays as it is.
+    """
+    if threads is not None and (not isinstance(threads, int) or threads < 1):
+        raise ValueError(f"threads must be a positive integer, not {threads!r}")
+    if not isinstance(file, str | os.PathLike | bytes | bytearray | memoryview):
+        raise TypeError(f"expected the path or the bytes of a .pte, such as result.buffer; got a {type(file).__name__}")
+    return Model(os.fspath(file) if isinstance(file, str | os.PathLike) else bytes(file), threads)
+
+
+class Model:
+    """Calling it calls `forward`. Each method is an attribute, and an entry of `methods`."""
+
+    def __init__(self, file: str | bytes, threads: int | None = None, **options: Any):
+        self._loaded = _Loaded(file, threads, options)
+        plans = self._loaded.contents.plans
+        self.methods = {plan.name: Method(self._loaded, Signature(plan.name, plan.signature)) for plan in plans}
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if "forward" not in self.methods:
+            raise TypeError(f"the model has no forward; call one of its methods: {', '.join(self.methods)}")
+        return self.methods["forward"](*args, **kwargs)
+
+    def __getattr__(self, name: str) -> Method:
+        methods = self.__dict__.get("methods", {})
+        if name not in methods:
+            raise AttributeError(f"the model has no method {name!r}; it has {', '.join(methods)}")
+        return methods[name]
+
+    def __repr__(self) -> str:
+        return f"<Model {'; '.join(str(each.signature) for each in self.methods.values())}>"
+
+    def reset(self) -> None:
+        """Put every buffer that the model writes, such as a KV cache, back to its initial value."""
+        if self._loaded.stateful:
+            self._loaded.load()
+
+
+class Method:
+    def __init__(self, loaded: _Loaded, signature: Signature):
+        self._loaded, self.signature = loaded, signature
+
+    def __repr__(self) -> str:
+        return f"<Method {self.signature}>"
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        signature = self.signature
+        flat = signature.flatten(args, kwargs)
+        results = self._execute(flat)
+        for index, result in zip(signature.written, results):
+            flat[index].detach().copy_(result)
+        return signature.nest(results[len(signature.written) :])
+
+    def _execute(self, flat: Sequence[Any]) -> list[Any]:
+        """As the file does it: flat inputs; written inputs and then flat outputs."""
+        inputs, name = self.signature.prepare(flat), self.signature.method
+        program = self._loaded.program or self._loaded.load()
+        # A string can only be the one that was fixed at export, and the runtime takes none.
+        inputs = [None if isinstance(each, str) else each for each in inputs]
+        with _Explained(RuntimeError, f"{name} failed in the runtime"):
+            return program.load_method(name).execute(inputs)
+
+
+class _Loaded:
+    """A file, and the runtime's program for it, which owns the methods and their memory."""
+
+    live: ClassVar[weakref.WeakSet[_Loaded]] = weakref.WeakSet()
+
+    def __init__(self, file: str | bytes, threads: int | None, options: dict[str, Any]):
+        self.name = file if isinstance(file, str) else "the buffer"
+        self.program: Any = None
+        self._source = self._held_open(file) if isinstance(file, str) else file
+        self._options = options
+        try:
+            self.contents = read_file(self._source) if isinstance(self._source, str) else read_contents(self._source)
+            require_installed_runtime(self.contents)
+        except ValueError as error:
+            raise ValueError(f"{self.name}: {error}") from None
+        self.stateful = any(plan.signature["stateful"] for plan in self.contents.plans)
+        with _Explained(ValueError, f"{self.name}: the runtime cannot load this file"):
+            _set_threads(threads)
+        self.load()
+        self.live.add(self)
+
+    def _held_open(self, path: str) -> str:
+        """A path that leads to the same data at every `load`, even after the file is replaced or deleted."""
+        stream = open(path, "rb")  # noqa: SIM115
+        weakref.finalize(self, stream.close)
+        return path if os.name == "nt" else f"/dev/fd/{stream.fileno()}"
+
+    def load(self) -> Any:
+        """A new program, whose memory starts as zeros, and all its methods, each of which writes its initial state."""
+        from executorch.runtime import Runtime
+
+        with (
+            _Explained(ValueError, f"{self.name}: the runtime cannot load this file"),
+            internals.weights_cache(not self.contents.needs_cache_off),
+        ):
+            program = Runtime.get().load_program(self._source, **self._options)
+            for plan in self.contents.plans:
+                program.load_method(plan.name)
+        self.program = program
+        return program
+
+
+def require_installed_runtime(contents: Contents) -> None:
+    installed = version("executorch")
+    if contents.runtime and release(contents.runtime) > release(installed):
+        usable = ".".join(map(str, release(installed)))
+        raise ValueError(
+            f"the file needs ExecuTorch {contents.runtime}, and {installed} is installed; "
+            f'to run it here, compile with runtime="{usable}" (--runtime {usable})'
+        )
+
+
+def _set_threads(count: int | None) -> None:
+    """A method that was loaded with the old pool would hang, so all are dropped, and load again when called."""
+    if count is None or count == internals.thread_count():
+        return
+    if _Loaded.live:
+        gc.collect()
+    for each in _Loaded.live:
+        if each.stateful:
+            raise ValueError(
+                f"all models share one thread pool, and changing it to {count} threads would reset the state of a "
+                f"model that is loaded ({each.name}); delete that model first, or load both with the same threads"
+            )
+    for each in _Loaded.live:
+        each.program = None
+    internals.set_thread_count(count)
+
+
+class _Explained:
+    """The runtime's exceptions hold only a code. The reason goes to sys.stderr, and is noise when all goes well."""
+
+    def __init__(self, kind: type[Exception], heading: str):
+        self._kind, self._heading = kind, heading
+
+    def __enter__(self) -> None:
+        _STDERR.acquire()
+        self._original, self._log = sys.stderr, io.StringIO()
+        sys.stderr = self._log
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        sys.stderr = self._original
+        _STDERR.release()
+        if isinstance(error, RuntimeError):
+            reasons = [line for line in self._log.getvalue().splitlines() if " with type id " not in line]
+            raise self._kind("\n".join([f"{self._heading}: {error}", *reasons])) from None

@@ -1,0 +1,1 @@
+"""The FlatBuffers formats that the runtime reads and writes."""

@@ -1,0 +1,150 @@
+"""The lit cases again, in process: each rewrite must keep the numbers, and each pattern must have a case."""
+
+import functools
+import importlib
+import pkgutil
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+import torch
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.parser import Parser
+from xdsl.xdsl_opt_main import xDSLOptMain
+
+from support.compare import assert_close
+from support.devices import DEVICES
+from support.runtime import run_file
+from xdsl_xnnpack import CompileError, transforms
+from xdsl_xnnpack.dialects.types import BoolType, FloatType, IntType, dtype, is_tensor, shape
+from xdsl_xnnpack.emitter import emit
+from xdsl_xnnpack.interpreter import Machine
+from xdsl_xnnpack.ir import methods, sizes
+from xdsl_xnnpack.ir.torch_bridge import to_torch_dtype
+from xdsl_xnnpack.transforms.rewrite import patterns as driver
+
+ROOT = Path(__file__).parents[1]
+RUN = re.compile(r"^// RUN: xdsl-opt %s (.*?) *\| *filecheck", re.MULTILINE)
+COMPILED = sorted(
+    path
+    for path in (ROOT / "transforms").rglob("*.mlir")
+    if path.stem != "refusals" and path.parent.name != "quantization"  # rounding there has tests of its own
+)
+REFUSED = {
+    *("dropout_in_training_stays", "batch_norm_in_training_stays", "dropout_in_attention_stays"),
+    *("complex_input_stays", "padding_with_a_real_number_stays"),
+}
+"""The cases that neither XNNPACK nor a kernel can run."""
+
+
+def runs():
+    """Each file with the arguments of each of its plain runs of passes."""
+    for path in sorted(ROOT.rglob("*.mlir")):
+        for arguments in map(shlex.split, RUN.findall(path.read_text("utf-8"))):
+            if "-p" in arguments and not any(each == "-t" or each.endswith("-diagnostics") for each in arguments):
+                yield pytest.param(path, arguments, id=f"{path.relative_to(ROOT)} {' '.join(arguments)}")
+
+
+def rewritten(path, arguments):
+    """Each module of a file, before and after the passes."""
+    tool, text = xDSLOptMain(args=arguments), path.read_text("utf-8")
+    for chunk in text.split("// -----") if "--split-input-file" in arguments else [text]:
+        before, after = (Parser(tool.ctx, chunk, str(path)).parse_module() for _ in range(2))
+        tool.apply_passes(after)
+        after.verify()
+        yield before, after
+
+
+def example(type, large):
+    """Integers are 0 or 1, and a number known only at run time is 1, so that they are valid indices and axes."""
+
+    def size(dim):
+        chosen = {each.name: int(min(each.high, each.low + 3) if large else each.low) for each in sizes.symbols(dim)}
+        return sizes.substitute(dim, chosen)
+
+    if is_tensor(type):
+        dims, element = [size(dim) for dim in shape(type)], to_torch_dtype(dtype(type))
+        if element.is_complex:
+            return torch.randn(dims, dtype=element)
+        return (torch.randn(dims) * (3 if large else 1) if dtype(type).is_float else torch.randint(2, dims)).to(element)
+    if isinstance(type, IntType):
+        return 1 if type.data is None else size(type.data)
+    return {FloatType: 0.5, BoolType: large}[type.__class__]
+
+
+def calls(method):
+    """Several, so that state, both branches of a cond and two sizes take part."""
+    torch.manual_seed(0)
+    return [[example(type, large) for type in method.function_type.inputs] for large in (False, True, False, True)]
+
+
+def results(module, method):
+    machine = Machine(module)
+    return [machine(*inputs, method=method.sym_name.data) for inputs in calls(method)]
+
+
+@pytest.mark.parametrize(("path", "arguments"), runs())
+def test_passes_keep_the_numbers(path, arguments):
+    for before, after in rewritten(path, arguments):
+        for method in methods.methods(before):
+            # Rounding to a quantized type in another order moves a result by a step.
+            tolerance = 5e-2 if "quant" in str(method) else None
+            for got, want in zip(results(after, method), results(before, method)):
+                assert_close(got, want, tolerance, where=f"@{method.sym_name.data}")
+
+
+@pytest.mark.parametrize("path", COMPILED, ids=lambda path: str(path.relative_to(ROOT)))
+def test_cases_and_near_misses_compile_and_run(path, device):
+    """What one pass leaves, a later one or a kernel must take. Non-finite results are left to XNNPACK."""
+    options = f'runtime="{DEVICES[device].runtime}" target="{DEVICES[device].target}"'
+    tool, failures = xDSLOptMain(args=["-p", f"aten-to-xnnpack-pipeline{{{options}}}"]), []
+    for method in methods.methods(Parser(tool.ctx, path.read_text("utf-8")).parse_module()):
+        name, signature = method.sym_name.data, method.function_type
+        if not all(map(is_tensor, (*signature.inputs, *signature.outputs))) or "aten.rand" in str(method):
+            continue
+        module = ModuleOp([method.clone()])
+        if name in REFUSED:
+            with pytest.raises(CompileError):
+                tool.apply_passes(module)
+            continue
+        expected = results(module, method)
+        try:
+            tool.apply_passes(module)
+            found = run_file(emit(module), [(name, inputs) for inputs in calls(method)])
+            for got, want in zip(found, expected):
+                got = [each.where(exact.isfinite(), exact) for each, exact in zip(got, want, strict=True)]
+                assert_close(got, want)
+        except (AssertionError, CompileError, RuntimeError) as error:
+            failures.append(f"@{name}: {error}")
+    assert not failures, "\n".join(failures)
+
+
+def pattern_sets():
+    for found in pkgutil.walk_packages(transforms.__path__, f"{transforms.__name__}."):
+        for member in vars(importlib.import_module(found.name)).values():
+            members = vars(member).values() if isinstance(member, type) else [member]
+            yield from (each for each in members if isinstance(each, driver.Patterns))
+
+
+def test_every_pattern_fires_in_some_case(monkeypatch):
+    registered, fired = set(), set()
+
+    @functools.cache
+    def watched(pattern):
+        name = f"{pattern.__module__}.{pattern.__name__}"
+        registered.add(name)
+
+        def run(op, b):
+            replacement = pattern(op, b)
+            fired.add(name)
+            return replacement
+
+        return run
+
+    for patterns in set(pattern_sets()):
+        monkeypatch.setattr(patterns, "by_op", {op: list(map(watched, each)) for op, each in patterns.by_op.items()})
+    for run in runs():
+        list(rewritten(*run.values))
+    assert len(registered) > 100
+    assert not registered - fired, "no lit case for:\n" + "\n".join(sorted(registered - fired))

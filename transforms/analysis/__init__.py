@@ -1,0 +1,1 @@
+"""Questions about the IR that patterns of several passes ask. Nothing here rewrites."""

@@ -1,0 +1,1 @@
+"""One form for what torch can spell in many ways."""

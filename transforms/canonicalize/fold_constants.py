@@ -1,0 +1,151 @@
+"""Computing at compile time what depends on constants alone."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...dialects import aten
+from ...dialects.aten import AtenOp
+from ...dialects.dtypes import F32, HALVES
+from ...dialects.errors import CompileError, Declined, require
+from ...dialects.prim.constant import blob_of
+from ...dialects.types import Value, axis, dtype, is_encoded, is_tensor, members, nbytes, rank, shape
+from ...ir.constants.blob import Array, Blob
+from ...ir.locations import Origin
+from ...ir.sizes import is_static, static
+from ..rewrite.patterns import PatternPass, Patterns, Rewriter, matched
+from .movement import window
+
+patterns = Patterns()
+
+MAX_FOLDED_BYTES = 16 << 20
+"""A result larger than this is computed at run time, unless its sources are about as large."""
+MAX_EVALUATED_BYTES = 256 << 20
+"""Past this, such a result is not even computed on the way to a smaller one."""
+_SMALL_BYTES = 4 << 10
+_BROADCAST_BYTES = 256 << 10
+_CHEAP_AT_RUN_TIME = frozenset(
+    (
+        *(f"{name}.{overload}" for name in ("add", "sub", "mul", "div") for overload in ("Tensor", "Scalar")),
+        *("view", "reshape", "unsqueeze", "permute", "transpose.int", "alias", "clone", "cat", "repeat", "matmul"),
+        *("constant_pad_nd", "neg", "abs", "exp", "sin", "cos", "relu", "sigmoid", "tanh"),
+    )
+)
+_BY_NUMPY: dict[str, Any] = {
+    "add.Tensor": np.add,
+    "sub.Tensor": np.subtract,
+    "mul.Tensor": np.multiply,
+    "div.Tensor": np.divide,
+    "neg": np.negative,
+    "sqrt": np.sqrt,
+}
+"""IEEE 754 fixes these to the bit, so they need no torch."""
+
+
+@dataclass(frozen=True)
+class _Known:
+    """Data that is known at compile time, and the bytes that the file needs to produce it at run time."""
+
+    blob: Blob
+    stored_bytes: int
+
+
+@patterns.on(*(op for op in aten.OPS.values() if op.pure and op.returns[0].startswith("tensor")))
+def fold(op: AtenOp, b: Rewriter) -> Value | list[Value]:
+    """An op whose result would swell the file stays, but its data is remembered, in case a user shrinks it again."""
+    sources = [matched(_known(b, operand)) for operand in op.operands]
+    matched(all(is_static(shape(each)) for each in members(op.result.type)))
+    stored, size = sum(source.stored_bytes for source in sources), sum(map(nbytes, members(op.result.type)))
+    blobs = [source.blob for source in sources]
+    swells = size > max(_SMALL_BYTES, stored * 3 // 2)
+    require(not swells or size <= MAX_EVALUATED_BYTES, "the constant result would be too large")
+    if not is_tensor(op.result):
+        require(not swells or size <= MAX_FOLDED_BYTES, "the constant result would be too large")
+        return [b.constant(Blob.of(each)) for each in _evaluate(op)(*(blob.array() for blob in blobs))]
+    result = _moved(op, blobs) or Blob.derive(static(shape(op.result)), dtype(op.result), _evaluate(op), *blobs)
+    if not swells:
+        return b.constant(result)
+    if _stays(op, size):
+        b.memo[fold, op.result] = _Known(result, stored)
+        raise Declined
+    return b.expand(b.constant(Blob.of(_without_repeats(result.array()))), result.shape)
+
+
+def _known(b: Rewriter, value: Value) -> _Known | None:
+    blob = blob_of(value)
+    return b.memo.get((fold, value)) if blob is None or is_encoded(value) else _Known(blob, blob.nbytes)
+
+
+def _stays(op: AtenOp, size: int) -> bool:
+    widens_weight = op.short_name == "_to_copy" and dtype(op.input) in HALVES and rank(op.input) > 1
+    if op.short_name in ("expand", "full") or size > MAX_FOLDED_BYTES or widens_weight:
+        return True
+    if op.short_name in ("view", "reshape", "permute", "t", "transpose.int", "slice.Tensor", "alias", "clone"):
+        return getattr(op.input.owner, "name", "") == "aten._to_copy" or size > _BROADCAST_BYTES
+    return size > _BROADCAST_BYTES and op.short_name in _CHEAP_AT_RUN_TIME and dtype(op.result) is F32
+
+
+def _without_repeats(array: Array) -> Array:
+    """The smallest array that broadcasts to the same bits."""
+    for dim in range(array.ndim):
+        first = array.take([0], dim)
+        if np.broadcast_to(first, array.shape).tobytes() == array.tobytes():
+            array = first
+    return array
+
+
+def _moved(op: AtenOp, blobs: list[Blob]) -> Blob | None:
+    """Plain movement needs no torch, which keeps passes on hand-written IR quick."""
+    if op.short_name in ("view", "reshape", "alias", "clone", "unsqueeze", "squeeze.dim"):
+        return blobs[0].reshape(static(shape(op.result)))
+    if op.short_name == "permute":
+        return blobs[0].permute([axis(dim, rank(op.input)) for dim in op.dims])
+    if op.short_name == "slice.Tensor":
+        dim, start, length, step = static(window(op))
+        return blobs[0].slice(dim, start, start + length * step, step)
+    return None
+
+
+def _is_plain_f32(op: AtenOp) -> bool:
+    return not op.properties and all(dtype(each) is F32 for each in (*op.operands, op.result))
+
+
+def _evaluate(op: AtenOp) -> Any:
+    """A function from the operands' arrays to the result's. It may run after the op is gone."""
+    if (function := _BY_NUMPY.get(op.short_name)) and _is_plain_f32(op):
+        return np.errstate(all="ignore")(lambda *arrays: np.asarray(function(*arrays)))
+    name, origin = op.name, Origin.of(op)
+    slots = op.arguments([_Operand(i) for i in range(len(op.operands))])
+
+    def run(*arrays: Array) -> Any:
+        from ...ir import torch_bridge
+
+        def fill(item: Any) -> Any:
+            if isinstance(item, _Operand):
+                return torch_bridge.to_tensor(arrays[item.index])
+            return tuple(map(fill, item)) if isinstance(item, tuple) else item
+
+        try:
+            result = torch_bridge.call(name, {key: fill(value) for key, value in slots.items()})
+        except (RuntimeError, IndexError) as error:
+            raise CompileError(f"{name} at {origin} fails on its constant inputs: {error}") from error
+        several = isinstance(result, list | tuple)
+        return [torch_bridge.to_array(each) for each in result] if several else torch_bridge.to_array(result)
+
+    return run
+
+
+@dataclass(frozen=True)
+class _Operand:
+    index: int
+
+
+@dataclass(frozen=True)
+class FoldConstants(PatternPass):
+    """Replaces ops on constants by their results, unless a broadcast would swell the file."""
+
+    name = "fold-constants"
+    patterns = patterns

@@ -1,0 +1,1 @@
+"""Algorithms for convolutions, and the cost model that chooses among them."""

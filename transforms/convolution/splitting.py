@@ -1,0 +1,139 @@
+"""Convolutions in terms of others: cut by rows, by groups or by taps, or given more output channels."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+
+from ...dialects.types import Value
+from ...ir.builder import Builder
+from ...ir.constants.blob import Blob
+from .problem import MOST_DEPTHWISE_TAPS, TILE_COLUMNS, Algorithm, Direct, Problem, Work, moving, rounded_up, times
+
+
+def _joining(count: int, elements: int, rows: int) -> Work:
+    """A node joins at most five tensors, so more are copied again at each level of a tree."""
+    return times(1 + (count > 5) + (count > 25), moving("copy", elements, rows))
+
+
+@dataclass(frozen=True)
+class Bands(Algorithm):
+    """A few output rows at a time, so that the inner algorithm's temporaries stay in cache."""
+
+    count: int
+    inner: Algorithm
+
+    def _bands(self, p: Problem) -> list[tuple[int, Problem]]:
+        """Each band's first input row, and its problem."""
+        found, rows = [], -(-p.size[0] // self.count)
+        for top in range(0, p.size[0], rows):
+            band = p.along(0, size=min(rows, p.size[0] - top), before=p.before[0] - top * p.stride[0])
+            first = max(-band.before[0], 0)
+            image = p.image[0] - first + min(band.after(0), 0)
+            found.append((first, band.along(0, image=image, before=band.before[0] + first)))
+        return found
+
+    def applies(self, p: Problem) -> bool:
+        return all(band.image[0] > 0 for _, band in self._bands(p))
+
+    def work(self, p: Problem) -> Work:
+        bands = Counter(band for _, band in self._bands(p))
+        work = _joining(bands.total(), p.pixels * p.groups * p.outputs, 0)
+        for band, count in bands.items():
+            cut = moving("copy", p.batch * band.image[0] * band.image[1] * p.groups * p.inputs)
+            work += times(count, self.inner.work(band) + cut)
+        return work
+
+    def build(self, b: Builder, p: Problem, x: Value, filter: Blob, bias: Blob | None) -> Value:
+        bands = self._bands(p)
+        return b.cat(
+            [self.inner.build(b, each, b.narrow(x, 1, at, each.image[0]), filter, bias) for at, each in bands], 1
+        )
+
+
+@dataclass(frozen=True)
+class Groups(Algorithm):
+    """Each group by itself, as only an ungrouped convolution can be a matrix product."""
+
+    inner: Algorithm
+
+    def weights(self, p: Problem) -> int:
+        return p.groups * self.inner.weights(replace(p, groups=1))
+
+    def work(self, p: Problem) -> Work:
+        pixels = p.batch * p.image[0] * p.image[1]
+        each = self.inner.work(replace(p, groups=1)) + moving("copy", pixels * p.inputs, pixels)
+        return times(p.groups, each) + _joining(p.groups, p.pixels * p.groups * p.outputs, p.pixels * p.groups)
+
+    def build(self, b: Builder, p: Problem, x: Value, filter: Blob, bias: Blob | None) -> Value:
+        results, filter = [], Blob.of(filter.array())
+        for group in range(p.groups):
+            rows, part = (0, group * p.outputs, (group + 1) * p.outputs), b.narrow(x, 3, group * p.inputs, p.inputs)
+            results.append(
+                self.inner.build(b, replace(p, groups=1), part, filter.slice(*rows), bias and bias.slice(*rows))
+            )
+        return b.cat(results, 3)
+
+
+@dataclass(frozen=True)
+class Taps(Algorithm):
+    """A large depthwise kernel as a sum of blocks that are small enough for XNNPACK's depthwise code."""
+
+    def _blocks(self, p: Problem) -> list[tuple[int, int, Problem]]:
+        """Each block's first row and column in the kernel, and its problem."""
+        width = -(-p.kernel[1] // -(-p.kernel[1] // MOST_DEPTHWISE_TAPS))
+        height, found = MOST_DEPTHWISE_TAPS // width, []
+        for top in range(0, p.kernel[0], height):
+            for left in range(0, p.kernel[1], width):
+                block = p.along(0, kernel=min(height, p.kernel[0] - top), before=p.before[0] - top * p.dilation[0])
+                block = block.along(1, kernel=min(width, p.kernel[1] - left), before=p.before[1] - left * p.dilation[1])
+                # On a small image, a block may see nothing but padding.
+                if all(-block.image[i] < min(block.before[i], 0) + min(block.after(i), 0) for i in (0, 1)):
+                    found.append((top, left, block))
+        return found
+
+    def applies(self, p: Problem) -> bool:
+        return p.is_depthwise and p.taps > MOST_DEPTHWISE_TAPS and bool(self._blocks(p))
+
+    def work(self, p: Problem) -> Work:
+        extra = moving("arithmetic", p.pixels * p.groups) + moving("copy", p.pixels * p.groups)
+        return sum((Direct().work(block) + extra for _, _, block in self._blocks(p)), Counter())
+
+    def build(self, b: Builder, p: Problem, x: Value, filter: Blob, bias: Blob | None) -> Value:
+        terms = []
+        for top, left, block in self._blocks(p):
+            part = filter.slice(1, top, top + block.kernel[0]).slice(2, left, left + block.kernel[1])
+            terms.append(Direct().build(b, block, x, part, None if terms else bias))
+        return reduce(b.add, terms)
+
+
+def widened(blob: Blob) -> Blob:
+    """A filter or bias with zeros for the output channels that fill up the last tile."""
+    extra = -blob.shape[0] % TILE_COLUMNS
+    amounts = [(0, extra), *[(0, 0)] * (len(blob.shape) - 1)]
+    return Blob.derive((blob.shape[0] + extra, *blob.shape[1:]), blob.dtype, lambda a: np.pad(a, amounts), blob)
+
+
+@dataclass(frozen=True)
+class Widened(Algorithm):
+    """With whole tiles of output channels, which keeps XNNPACK on its fast kernel. The surplus is sliced off."""
+
+    inner: Algorithm
+
+    @staticmethod
+    def problem(p: Problem) -> Problem:
+        return replace(p, outputs=rounded_up(p.outputs, TILE_COLUMNS))
+
+    def weights(self, p: Problem) -> int:
+        return self.inner.weights(self.problem(p))
+
+    def work(self, p: Problem) -> Work:
+        return self.inner.work(self.problem(p)) + moving("copy", p.pixels * p.outputs, p.pixels)
+
+    def build(self, b: Builder, p: Problem, x: Value, filter: Blob, bias: Blob | None) -> Value:
+        return b.narrow(
+            self.inner.build(b, self.problem(p), x, widened(filter), bias and widened(bias)), 3, 0, p.outputs
+        )

@@ -1,0 +1,34 @@
+"""The pass that applies all decompositions."""
+
+from dataclasses import dataclass
+
+from ..canonicalize import simplify
+from ..rewrite.patterns import PatternPass, Patterns
+from . import (
+    activations,
+    attention,
+    complex_numbers,
+    indexing,
+    norms,
+    products,
+    rearranging,
+    reductions,
+    resizing,
+    variance,
+    volumes,
+)
+
+patterns = Patterns(
+    *(each.patterns for each in (complex_numbers, activations, attention, indexing, norms, products)),
+    *(each.patterns for each in (rearranging, reductions, resizing, volumes, variance)),
+)
+
+
+@dataclass(frozen=True)
+class Decompose(PatternPass):
+    """Writes activations, norms, attention, padding, resizing and 3-D ops in core ops, and simplifies the result."""
+
+    name = "decompose"
+    patterns = Patterns(simplify.patterns, patterns)
+    merge = True
+    explain = True

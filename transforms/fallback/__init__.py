@@ -1,0 +1,1 @@
+"""What stays outside XNNPACK and falls back to the runtime's kernels."""

@@ -1,0 +1,131 @@
+"""Ops that stay outside XNNPACK, in the forms for which the runtime has kernels."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.ir import Operation
+
+from ...dialects import prim
+from ...dialects.aten import AtenOp
+from ...dialects.dtypes import BOOL, F32, HALVES, I64
+from ...dialects.types import Value, dtype, rank, shape, tensor_type, tuple_type, with_shape
+from ...ir.refusals import refuse
+from ...ir.sizes import product
+from ...targets import runtimes
+from ..analysis import geometry
+from ..analysis.geometry import CONVOLUTIONS
+from ..canonicalize import simplify
+from ..lowering import passes as lowering
+from ..lowering.elementwise import per_channel_slope
+from ..rewrite.guards import TRAINING
+from ..rewrite.patterns import DECLINED, PatternPass, Patterns, Rewriter, matched
+from . import arithmetic, older_runtimes
+from .arithmetic import inheriting_reason
+from .limits import obstacle
+
+patterns = Patterns(arithmetic.patterns, older_runtimes.patterns)
+
+
+@patterns.on(*CONVOLUTIONS)
+def convolution_kernel(op: AtenOp, b: Rewriter) -> Value:
+    g = geometry.of_convolution(op)
+    lists = (g.stride, g.before, g.dilation, g.transposed, g.output_padding, g.groups)
+    matched(op.short_name != "convolution" or list(op.arguments().values())[3:] != list(lists))
+    x = b.with_rank(op.input, g.count + 2)
+    x = b.pad(x, {dim + 2: (0, after - before) for dim, (before, after) in enumerate(zip(g.before, g.after))})
+    type = with_shape(x, (shape(x)[0], *shape(op.result)[-g.count - 1 :]))
+    return b.reshape(
+        inheriting_reason(op, b.aten("convolution", type, x, op.weight, op.bias, *lists)), shape(op.result)
+    )
+
+
+@patterns.on("aten.max_pool2d")
+def max_pool_kernel(op: AtenOp, b: Rewriter) -> Value:
+    g = geometry.of_pooling(op)
+    type = tuple_type([op.result.type, tensor_type(shape(op.result), I64)])
+    both = b.aten("max_pool2d_with_indices", type, op.input, g.kernel, g.stride, g.before, g.dilation, op.ceil_mode)
+    return b.item(inheriting_reason(op, both), 0)
+
+
+@patterns.on("aten.linear")
+def linear_as_matmul(op: AtenOp, b: Rewriter) -> Value:
+    rows = b.reshape(op.input, (product(shape(op.input)[:-1]), shape(op.input)[-1]))
+    result = inheriting_reason(op, b.matmul(rows, b.permute(op.weight, (1, 0))))
+    return b.affine(b.reshape(result, shape(op.result)), None, op.bias)
+
+
+@patterns.on("aten.matmul")
+def matmul_kernel(op: AtenOp, b: Rewriter) -> Value:
+    """bmm is one of the few optimised kernels."""
+    matched(min(map(rank, op.operands)) >= 2)
+    if shape(op.input)[-1] == 0:
+        return b.full(shape(op.result), 0, dtype(op.result))
+    *batch, rows, columns = shape(op.result)
+    left, right = (
+        b.reshape(b.expand(x, (*batch, *shape(x)[-2:])), (product(batch), *shape(x)[-2:])) for x in op.operands
+    )
+    result = b.aten("bmm", with_shape(left, (product(batch), rows, columns)), left, right)
+    return b.reshape(inheriting_reason(op, result), shape(op.result))
+
+
+@patterns.on("aten.prelu")
+def prelu_as_where(op: AtenOp, b: Rewriter) -> Value:
+    x = op.input
+    return b.where(b.compare("gt", x, 0), x, b.mul(x, per_channel_slope(b, op)), dtype(x))
+
+
+@patterns.on("aten.gather", "aten.scatter.src", "aten.scatter.value", "aten.scatter_add")
+def index_as_i64(op: AtenOp, b: Rewriter) -> Value:
+    """These kernels take no other index type."""
+    matched(dtype(op.index) is not I64)
+    return b.aten(op.short_name, op.result.type, **{**op.arguments(), "index": b.cast(op.index, I64)})
+
+
+@patterns.on("aten.cumsum")
+def cumsum_of_one_number(op: AtenOp, b: Rewriter) -> Value:
+    """The kernel rejects rank 0."""
+    matched(not rank(op.input))
+    return op.input
+
+
+@patterns.on("aten._local_scalar_dense")
+def item_of_half(op: AtenOp, b: Rewriter) -> Value:
+    """The kernel reads neither f16 nor bf16."""
+    matched(dtype(op.input) in HALVES)
+    return b.aten(op.short_name, op.result.type, b.cast(op.input, F32))
+
+
+@patterns.on("aten.sign", "aten.abs")
+def sign_of_bool(op: AtenOp, b: Rewriter) -> Value:
+    """A bool is its own sign and magnitude."""
+    matched(dtype(op.input) is BOOL)
+    return op.input
+
+
+def refuse_what_cannot_run(module: ModuleOp, runtime: str = runtimes.DEFAULT) -> None:
+    oldest = runtimes.named(runtime)
+
+    def reason(op: Operation) -> str | None:
+        if isinstance(op, prim.Unsupported):
+            return op.reason
+        why = (obstacle(op) if isinstance(op, AtenOp) else None) or oldest.obstacle(op)
+        declined = op.attributes.get(DECLINED)
+        if not (why and isinstance(declined, StringAttr)):
+            return why
+        return declined.data if declined.data == TRAINING else f"{declined.data}, and {why}"
+
+    refuse((op, why) for op in module.walk() if (why := reason(op)))
+
+
+@dataclass(frozen=True)
+class LegalizeKernels(PatternPass):
+    """Rewrites the aten ops that remain into those that have kernels, and refuses the model if some cannot run."""
+
+    name = "legalize-kernels"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        Patterns(simplify.patterns, lowering.patterns, patterns).apply(op, self, merge=True, explain=True)
+        refuse_what_cannot_run(op, self.runtime)

@@ -1,0 +1,96 @@
+"""Groups xnnpack nodes into as few subgraphs as the kernels between them allow."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block, Operation, Region
+from xdsl.passes import ModulePass
+
+from ...dialects import prim, xnnpack
+from ...dialects.prim.constant import blob_of
+from ...dialects.regions import captured
+from ...dialects.types import Value, shape
+from ...dialects.xnnpack import Node, Subgraph
+from ...dialects.xnnpack.subgraph import MAX_EXTERNALS, large_unpacked_constants
+from ...ir.builder import Builder
+from ...ir.liveness import erase_dead
+from ...ir.sizes import is_static
+
+
+@dataclass(frozen=True)
+class Partition(ModulePass):
+    """Moves kernel calls ahead of or behind the xnnpack nodes, and wraps each run of nodes in an xnnpack.subgraph."""
+
+    name = "partition"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for block in list(op.walk_blocks()):
+            if not isinstance(block.parent_op(), ModuleOp | Subgraph):
+                _free_views_at_boundaries(block)
+                _partition(block)
+
+
+def _free_views_at_boundaries(block: Block) -> None:
+    """A reshape that enters or leaves a subgraph is a copy inside it, and costs nothing outside."""
+    for op in list(block.ops):
+        if isinstance(op, xnnpack.Reshape):
+            enters = not isinstance(op.input.owner, Node) and not blob_of(op.input)
+            leaves = not any(isinstance(use.operation, Node) for use in op.result.uses)
+            # A view of varying size is a kernel call, if a cheap one, so it must save a delegate call.
+            if (enters or leaves) if is_static(shape(op.input)) else (enters and leaves):
+                op.result.replace_all_uses_with(Builder(block, op, op.location).reshape(op.input, shape(op.result)))
+                erase_dead([op])
+
+
+def _partition(block: Block) -> None:
+    """Each op runs in the earliest round that its operands allow. A round is its kernels and then one subgraph."""
+    *ops, terminator = block.ops
+    rounds: dict[Operation | Block, int] = {}
+    kernels: defaultdict[int, list[Operation]] = defaultdict(list)
+    nodes: defaultdict[int, list[Node]] = defaultdict(list)
+    ordered = 0
+    for op in ops:
+        is_node = isinstance(op, Node)
+        sources = (value.owner for value in captured(op))
+        at = max(
+            (rounds.get(each, 0) + (isinstance(each, Node) and each in rounds and not is_node) for each in sources),
+            default=0,
+        )
+        if not getattr(op, "pure", True) and not isinstance(op, prim.WriteState):
+            at = ordered = max(at, ordered)  # random ops keep their order
+        rounds[op] = at
+        (nodes if isinstance(op, Node) else kernels)[at].append(op)  # pyright: ignore[reportArgumentType]
+    for op in ops:
+        op.detach()
+    for at in range(max(rounds.values(), default=0) + 1):
+        block.insert_ops_before([op for op in kernels[at] if not isinstance(op, prim.WriteState)], terminator)
+        for group in _within_limit(nodes[at]):
+            block.insert_op_before(_wrap(group), terminator)
+    block.insert_ops_before([op for op in ops if isinstance(op, prim.WriteState)], terminator)
+
+
+def _within_limit(nodes: list[Node]) -> list[list[Node]]:
+    """Halves a group until each part has few enough inputs and outputs for one call."""
+    inside = set(nodes)
+    inputs = {value for node in nodes for value in node.operands if value.owner not in inside and not blob_of(value)}
+    if len(inputs) + len(large_unpacked_constants(nodes)) + len(_outputs(nodes)) <= MAX_EXTERNALS:
+        return [nodes] if nodes else []
+    return _within_limit(nodes[: len(nodes) // 2]) + _within_limit(nodes[len(nodes) // 2 :])
+
+
+def _outputs(nodes: list[Node]) -> list[Value]:
+    inside = set(nodes)
+    return [value for node in nodes for value in node.results if any(use.operation not in inside for use in value.uses)]
+
+
+def _wrap(nodes: list[Node]) -> Subgraph:
+    inside, outputs = set(nodes), _outputs(nodes)
+    subgraph = Subgraph.create(result_types=[value.type for value in outputs], regions=[Region(Block(nodes))])
+    for inner, outer in zip(outputs, subgraph.results):
+        inner.replace_uses_with_if(outer, lambda use: use.operation not in inside)
+    subgraph.body.block.add_op(xnnpack.Yield.create(operands=outputs))
+    return subgraph

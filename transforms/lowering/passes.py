@@ -1,0 +1,28 @@
+"""The passes that apply the lowerings."""
+
+from dataclasses import dataclass
+
+from ..canonicalize import fold_constants
+from ..rewrite.patterns import PatternPass, Patterns
+from . import convolution, elementwise, high_rank, movement, pooling, products, reductions
+
+images = Patterns(convolution.patterns, pooling.patterns)
+patterns = Patterns(images, *(each.patterns for each in (high_rank, elementwise, movement, products, reductions)))
+
+
+@dataclass(frozen=True)
+class LowerImageOps(PatternPass):
+    """Lowers only what needs NHWC, and leaves the changes of layout as aten.permute for sink-transposes."""
+
+    name = "lower-image-ops"
+    patterns = images
+
+
+@dataclass(frozen=True)
+class ConvertAtenToXnnpack(PatternPass):
+    """Lowers every op that XNNPACK can run, and marks each of the others with the reason."""
+
+    name = "convert-aten-to-xnnpack"
+    patterns = Patterns(fold_constants.patterns, patterns)
+    merge = True
+    explain = True

@@ -1,0 +1,108 @@
+"""Long attention in blocks whose scores stay in cache."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...dialects.aten import AtenOp
+from ...dialects.errors import require
+from ...dialects.prim.constant import blob_of
+from ...dialects.types import Value, axis, nbytes, rank, shape
+from ..canonicalize.movement import Window
+from ..rewrite.guards import require_f32
+from ..rewrite.patterns import PatternPass, Patterns, Rewriter, matched, producer, sole_producer, with_operands
+from . import hoist_slices
+from .hoist_slices import narrowed
+
+patterns = Patterns()
+
+_LONG_BYTES, _BLOCK_BYTES = 6 << 20, 2 << 20
+_MOST_BLOCKS = 32
+_FEWEST_QUERIES = 128
+"""Each block of queries packs the keys and values again, which this many rows repay."""
+_ON_SCORES = ("aten.add.Tensor", "aten.mul.Tensor", "aten.maximum", "aten.minimum")
+
+
+def _chain(op: AtenOp) -> list[AtenOp]:
+    """The ops from the product with the values back to the product with the keys."""
+    softmax = matched(sole_producer(op.input, "aten._softmax"))
+    matched(axis(softmax.dim, rank(op.input)) == rank(op.input) - 1 and rank(op.other) >= 2)
+    chain = [op, softmax]
+    while len(chain) == 2 or chain[-1].name != "aten.matmul":
+        scores = [each for each in chain[-1].operands if shape(each) == shape(op.input)]
+        earlier = [found for each in scores if (found := sole_producer(each, "aten.matmul", *_ON_SCORES))]
+        chain.append(matched(earlier)[0])
+    matched(min(map(rank, chain[-1].operands)) >= 2)
+    return chain
+
+
+def _cut(b: Rewriter, chain: list[AtenOp], cut: Window) -> list[AtenOp]:
+    """The chain for a slice of the scores."""
+    count = rank(chain[0].input)
+
+    def part(x: Value, unless: int | None = None, dim: int = cut.dim) -> Value:
+        """An operand's share. One side of a product does not have the axis `unless`."""
+        return x if cut.dim - count == unless else narrowed(b, x, cut._replace(dim=dim), count)
+
+    first, *middle, last = reversed(chain)
+    made = [scores := b.matmul(part(first.input, -1), part(first.other, -2))]
+    for earlier, op in zip((first, *middle), middle):
+        operands = [scores if each is earlier.result else part(each) for each in op.operands]
+        made.append(scores := with_operands(b, op, scores.type, operands))
+    made.append(b.matmul(scores, part(last.other, -2, min(cut.dim, count - 2))))
+    return [producer(each, op.name) for each, op in zip(reversed(made), chain)]
+
+
+def _visible_keys(chain: list[AtenOp], rows: slice) -> int:
+    """How many of the first keys some queries can see, going by a constant mask. A causal one hides about half."""
+    keys = int(shape(chain[0].input)[-1])
+    masks = [blob_of(op.other) for op in chain[2:3] if op.name == "aten.add.Tensor"]
+    if not masks or masks[0] is None or masks[0].shape[-2:] != shape(chain[0].input)[-2:]:
+        return keys
+    seen = (masks[0].array()[..., rows, :] != -np.inf).reshape(-1, keys).any(0)
+    return keys - int(np.argmax(seen[::-1]))
+
+
+def _pieces(size: int, count: int) -> list[tuple[int, int]]:
+    step = -(-size // count)
+    return [(start, min(step, size - start)) for start in range(0, size, step)]
+
+
+@patterns.on("aten.matmul")
+def attention_in_blocks(op: AtenOp, b: Rewriter) -> Value:
+    """softmax(q @ k) @ v by heads and by queries, leaving out the keys that a constant mask hides from a block."""
+    matched(producer(op.input, "aten._softmax") and (attention_in_blocks, op) not in b.memo)
+    require_f32(op.input)
+    chain, (*batch, queries, keys) = _chain(op), shape(op.input)
+    matched(rank(op.result) == rank(op.input) and shape(op.result)[:-2] == tuple(batch))
+    require(nbytes(op.input) > _LONG_BYTES, "the scores fit in cache")
+    wanted = min(-(-nbytes(op.input) // _BLOCK_BYTES), _MOST_BLOCKS)
+    count, heads = max(((n, i) for i, n in enumerate(batch) if isinstance(n, int)), default=(1, 0))
+    fixed = isinstance(queries, int) and isinstance(keys, int)
+    causal = fixed and not b.options.exact_nonfinite and _visible_keys(chain, slice(int(queries) // 2)) < keys
+    by_queries = max(1, min(4 if causal else wanted // count, int(queries) // _FEWEST_QUERIES)) if fixed else 1
+    by_heads = min(count, -(-wanted // by_queries))
+    require(by_heads * by_queries > 1, "it has no axis of fixed size to cut")
+
+    def block(part: list[AtenOp], start: int, length: int) -> Value:
+        part = _cut(b, part, Window(len(batch), start, length, 1)) if by_queries > 1 else part
+        if causal:
+            part = _cut(b, part, Window(len(batch) + 1, 0, _visible_keys(chain, slice(start, start + length)), 1))
+        b.memo[attention_in_blocks, part[0]] = True
+        return part[0].result
+
+    results = []
+    for first, size in _pieces(count, by_heads):
+        part = _cut(b, chain, Window(heads, first, size, 1)) if by_heads > 1 else chain
+        results.append(b.cat([block(part, *rows) for rows in _pieces(int(queries) if fixed else 1, by_queries)], -2))
+    return b.cat(results, heads)
+
+
+@dataclass(frozen=True)
+class BlockAttention(PatternPass):
+    """Cuts attention whose scores would not fit in cache into blocks of heads and queries."""
+
+    name = "block-attention"
+    patterns = Patterns(hoist_slices.patterns, patterns)  # which gives each head its own share of the weights

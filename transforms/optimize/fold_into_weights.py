@@ -1,0 +1,171 @@
+"""Scales and shifts by constants, folded into the layer before or after them. This is how batch norms disappear."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...dialects.aten import AtenOp
+from ...dialects.dtypes import F32
+from ...dialects.errors import require
+from ...dialects.prim.constant import blob_of
+from ...dialects.types import Value, dtype, rank, shape
+from ...ir.constants.blob import Array, Blob
+from ..analysis.layers import LAYERS, Layer
+from ..canonicalize import simplify
+from ..canonicalize.movement import order
+from ..rewrite.patterns import PatternPass, Patterns, Rewriter, matched, producer, sole_producer, users, with_operands
+
+patterns = Patterns()
+
+_SMALL_WEIGHT = 64 << 10
+_MOVES = ("aten.view", "aten.permute")
+
+
+def _with_constant(op: AtenOp | None) -> tuple[Value, Blob]:
+    """The run-time operand and the constant one of an arithmetic op that does not change the shape."""
+    op = matched(op)
+    assert op is not None
+    x, other = (op.other, op.input) if blob_of(op.input) and op.short_name[:3] in ("add", "mul") else op.operands[:2]
+    matched(shape(x) == shape(op.result) and dtype(x) is F32 and getattr(op, "alpha", 1) == 1)
+    return x, matched(blob_of(other))
+
+
+def _per_channel(constant: Blob, channel_axis: int, count: int) -> Array:
+    """One number for each channel, if the constant varies along that axis alone."""
+    dims = (1,) * -channel_axis + constant.shape
+    matched(constant.size == dims[channel_axis])
+    values = np.broadcast_to(constant.array().reshape(-1), count).astype(np.float32)
+    require(np.isfinite(values).all(), "the constant is not finite")
+    return values
+
+
+def _require_unshared(b: Rewriter, layer: Layer) -> None:
+    """Folding gives the layer a weight of its own. Equal ones are stored once, as in a network applied twice."""
+    if layer.weight.nbytes <= _SMALL_WEIGHT and b.options.optimize == "speed":
+        return
+    if Layer not in b.memo:
+        tables = (op for op in b.root.walk() if op.name == "aten.embedding")
+        b.memo[Layer] = {shape(op.operands[0]) for op in tables}
+    repeated_convolution = layer.channel_axis != -1 and b.options.optimize == "speed"
+    shared = layer.weight.shape in b.memo[Layer] or not (layer.op.weight.has_one_use() or repeated_convolution)
+    require(not shared, "the weight is shared, and would be stored twice")
+
+
+@patterns.on("aten.mul.Tensor", "aten.div.Tensor")
+def scale_into_layer_before(op: AtenOp, b: Rewriter) -> Value:
+    x, constant = _with_constant(op)
+    layer = Layer.of(sole_producer(x, *LAYERS))
+    _require_unshared(b, layer)
+    factors = _per_channel(constant, layer.channel_axis, layer.outputs)
+    if op.short_name == "div.Tensor":
+        require((np.abs(factors) > 1e-30).all(), "the divisor is too close to zero")
+        factors = 1 / factors
+    bias = layer.bias and Blob.derive(layer.bias.shape, F32, lambda a: a * factors, layer.bias)
+    return layer.rebuilt(b, layer.op.input, layer.scaled(factors, of_outputs=True), bias)
+
+
+@patterns.on("aten.add.Tensor", "aten.sub.Tensor")
+def shift_into_layer_before(op: AtenOp, b: Rewriter) -> Value:
+    x, constant = _with_constant(op)
+    layer = Layer.of(sole_producer(x, *LAYERS))
+    shifts = _per_channel(constant, layer.channel_axis, layer.outputs) * (1 if op.short_name == "add.Tensor" else -1)
+    bias = Blob.derive(shifts.shape, F32, lambda *old: sum(old, shifts), *filter(None, [layer.bias]))
+    return layer.rebuilt(b, layer.op.input, layer.weight, bias)
+
+
+@patterns.on("aten.mul.Tensor", "aten.div.Tensor", "aten.add.Tensor")
+def constant_ahead_of_move(op: AtenOp, b: Rewriter) -> Value:
+    """Moves a scale or shift up towards a layer, as with attention's scale or ConvNeXt's."""
+    x, constant = _with_constant(op)
+    move = source = matched(sole_producer(x, *_MOVES))
+    while source.name in _MOVES:
+        source = matched(sole_producer(source.input, *_MOVES, *LAYERS))
+    Layer.of(source)
+    aligned = constant.reshape((1,) * (rank(x) - len(constant.shape)) + constant.shape)
+    if constant.size == 1:
+        moved = constant.reshape(())
+    elif move.short_name == "permute":
+        moved = aligned.permute(np.argsort(order(move)).tolist())
+    else:
+        matched(constant.size == aligned.shape[-1] == shape(move.input)[-1])
+        moved = constant.reshape([constant.size])
+    return with_operands(
+        b, move, op.result.type, [b.binary(op.short_name, move.input, b.constant(moved)), *move.operands[1:]]
+    )
+
+
+@patterns.on("aten.mul.Tensor", "aten.div.Tensor")
+def scale_of_scores_onto_queries(op: AtenOp, b: Rewriter) -> Value:
+    """(q @ k) · s, where the product is larger than q."""
+    x, constant = _with_constant(op)
+    product = matched(sole_producer(x, "aten.matmul"))
+    matched(constant.size == 1 and 1e-6 < abs(constant.array().item()) < 1e6)
+    return b.matmul(b.binary(op.short_name, product.input, b.constant(constant.reshape(()))), product.other)
+
+
+def _layers_after(b: Rewriter, x: Value) -> list[tuple[Layer, list[AtenOp]]]:
+    """The layers that take x, each with the moves on the way. Declines if anything else sees it."""
+    found = []
+    for user in users(x):
+        moves, source = [], x
+        while user.name in _MOVES and shape(user.result)[-1:] == shape(x)[-1:] and len(users(user.result)) == 1:
+            matched(user.name == "aten.view" or order(user)[-1] == rank(user.result) - 1)
+            moves.append(user)
+            source, user = user.result, users(user.result)[0]
+        layer = Layer.of(user)
+        matched(user.input is source and (not moves or layer.channel_axis == -1))
+        _require_unshared(b, layer)
+        found.append((layer, moves))
+    return found
+
+
+def _bypass(b: Rewriter, x: Value, layer: Layer, moves: list[AtenOp], weight: Blob, bias: Blob | None) -> None:
+    b.before = layer.op
+    matched(layer.op.parent is b.block)
+    for move in moves:
+        x = with_operands(b, move, move.result.type, [x, *move.operands[1:]])
+    b.replace(layer.op.result, layer.rebuilt(b, x, weight, bias))
+
+
+def _is_normalised(x: Value) -> bool:
+    """Whether x is about unit size, so that no digits are lost by adding its shift only after the layer."""
+    product = producer(x, "aten.mul.Tensor")
+    if product and any(map(blob_of, product.operands)):
+        product = producer(_with_constant(product)[0], "aten.mul.Tensor")
+    return bool(product and producer(product.other, "aten.rsqrt"))
+
+
+@patterns.on("aten.add.Tensor")
+def shift_into_layers_after(op: AtenOp, b: Rewriter) -> None:
+    """A norm's shift. Its scale then reaches the layers too."""
+    x, constant = _with_constant(op)
+    matched(_is_normalised(x))
+    scale = sole_producer(x, "aten.mul.Tensor")
+    source, factors = _with_constant(scale) if scale and any(map(blob_of, scale.operands)) else (x, None)
+    for layer, moves in _layers_after(b, op.result):
+        matched(layer.channel_axis == -1)  # a convolution's padding would be shifted too
+        terms = Blob.of(_per_channel(constant, -1, layer.inputs)), Blob.of(layer.bias_array())
+        added = Blob.derive(
+            [layer.outputs], F32, lambda weight, shift, bias: weight @ shift + bias, layer.weight, *terms
+        )
+        weight = layer.weight if factors is None else layer.scaled(_per_channel(factors, -1, layer.inputs), False)
+        _bypass(b, source, layer, moves, weight, added)
+
+
+@patterns.on("aten.mul.Tensor")
+def scale_into_layers_after(op: AtenOp, b: Rewriter) -> None:
+    x, constant = _with_constant(op)
+    for layer, moves in _layers_after(b, op.result):
+        factors = _per_channel(constant, layer.channel_axis, layer.inputs)
+        _bypass(b, x, layer, moves, layer.scaled(factors, of_outputs=False), layer.bias)
+
+
+@dataclass(frozen=True)
+class FoldIntoWeights(PatternPass):
+    """Folds batch norms, and other scales and shifts by constants, into neighbouring linear layers and convolutions."""
+
+    name = "fold-into-weights"
+    patterns = Patterns(simplify.patterns, patterns)
+    merge = True

@@ -1,0 +1,1 @@
+"""Patterns, and the driver that applies them."""
