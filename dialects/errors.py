@@ -17,6 +17,10 @@ class Declined(Exception):
     """A pattern does not apply. The driver undoes the pattern's work and keeps the message as the reason."""
 
 
+class PatternError(Exception):
+    """A pattern or a pass has a bug. The message names the pass and the op, and the cause is the original error."""
+
+
 def require(condition: object, reason: str) -> None:
     """Decline with `reason` unless `condition` holds."""
     if not condition:

@@ -27,7 +27,7 @@ from xdsl.irdl import (
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
-from xdsl.traits import Pure
+from xdsl.traits import OpTrait, Pure
 from xdsl.utils.exceptions import VerifyException
 
 from ..ir.sizes import Sym
@@ -35,6 +35,7 @@ from . import dtypes
 from .arguments import ArgumentAttr, Slot, format_argument, parse_argument, print_argument
 from .dtypes import DType
 from .errors import Declined
+from .traits import Canonicalizable
 from .types import BoolType, FloatType, IntType, Value, is_tensor, layout, members
 
 REQUIRED: Any = object()
@@ -299,10 +300,11 @@ def _accessor(parameter: Parameter, leading: Sequence[str]) -> Callable[[SchemaO
 
 OpT = TypeVar("OpT", bound=type[SchemaOp])
 _ANY_OPERANDS, _ANY_RESULTS = VarOperandDef(AnyAttr()), VarResultDef(AnyAttr())
+_PURE, _CANONICALIZABLE = Pure(), Canonicalizable()
 _ARGUMENT = OptPropertyDef(BaseAttr(ArgumentAttr))
 
 
-def schema_op(cls: OpT) -> OpT:
+def schema_op(cls: OpT, *traits: OpTrait) -> OpT:
     """Make an IRDL op of a class that has a `name` and a `signature`."""
     cls.parameters = {parameter.name: parameter for parameter in parse_parameters(cls.signature)}
     leading: list[str] = []
@@ -316,7 +318,7 @@ def schema_op(cls: OpT) -> OpT:
         operands=[("ins", _ANY_OPERANDS)],
         results=[("outs", _ANY_RESULTS)],
         properties=dict.fromkeys(list(cls.parameters)[len(leading) :], _ARGUMENT),
-        traits=traits_def(Pure()) if cls.pure else traits_def(),
+        traits=traits_def(*traits, _CANONICALIZABLE, *[_PURE] * cls.pure),
     )
     for name, member in get_accessors_from_op_def(definition, SchemaOp.verify_).items():
         setattr(cls, name, member)

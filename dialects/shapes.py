@@ -15,6 +15,15 @@ def expect(condition: object, message: str) -> None:
         raise VerifyException(message)
 
 
+class RuntimeLimit(VerifyException):
+    """A node makes sense, but the runtime would fail on it or get it wrong. A pattern that builds one declines."""
+
+
+def limit(condition: object, message: str) -> None:
+    if not condition:
+        raise RuntimeLimit(message)
+
+
 def agree(a: Sequence[Dim], b: Sequence[Dim]) -> bool:
     """Whether two shapes can be equal. Symbolic sizes have many spellings, so only a proven difference counts."""
     return a == b or (len(a) == len(b) and not any(map(differ, a, b)))

@@ -29,9 +29,9 @@ from xdsl_xnnpack.importer.aliases import SPELLINGS
 from xdsl_xnnpack.ir.builder import Builder
 from xdsl_xnnpack.ir.sizes import static
 from xdsl_xnnpack.transforms import pipeline
-from xdsl_xnnpack.transforms.fallback import limits
 from xdsl_xnnpack.transforms.registry import PASSES, pass_class
-from xdsl_xnnpack.transforms.rewrite.patterns import Options, Pattern, Patterns, Rewriter
+from xdsl_xnnpack.transforms.rewrite import Options, PatternPass, Patterns, Rewriter
+from xdsl_xnnpack.transforms.rewrite.rewriter import Pattern
 
 ROOT = Path(__file__).parent.parent
 MARK = "<!-- docs/generate.py writes everything below this line. -->"
@@ -80,7 +80,8 @@ def ir_reference() -> Iterator[str]:
 def patterns_of(name: str) -> dict[Pattern, list[str]]:
     """A pass's patterns with the ops that each is tried on. Some passes put theirs together only when they run."""
     with mock.patch.object(Patterns, "apply", autospec=True) as apply:
-        pass_class(name)().apply(Context(), ModuleOp([]))
+        if issubclass(pass_class(name), PatternPass):
+            pass_class(name)().apply(Context(), ModuleOp([]))
     found = defaultdict(dict)
     for patterns in [getattr(pass_class(name), "patterns", Patterns()), *(c.args[0] for c in apply.call_args_list)]:
         for op, tried in patterns.by_op.items():
@@ -91,9 +92,10 @@ def patterns_of(name: str) -> dict[Pattern, list[str]]:
 
 def pass_reference() -> Iterator[str]:
     names = [name for name in dict.fromkeys([*pipeline.STAGES, *PASSES]) if name != "aten-to-xnnpack-pipeline"]
+    shared_clean_ups = ("simplify", "fold-constants")
     patterns = {name: patterns_of(name) for name in names}
     # A pattern that several passes run is listed once: under a shared clean-up if it is in one, or else the smallest.
-    ranked = sorted(names, key=lambda name: (name in pipeline.STAGES, len(patterns[name])), reverse=True)
+    ranked = sorted(names, key=lambda name: (name in shared_clean_ups, name in pipeline.STAGES, -len(patterns[name])))
     home = {each: name for name in ranked for each in patterns[name]}
     for name in names:
         steps = [str(step) for step, stage in enumerate(pipeline.STAGES, 1) if stage == name]
@@ -194,12 +196,8 @@ def conditions(op: aten.AtenOp, seen: list[tuple[str, str]]) -> str:
 def kernel_types(op: aten.AtenOp) -> str:
     if op.kernel is None:
         return ""
-    taken = limits.takes(op)
-    groups = {
-        "bool": (dtypes.BOOL,),
-        "integers": (dtypes.U8, dtypes.I8, dtypes.I16, dtypes.I32, dtypes.I64),
-        "floats": (*dtypes.HALVES, dtypes.F32, dtypes.F64),
-    }
+    taken = op.kernel.takes
+    groups = {name: aten.DTYPE_GROUPS[name] for name in ("bool", "integers", "floats")}
     whole = {name: group for name, group in groups.items() if set(group) <= set(taken)}
     rest = [str(each) for each in taken if not any(each in group for group in whole.values())]
     return "all" if len(whole) == len(groups) and rest else ", ".join([*whole, *map("`{}`".format, rest)])

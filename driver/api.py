@@ -20,7 +20,7 @@ from ..ir.files import replacing
 from ..ir.text import IrWriter
 from ..targets import runtimes
 from .sources import Source, require_plannable_inputs, source_of
-from .steps import IMPORT, ExtraPasses, Observer, Recipe, recipe_of
+from .steps import IMPORT, ExtraPasses, Observer, Pipeline, Step, pipeline_of
 
 if TYPE_CHECKING:
     from .report import Report
@@ -34,9 +34,9 @@ class CompileResult:
     module: ModuleOp
     """The IR that the file was written from."""
     _source: Source
-    _recipe: Recipe
+    _pipeline: Pipeline
     _seconds: float
-    _quantization: object = None
+    _quantization: str | None = None
 
     def __repr__(self) -> str:
         return f"<CompileResult of {len(self.buffer):,} bytes>"
@@ -51,7 +51,7 @@ class CompileResult:
         """What runs on XNNPACK, what does not, and why. Print it for a summary."""
         from .report import report_of
 
-        return report_of(self.module, self.buffer, self._recipe.options, self._seconds, self._quantization)
+        return report_of(self.module, self.buffer, self._pipeline.options, self._seconds, self._quantization)
 
     def verify(
         self, inputs: Any = None, *, tolerance: float | None = None, reproducer: str | os.PathLike[str] | None = None
@@ -64,7 +64,9 @@ class CompileResult:
         """
         from .verify import verify
 
-        return verify(self._source, self._recipe, self.module, self.buffer, inputs, tolerance, reproducer)
+        if any(each.foreign for each in self._pipeline.split()[0]):  # the quantized reference has their faults too
+            build(self._source, self._pipeline.in_float()).verify(inputs, tolerance=tolerance, reproducer=reproducer)
+        return verify(self._source, self._pipeline, self.module, self.buffer, inputs, tolerance, reproducer)
 
 
 def compile(
@@ -95,10 +97,11 @@ def compile(
         optimize: "size" leaves out rewrites that make weights larger.
         runtime: the oldest version of ExecuTorch that the file must run on: "1.4", "1.5" or "1.6".
         quantize, calibration, quantize_embeddings: the scheme, its sample inputs, and whether tables take part.
-        passes: further passes, by name or as instances. A list runs first; a dict maps a stage to what follows it.
+        passes: further passes or rewrite patterns. A list runs first, on the float model; a dict maps a stage to what
+            follows it.
         dump_ir: a folder that receives the IR after each pass.
     """
-    recipe = recipe_of(
+    pipeline = pipeline_of(
         exact_nonfinite=exact_nonfinite,
         target=target,
         optimize=optimize,
@@ -109,7 +112,7 @@ def compile(
         passes=passes,
     )
     source = source_of(model, example_args, example_kwargs, dynamic_shapes)
-    return build(source, recipe, [] if dump_ir is None else [dumper(Path(dump_ir))])
+    return build(source, pipeline, [] if dump_ir is None else [dumper(Path(dump_ir))])
 
 
 def import_model(
@@ -125,7 +128,7 @@ def import_model(
         return source.imported(keep_unsupported=False)
 
 
-def build(source: Source, recipe: Recipe, observers: Sequence[Observer] = ()) -> CompileResult:
+def build(source: Source, pipeline: Pipeline, observers: Sequence[Observer] = ()) -> CompileResult:
     def finished(stage: str) -> None:
         nonlocal start
         paused = time.perf_counter()
@@ -138,14 +141,23 @@ def build(source: Source, recipe: Recipe, observers: Sequence[Observer] = ()) ->
         module = source.imported()
         require_plannable_inputs(module)
         finished(IMPORT)
-        if recipe.scheme is not None:
-            quantization = recipe.quantize(source, module)
-            finished("quantize")
-        for step in recipe.steps:
-            step.apply(module)
+        quantizing, _ = pipeline.split()
+        for step in pipeline.steps:
+            if quantizing and step is quantizing[-1]:
+                quantization = _measured(step, module, source)
+            else:
+                step.apply(module)
             finished(step.name)
         buffer = emit(module)
-    return CompileResult(buffer, module, source, recipe, time.perf_counter() - start, quantization)
+    return CompileResult(buffer, module, source, pipeline, time.perf_counter() - start, quantization)
+
+
+def _measured(quantize: Step, module: ModuleOp, source: Source) -> str:
+    from .report.quantization import float_results, summary
+
+    before = float_results(module, source.example_inputs())
+    quantize.apply(module)
+    return summary(module, before, float_results(module, source.example_inputs()))
 
 
 def dumper(folder: Path) -> Observer:

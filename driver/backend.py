@@ -18,7 +18,7 @@ from ..dialects import prim
 from ..runtime.model import Model, load
 from .api import build
 from .sources import source_of
-from .steps import recipe_of
+from .steps import pipeline_of
 
 _KEPT_MODELS = 8
 """For one graph. Each set of input sizes, and of weights, has a model of its own."""
@@ -48,7 +48,12 @@ class _Compiled:
         frozen_weights: bool = False,
         **keywords: Any,
     ):
-        self._graph, self._threads, self._frozen, self._recipe = graph, threads, frozen_weights, recipe_of(**keywords)
+        self._graph, self._threads, self._frozen, self._pipeline = (
+            graph,
+            threads,
+            frozen_weights,
+            pipeline_of(**keywords),
+        )
         placeholders = graph.graph.find_nodes(op="placeholder")
         self._weights = {
             i for i, (node, example) in enumerate(zip(placeholders, examples)) if _is_weight(node, example)
@@ -90,7 +95,7 @@ class _Compiled:
     def _compile(self, args: Sequence[Any]) -> Model:
         varying = self._varying(args)
         bound = _Bound(self._graph, args, self._weights, varying)
-        result = build(source_of(bound, tuple(args[i].detach() for i in varying)), self._recipe)
+        result = build(source_of(bound, tuple(args[i].detach() for i in varying)), self._pipeline)
         # A buffer that the graph writes to must change in the user's module, so it is an input after all.
         written = {op.key for op in result.module.walk() if isinstance(op, prim.ReadState)}
         if state := {i for i in self._weights if _name(i) in written}:

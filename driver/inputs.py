@@ -10,24 +10,9 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_leaves
 
-from ..dialects.errors import CompileError
 from ..ir import sizes
 from ..ir.files import replacing
-from ..runtime.signatures import Signature
-
-Calls = list[list[Any]]
-"""The flat inputs of successive calls to one method."""
-
-
-def load_inputs(path: os.PathLike[str]) -> Any:
-    """Tensors and plain containers only: unlike a .pt2, this file cannot run code."""
-    with open(path, "rb") as stream:
-        try:
-            return torch.load(stream, map_location="cpu", weights_only=True)
-        except Exception as error:  # torch's reader has no error type of its own
-            raise CompileError(
-                f"{path}: cannot read tensors from this file; write it with torch.save((x, y), path)"
-            ) from error
+from ..runtime.signatures import Calls, Signature
 
 
 def save_tensors(tensors: Any, path: os.PathLike[str]) -> None:

@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, get_args, get_type_hints
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass, PassPipeline
+from xdsl.pattern_rewriter import RewritePattern
 from xdsl.universe import Universe
 from xdsl.utils.exceptions import ParseError
 
 from ..dialects.errors import CompileError
-from ..ir.text import check_ir
+from ..ir.text import check_ir, context
 from ..targets import runtimes
 from ..transforms import pipeline
-from ..transforms.rewrite.patterns import Options
-from .sources import Source
+from ..transforms.quantization.schemes import SCHEMES
+from ..transforms.rewrite import Options
+from ..transforms.rewrite.stock import RewritePatternPass
 
-IMPORT = "import"
-Pass = ModulePass | str
+IMPORT, QUANTIZE = "import", "quantize"
+Pass = ModulePass | RewritePattern | str
 ExtraPasses = Sequence[Pass] | Mapping[str, Pass | Sequence[Pass]]
 Observer = Callable[[str, ModuleOp], object]
 """Sees the IR after the stage of that name."""
@@ -30,76 +32,68 @@ Observer = Callable[[str, ModuleOp], object]
 class Step:
     transform: ModulePass
     foreign: bool = False
+    """Whether it came through `passes=`."""
 
     @property
     def name(self) -> str:
         return self.transform.name
 
     def apply(self, module: ModuleOp) -> None:
-        self.transform.apply(Context(), module)
-        if self.foreign:
-            try:
-                check_ir(module)
-            except CompileError as error:
-                raise CompileError(f"after the pass {self.name}, {error}") from None
+        if not self.foreign:
+            return self.transform.apply(Context(), module)
+        try:
+            self.transform.apply(context(), module)
+        except Exception as error:
+            error.add_note(f"in the pass {self.name}")
+            raise
+        try:
+            check_ir(module)
+        except CompileError as error:
+            raise CompileError(f"after the pass {self.name}, {error}") from None
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Pipeline:
     options: Options
     steps: Sequence[Step]
-    scheme: str | None = None
-    calibration: Any = field(default=None, repr=False)
-    embeddings: bool = True
 
-    def quantize(self, source: Source, module: ModuleOp) -> object:
-        """Applies the scheme, and gives its summary."""
-        from .quantize import quantize
+    def split(self) -> tuple[Sequence[Step], Sequence[Step]]:
+        """The steps up to the one that quantizes, if any does, and those after it."""
+        count = next((i for i, each in enumerate(self.steps, 1) if each.name == QUANTIZE and not each.foreign), 0)
+        return self.steps[:count], self.steps[count:]
 
-        assert self.scheme is not None
-        return quantize(
-            module,
-            self.scheme,
-            calibration=self.calibration,
-            example_inputs=source.example_inputs(),
-            embeddings=self.embeddings,
-            options=self.options,
-        )
+    def in_float(self) -> Pipeline:
+        """Without quantizing, and without the extra passes that expect it."""
+        before, after = self.split()
+        kept = [each for each in before if each.name not in ("calibrate", QUANTIZE)]
+        return Pipeline(self.options, [*kept, *(each for each in after if not each.foreign)])
 
 
-def recipe_of(
+def pipeline_of(
     *,
-    exact_nonfinite: bool = False,
-    target: Any = "host",
-    optimize: Any = "speed",
-    runtime: str = runtimes.DEFAULT,
     quantize: str | None = None,
-    calibration: Any = None,
+    calibration: object = None,
     quantize_embeddings: bool = True,
     passes: ExtraPasses = (),
-) -> Recipe:
+    **keywords: Any,
+) -> Pipeline:
     """Checks the keywords of `compile` before any slow work."""
-    options = Options(
-        exact_nonfinite=exact_nonfinite, target=target, optimize=optimize, runtime=runtimes.named(runtime).name
-    )
+    options = Options(**keywords)
     for name, hint in get_type_hints(Options).items():
-        allowed = (False, True) if hint is bool else get_args(hint)
-        if allowed and getattr(options, name) not in allowed:
+        allowed = (False, True) if hint is bool else get_args(hint) or tuple(runtimes.known())
+        if getattr(options, name) not in allowed:
             raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {getattr(options, name)!r}")
     if quantize is None and calibration is not None:
         raise ValueError("calibration data needs a scheme to quantize with")
-    if quantize is not None:
-        from ..transforms.quantization.schemes import SCHEMES
-
-        if quantize not in SCHEMES:
-            raise ValueError(f"quantize must be one of {', '.join(map(repr, SCHEMES))}, not {quantize!r}")
+    if quantize not in (None, *SCHEMES):
+        raise ValueError(f"quantize must be one of {', '.join(map(repr, SCHEMES))}, not {quantize!r}")
     calibration = list(calibration) if isinstance(calibration, Iterator) else calibration
-    return Recipe(options, _steps(options, passes), quantize, calibration, quantize_embeddings)
+    return Pipeline(options, _with_extra(pipeline.passes(options, quantize, calibration, quantize_embeddings), passes))
 
 
-def _steps(options: Options, extra: ExtraPasses) -> list[Step]:
+def _with_extra(own: list[ModulePass], extra: ExtraPasses) -> list[Step]:
+    """A stage that runs twice is followed by its extra passes the first time, on the float model."""
     pending = dict(extra) if isinstance(extra, Mapping) else {IMPORT: extra}
-    own = pipeline.passes(options)
     stages = [IMPORT, *dict.fromkeys(each.name for each in own)]
     for stage in pending:
         if stage not in stages:
@@ -119,8 +113,10 @@ def _steps(options: Options, extra: ExtraPasses) -> list[Step]:
 def _resolve(given: object) -> Sequence[ModulePass]:
     if isinstance(given, ModulePass):
         return [given]
+    if isinstance(given, RewritePattern):
+        return [RewritePatternPass(given)]
     if not isinstance(given, str):
-        raise TypeError(f"a pass is an instance of ModulePass or its name, not {given!r}")
+        raise TypeError(f"a pass is an instance of ModulePass or RewritePattern, or a pass's name, not {given!r}")
     try:
         return PassPipeline.parse_spec(Universe.get_multiverse().all_passes, given).passes
     except (ValueError, ParseError) as error:

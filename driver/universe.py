@@ -15,7 +15,11 @@ def _lazy(module: str, name: str) -> Callable[[], Any]:
 
 
 UNIVERSE = Universe(
-    all_dialects={name: _lazy(f"..dialects.{name}", name.title()) for name in ("aten", "prim", "xnnpack")},
+    all_dialects={
+        "aten": _lazy("..dialects.aten", "Aten"),
+        "prim": lambda: _lazy(".formats", "prim_dialect")()(),
+        "xnnpack": _lazy("..dialects.xnnpack", "Xnnpack"),
+    },
     all_passes={name: partial(pass_class, name) for name in PASSES},
     all_frontends={"pt2": _lazy(".formats", "Pt2Frontend")},
     all_targets={"pte": _lazy(".formats", "PteTarget")},

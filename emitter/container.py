@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects.errors import CompileError, Declined
 from ..ir.methods import methods, shared_state
+from ..ir.stages import PARTITIONED
 from ..targets.formats.tables import ABSENT, Table, serialize
 from . import signature
 from .method import Method, Shared
@@ -21,6 +22,7 @@ _PAGE = 4096
 
 def emit(module: ModuleOp) -> bytes:
     """The file for a partitioned module. The same module always gives the same bytes."""
+    PARTITIONED.require(module, "writing a .pte")
     functions = methods(module)
     shared = Shared({read.key for reads in shared_state(module) for read in reads.values()})
     if not functions:

@@ -9,9 +9,9 @@ from typing import Any
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
-from ..dialects import prim, xnnpack
+from ..dialects import aten, prim, traits, xnnpack
 from ..dialects.arguments import LiteralType
-from ..dialects.aten import REINTERPRETING, AtenOp
+from ..dialects.aten import AtenOp
 from ..dialects.dtypes import DType
 from ..dialects.errors import CompileError
 from ..dialects.regions import YieldOp, yielded
@@ -204,9 +204,9 @@ class Method:
         match op:
             case xnnpack.Subgraph():
                 return self._delegate(op)
-            case AtenOp() if op.short_name == "view":
+            case AtenOp() if isinstance(op, aten.View):
                 return [self._view(self._index(op.input), op.result.type, op.argument("size"))]
-            case AtenOp() if op.short_name in REINTERPRETING and is_static(shape(op.input)):
+            case AtenOp() if op.has_trait(traits.Reinterprets) and is_static(shape(op.input)):
                 return [self._reinterpreted(self._index(op.input), op)]
             case AtenOp() if op in self._in_place:
                 arguments = [self._argument(value, op.parameters[name]) for name, value in op.arguments().items()]
@@ -226,7 +226,7 @@ class Method:
                 return [self._state(op)]
             case prim.Cond():
                 return self._cond(op)
-        raise CompileError(f"{op.name} at {Origin.of(op)} cannot be emitted; run aten-to-xnnpack-pipeline first")
+        raise CompileError(f"{op.name} at {Origin.of(op)} cannot be emitted")
 
     def _delegate(self, subgraph: xnnpack.Subgraph) -> list[int]:
         arguments = subgraph.arguments

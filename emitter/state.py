@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from xdsl.ir import Block, Operation
 
-from ..dialects import prim
+from ..dialects import aten, prim
 from ..dialects.aten import AtenOp
 from ..dialects.aten.cache_updates import is_row_update
 from ..dialects.types import Value
@@ -33,6 +33,6 @@ def _is_last_reader(update: AtenOp, value: Value, write: prim.WriteState, positi
             continue
         if position[user] >= position[update]:
             return False
-        if user.name == "aten.view" and not _is_last_reader(update, user.results[0], write, position):
+        if isinstance(user, aten.View) and not _is_last_reader(update, user.results[0], write, position):
             return False
     return True

@@ -17,7 +17,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 from xdsl.ir import Attribute, SSAValue
 
-from ..dialects import aten
+from ..dialects import aten, traits
 from ..dialects.dtypes import BOOL, C64, C128, U8
 from ..dialects.errors import Declined, require
 from ..dialects.shapes import broadcast
@@ -198,7 +198,7 @@ class Calls:
         # Asking a fake tensor is slow, and an op such as relu_ or add_ on one float type keeps its type.
         tensors = [each.fake for each in (*args, *kwargs.values()) if isinstance(each, Cell)]
         form = aten.OPS.get(op_name(functional).removeprefix("aten."))
-        keeps_type = form and "pointwise" in form.tags and not form.short_name.startswith(_COMPARISONS)
+        keeps_type = form and form.has_trait(traits.Elementwise) and not form.has_trait(traits.Predicate)
         keeps_type = keeps_type and all(each.dtype is torch.float32 for each in tensors)
         return self.call(functional, args, kwargs, tensors[0] if keeps_type else UNKNOWN)
 
@@ -224,9 +224,6 @@ class Calls:
         for guard in guards[known:]:  # torch answers a question about a size from the example, and notes it here
             require(self.symbols.holds(guard.expr), f"its decomposition works only if {guard.expr}")
         return tree_map(recorder.cell_of, result)
-
-
-_COMPARISONS = ("eq.", "ne.", "lt.", "le.", "gt.", "ge.", "logical_")
 
 
 class _Recorder(TorchDispatchMode):

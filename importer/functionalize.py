@@ -10,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from ..dialects import aten, traits
 from ..dialects.dtypes import I64
 from ..dialects.schema import SchemaOp, rebuilt
 from ..dialects.shapes import inverse, slice_bounds
@@ -17,10 +18,7 @@ from ..dialects.types import Value, axis, dtype, members, numel, rank, shape, te
 from ..ir.builder import Builder
 from ..ir.sizes import Dim
 
-_RESHAPES = ("alias", "dropout", "view", "reshape", "flatten", "unflatten", "squeeze", "unsqueeze")
 _INVERSES = {"view_as_real": "view_as_complex", "view_as_complex": "view_as_real"}
-_OVERLAPPING = ("expand", "unfold", "as_strided")
-_SPLITS = ("split", "split_with_sizes", "chunk", "unbind")
 
 
 @dataclass
@@ -51,7 +49,7 @@ class Cell:
         if self._view is not None and self._view.shares_memory():
             self._made_from = _scatter(b, self._view, self._view.base.read(b), value)
             self._view.base.write(b, self._made_from)
-            if self._view.op.short_name in _OVERLAPPING:
+            if self._view.op.has_trait(traits.Overlaps):
                 self._made_from = None  # the write also shows wherever the view repeats an element
         else:
             self._view = None
@@ -66,7 +64,7 @@ def _replay(b: Builder, view: View, base: Value, type: Any = None) -> Value:
 def _scatter(b: Builder, view: View, base: Value, value: Value) -> Value:
     """`base` with the viewed elements replaced by `value`."""
     op, dims = view.op, shape(base)
-    family = op.short_name.split(".")[0]
+    family = op.family
 
     def box(dim: int, start: Dim, length: Dim, step: int = 1) -> Value:
         dim = axis(dim, len(dims))
@@ -75,11 +73,11 @@ def _scatter(b: Builder, view: View, base: Value, value: Value) -> Value:
 
     if numel(value) == 0:
         return base
-    if op.short_name == "view.dtype":
+    if isinstance(op, aten.ViewDtype):
         return b.aten("view.dtype", base.type, value, dtype(base))
     if family in _INVERSES:
         return b.aten(_INVERSES[family], base.type, value)
-    if family in _RESHAPES:
+    if op.has_trait(traits.Reshape) or family in ("alias", "dropout"):
         return b.reshape(value, dims)
     if family == "permute":
         return b.permute(value, inverse([axis(dim, len(dims)) for dim in op.dims]))
@@ -91,7 +89,7 @@ def _scatter(b: Builder, view: View, base: Value, value: Value) -> Value:
         return box(op.dim, op.start + dims[op.dim] if op.start < 0 else op.start, op.length)
     if family == "select":
         return box(op.dim, op.index + dims[op.dim] if op.index < 0 else op.index, 1)
-    if family in _SPLITS and view.index is not None:
+    if op.has_trait(traits.Split) and view.index is not None:
         lengths = [shape(each)[op.dim] if rank(each) == len(dims) else 1 for each in members(op.result.type)]
         return box(op.dim, sum(lengths[: view.index], 0), lengths[view.index])
     # For any other view, find where its elements lie by taking the same view of their positions.
@@ -100,7 +98,7 @@ def _scatter(b: Builder, view: View, base: Value, value: Value) -> Value:
     positions = _replay(b, view, positions, types[0] if view.index is None else tuple_type(types))
     count = numel(base)
     flat = b.reshape(base, [count])
-    if op.short_name in _OVERLAPPING:
+    if op.has_trait(traits.Overlaps):
         # A repeat that kept its old value must not undo the write to its twin, so it goes to a spare element.
         old = _replay(b, view, base)
         both_nan = b.binary("logical_and", b.compare("ne", old, old), b.compare("ne", value, value))

@@ -26,6 +26,7 @@ from ..ir.builder import Builder
 from ..ir.constants import sidecar
 from ..ir.liveness import erase_dead
 from ..ir.refusals import refuse
+from ..ir.stages import IMPORTED
 from .calls import Calls, Number
 from .functionalize import Cell
 from .graph import Deferred, GraphImporter
@@ -52,6 +53,7 @@ def import_program(
         [each.finish() for each in imported], {sidecar.ATTRIBUTE: sidecar.SidecarAttr(sidecar.Home("model"))}
     )
     erase_dead(module.walk())
+    IMPORTED.require(module, "the pipeline")
     if not keep_unsupported:
         refuse((op, op.reason) for op in module.walk() if isinstance(op, prim.Unsupported))
     return module

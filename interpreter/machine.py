@@ -66,7 +66,7 @@ def _rule(*ops: type[Operation]) -> Callable[[Rule], Rule]:
 @_rule(*aten.OPS.values())
 def _aten(functions: _Functions, interpreter: Interpreter, op: aten.AtenOp, operands: tuple[Any, ...]) -> Sequence[Any]:
     arguments = op.arguments(operands)
-    if op.name == "aten.constant_pad_nd" and (grid := xnnpack.grid_of(op.input)):
+    if isinstance(op, aten.ConstantPadNd) and (grid := xnnpack.grid_of(op.input)):
         arguments["value"] = grid.step_of(arguments["value"])
     return [torch_bridge.call(op.name, arguments)]
 

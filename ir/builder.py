@@ -25,7 +25,7 @@ from ..dialects.types import (
     with_shape,
 )
 from .constants.blob import Array, Blob
-from .inserter import Inserter
+from .inserter import Aten, Inserter
 from .sizes import Dim, Sym, is_static, product
 
 Operand = Value | Sym | int | float
@@ -77,11 +77,11 @@ class Builder(Inserter):
 
     # Arithmetic
 
-    def unary(self, name: str, x: Value, /, **arguments: Any) -> Value:
+    def unary(self, name: Aten, x: Value, /, **arguments: Any) -> Value:
         """An op whose result has the type of its input."""
         return self.aten(name, x.type, x, **arguments)
 
-    def binary(self, name: str, a: Operand, b: Operand, result: DType | None = None) -> Value:
+    def binary(self, name: Aten, a: Operand, b: Operand, result: DType | None = None) -> Value:
         """An op on two tensors, which are first promoted to one dtype."""
         element = common_dtype(a, b)
         a, b = self.tensor(a, element), self.tensor(b, element)
@@ -130,7 +130,7 @@ class Builder(Inserter):
 
     # Reductions and products
 
-    def reduce(self, name: str, x: Value, over: Sequence[int], keepdim: bool = False) -> Value:
+    def reduce(self, name: Aten, x: Value, over: Sequence[int], keepdim: bool = False) -> Value:
         """mean.dim, sum.dim_IntList, amax, amin or any.dims. Unlike in torch, no axes means no reduction."""
         if not over or not rank(x):
             return x

@@ -20,6 +20,8 @@ from .constants.blob import Blob
 from .sizes import Call, Dim, Sym, Symbol
 
 OpT = TypeVar("OpT", bound=Operation)
+Aten = str | type[aten.AtenOp]
+"""An op class, or its name without `aten.`."""
 
 
 class Inserter:
@@ -42,8 +44,8 @@ class Inserter:
         positional = tuple(map(self._materialized, positional))
         return self.insert(op.make(types, *positional, **{k: self._materialized(v) for k, v in named.items()}))
 
-    def aten(self, name: str, type: Attribute, /, *positional: Any, **named: Any) -> Value:
-        return self.create(aten.OPS[name], [type], *positional, **named).result
+    def aten(self, op: Aten, type: Attribute, /, *positional: Any, **named: Any) -> Value:
+        return self.create(aten.OPS[op] if isinstance(op, str) else op, [type], *positional, **named).result
 
     def node(
         self, op: type[Node], /, *positional: Any, element: DType | Attribute | None = None, **named: Any

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation
 
 from ..dialects import prim
@@ -24,3 +25,12 @@ def refuse(refused: Iterable[tuple[Operation, str]]) -> None:
     more = [f"  and {len(listed) - _MOST_LISTED} more"] if len(listed) > _MOST_LISTED else []
     heading = "1 op cannot" if lines.total() == 1 else f"{lines.total()} ops cannot"
     raise CompileError("\n".join([f"{heading} be compiled:", *listed[:_MOST_LISTED], *more]))
+
+
+DECLINED = "declined"
+"""The attribute that says why the last pattern that could have taken an op did not."""
+
+
+def why_declined(op: Operation) -> str:
+    reason = op.attributes.get(DECLINED)
+    return reason.data if isinstance(reason, StringAttr) else "XNNPACK has no such operator"

@@ -41,11 +41,13 @@ class _Parser(Parser):
         return super().parse_optional_str_literal() if encoded is None else encoded.decode(errors="replace")
 
 
-def _context() -> Context:
+def context() -> Context:
     """Knows every dialect that xdsl-opt knows, those of other packages included."""
     made = Context()
     for name, dialect in Universe.get_multiverse().all_dialects.items():
         made.register_dialect(name, dialect)
+    for name in ("builtin", "func", "aten", "prim", "xnnpack"):
+        made.get_dialect(name)
     return made
 
 
@@ -58,7 +60,7 @@ def load_ir(path: str | os.PathLike[str]) -> ModuleOp:
         text = path.read_text(encoding="utf-8-sig")
         if not text.strip():
             raise CompileError("the file is empty")
-        module = _Parser(_context(), text, str(path)).parse_module()
+        module = _Parser(context(), text, str(path)).parse_module()
         check_ir(module)
     except OSError as error:
         raise CompileError(f"{path}: {error.strerror}") from error

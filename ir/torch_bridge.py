@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -12,7 +13,7 @@ from torch._ops import OpOverload
 
 from ..dialects import dtypes
 from ..dialects.dtypes import DType
-from ..dialects.errors import Declined
+from ..dialects.errors import CompileError, Declined
 from ..dialects.schema import REQUIRED, Parameter
 from .constants.blob import Array, Blob
 
@@ -118,3 +119,14 @@ def schema_line(name: str) -> str:
     returns = [each.real_type for each in overload._schema.returns]
     kinds = ["tensor[]" if isinstance(each, torch.ListType) else _KINDS[each.__class__] for each in returns]  # pyright: ignore[reportArgumentType]
     return f"{name.removeprefix('aten.')}({', '.join(map(str, parameters_of(overload)))}) -> {', '.join(kinds)}"
+
+
+def load_inputs(path: os.PathLike[str]) -> Any:
+    """Tensors and plain containers only: unlike a .pt2, this file cannot run code."""
+    with open(path, "rb") as stream:
+        try:
+            return torch.load(stream, map_location="cpu", weights_only=True)
+        except Exception as error:  # torch's reader has no error type of its own
+            raise CompileError(
+                f"{path}: cannot read tensors from this file; write it with torch.save((x, y), path)"
+            ) from error

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-from ..driver.inputs import Calls
+from .signatures import Calls
 
 
 class RuntimeFailure(Exception):

@@ -166,3 +166,7 @@ def _kind(given: Any) -> str:
     if isinstance(given, Mapping):
         return f"the keys {list(given)}"
     return f"a {type(given).__name__}" + (f" of {len(given)}" if isinstance(given, list | tuple) else "")
+
+
+Calls = list[list[Any]]
+"""The flat inputs of successive calls to one method."""

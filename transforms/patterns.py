@@ -1,3 +1,3 @@
 """The path from which passes written for the first release import these names. New code uses `transforms.rewrite`."""
 
-from .rewrite.patterns import *  # noqa: F403
+from .rewrite import *  # noqa: F403

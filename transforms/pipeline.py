@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Literal
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from ..dialects.errors import CompileError
+from ..ir import stages
 from .registry import pass_class
-from .rewrite.patterns import Options
+from .rewrite import Options
 
 STAGES = (
     "remove-getitem",
@@ -34,11 +37,22 @@ STAGES = (
     "legalize-kernels",
     "partition",
 )
+_BEFORE_ROUNDING = STAGES[: STAGES.index("fold-into-weights")]
+CONTRACTS = {"decompose": stages.DECOMPOSED, "legalize-kernels": stages.LOWERED, "partition": stages.PARTITIONED}
+"""What holds after these passes. Whatever relies on it checks it first."""
 
 
-def passes(options: Options) -> list[ModulePass]:
+def passes(
+    options: Options, scheme: str | None = None, calibration: object = None, embeddings: bool = True
+) -> list[ModulePass]:
+    """With a scheme the first stages run twice: so that its layers can be found, and then on the quantized model."""
     keywords = {name: getattr(options, name) for name in Options.__dataclass_fields__}
-    return [each(**keywords) if issubclass(each, Options) else each() for each in map(pass_class, STAGES)]
+    arguments = {"calibrate": {"batches": calibration}, "quantize": {"scheme": scheme, "embeddings": embeddings}}
+    if calibration is not None and scheme != "int8":
+        raise CompileError(f'the scheme "{scheme}" uses no calibration data; only "int8" does')
+    quantizing = [*_BEFORE_ROUNDING, "prepare-quantization", *["calibrate"] * (scheme == "int8"), "quantize"]
+    classes = map(pass_class, [*(quantizing if scheme else ()), *STAGES])
+    return [each(**keywords if issubclass(each, Options) else arguments.get(each.name, {})) for each in classes]
 
 
 @dataclass(frozen=True)
@@ -50,3 +64,14 @@ class AtenToXnnpackPipeline(Options, ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for each in passes(self):
             each.apply(ctx, op)
+
+
+@dataclass(frozen=True)
+class VerifyStage(ModulePass):
+    """Fails unless the IR keeps the contract of a stage."""
+
+    name = "verify-stage"
+    stage: Literal["imported", "decomposed", "lowered", "partitioned"]
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        getattr(stages, self.stage.upper()).require(op, self.name)

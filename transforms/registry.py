@@ -13,6 +13,9 @@ PASSES = {
     "fuse-split-squeeze": "canonicalize.fuse_split_squeeze",
     "canonicalize-fuser-ops": "canonicalize.fuser_ops",
     "canonicalize-quantization": "quantization.passes",
+    "prepare-quantization": "quantization.schemes",
+    "calibrate": "quantization.calibration",
+    "quantize": "quantization.schemes",
     "lower-quantized-ops": "quantization.passes",
     "fuse-quantization": "quantization.passes",
     "widen-half": "canonicalize.widen_half",
@@ -32,6 +35,8 @@ PASSES = {
     "convert-aten-to-xnnpack": "lowering.passes",
     "legalize-kernels": "fallback.legalize",
     "partition": "lowering.partition",
+    "verify-stage": "pipeline",
+    "write-sidecar": "write_sidecar",
     "aten-to-xnnpack-pipeline": "pipeline",
 }
 """Each name, and the module that holds the class of that name in CamelCase."""

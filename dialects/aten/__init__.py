@@ -10,19 +10,28 @@ from dataclasses import dataclass
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from xdsl.ir import Dialect
+from xdsl.ir import Dialect, Operation
+from xdsl.traits import HasFolder, OpTrait
 
 from ...ir.sizes import bounds
+from .. import dtypes, traits
+from ..dtypes import DType
 from ..schema import SchemaOp, schema_op
-from ..types import BoolType, DimsAttr, FloatType, IntType, shape
+from ..types import BoolType, DimsAttr, FloatType, IntType, Value, dtype, rank, shape
 from .verifiers import check
 
 __all__ = ["OPS", "Aten", "AtenOp"]
 
-REINTERPRETING = ("view.dtype", "view_as_real", "view_as_complex")
-"""Ops that give the same bytes another dtype. With static sizes they take no instruction."""
-BROADCASTING_KERNELS = ("add.Tensor", "sub.Tensor", "mul.Tensor", "div.Tensor", "le.Tensor")
+BROADCASTING_KERNELS = ("aten.add.Tensor", "aten.sub.Tensor", "aten.mul.Tensor", "aten.div.Tensor", "aten.le.Tensor")
 """Ops whose kernels have fast paths for broadcasting."""
+DTYPE_GROUPS: dict[str, tuple[DType, ...]] = {
+    "bool": (dtypes.BOOL,),
+    "integers": (dtypes.U8, dtypes.I8, dtypes.I16, dtypes.I32, dtypes.I64),
+    "floats": (*dtypes.HALVES, dtypes.F32, dtypes.F64),
+    "complex": (dtypes.C64, dtypes.C128),
+    "any": tuple(each for each in dtypes.ALL if each.scalar_type is not None),
+    **{each: (getattr(dtypes, each.upper()),) for each in ("i64", "f16", "bf16", "f32", "f64")},
+}
 
 
 @dataclass(frozen=True)
@@ -32,26 +41,55 @@ class Kernel:
     name: str
     arguments: tuple[str, ...]
     """What it takes before its outputs: the op's argument names, or literals for what the dialect leaves out."""
+    takes: tuple[DType, ...]
+    """The dtypes that it accepts for its first tensor."""
 
 
 class AtenOp(SchemaOp):
     short_name: ClassVar[str]
     """The name without `aten.`."""
+    family: ClassVar[str]
+    """torch's name for the op without its overload: `add` for aten.add.Tensor."""
+    spatial_rank: ClassVar[int]
+    """The 2 of `avg_pool2d`; 0 if the name has none."""
     returns: ClassVar[tuple[str, ...]]
-    tags: ClassVar[frozenset[str]]
     kernel: ClassVar[Kernel | None]
+
+    @classmethod
+    def overload(cls, name: str) -> type[AtenOp]:
+        """Another overload of the same op."""
+        return OPS[f"{cls.family}.{name}"]
+
+    @property
+    def commutes(self) -> bool:
+        """Whether the two operands may change places, as those of a sum may unless it has an `alpha`."""
+        return self.has_trait(traits.Commutative) or (self.name == "aten.add.Tensor" and self.argument("alpha") == 1)
 
     def check(self) -> None:
         check(self)
 
     def runtime_features(self) -> set[str]:
-        if self.short_name in BROADCASTING_KERNELS and _larger_may_have_fewer_axes(self):
+        if self.name in BROADCASTING_KERNELS and _larger_may_have_fewer_axes(self):
             return {"broadcast_to_higher_rank"}
         return set()
 
     if TYPE_CHECKING:
 
         def __getattr__(self, argument: str) -> Any: ...
+
+
+class FoldsToInput(HasFolder):
+    """The folder of a copy, cast or move that changes nothing."""
+
+    @classmethod
+    def fold(cls, op: Operation) -> list[Value] | None:
+        assert isinstance(op, AtenOp)
+        x, result = op.input, op.result
+        if op.name == "aten.permute":
+            unchanged = [dim % rank(x) for dim in op.dims] == list(range(rank(x)))
+        else:
+            unchanged = dtype(x) is dtype(result) if op.has_trait(traits.Elementwise) else shape(x) == shape(result)
+        return [x] if unchanged else None
 
 
 def _larger_may_have_fewer_axes(op: AtenOp) -> bool:
@@ -62,37 +100,53 @@ def _larger_may_have_fewer_axes(op: AtenOp) -> bool:
     return adds_only_ones and any(dim != other and bounds(dim)[0] <= 1 for dim, other in zip(aligned, short))
 
 
-def _define(line: str) -> type[AtenOp]:
-    match = re.fullmatch(r"(\S+?)\((.*?)\) -> ([^|]+?)(?: \|((?: \w+)*)(?: kernel=([\w.]+)(?:\((.*)\))?)?)?", line)
-    assert match, line
-    key, signature, returns, tags, kernel, arguments = match.groups()
-    names = re.findall(r"(\w+): ", signature) if arguments is None else re.findall(r"\w+", arguments)
+_LINE = re.compile(
+    r"(?P<name>\S+?)\((?P<signature>.*?)\) -> (?P<returns>[^|]+?)"
+    r"(?: \|(?P<tags>(?: \w+)*)(?: kernel=(?P<kernel>[\w.]+)(?:\((?P<arguments>.*)\))?)?(?: takes=(?P<takes>\S+))?)?"
+)
+_TRAITS = {**traits.BY_TAG, "folds": FoldsToInput()}
+
+
+def _kernel(line: re.Match[str]) -> Kernel:
+    arguments = (
+        re.findall(r"\w+", line["arguments"]) if line["arguments"] else re.findall(r"(\w+): ", line["signature"])
+    )
+    groups = (line["takes"] or "bool,integers,floats").split(",")
+    return Kernel(line["kernel"], tuple(arguments), tuple(each for group in groups for each in DTYPE_GROUPS[group]))
+
+
+def _define(text: str) -> type[AtenOp]:
+    line = _LINE.fullmatch(text)
+    assert line, text
+    name, tags = line["name"], (line["tags"] or "").split()
+    spatial = re.search(r"(\d)d", name)
     fields = {
-        "name": f"aten.{key}",
-        "short_name": key,
-        "signature": signature,
-        "returns": tuple(returns.split(", ")),
-        "tags": frozenset((tags or "").split()),
-        "pure": "random" not in (tags or ""),
-        "kernel": kernel and Kernel(kernel, tuple(names)),
+        "name": f"aten.{name}",
+        "short_name": name,
+        "family": name.partition(".")[0],
+        "spatial_rank": int(spatial[1]) if spatial else 0,
+        "signature": line["signature"],
+        "returns": tuple(line["returns"].split(", ")),
+        "pure": "random" not in tags,
+        "kernel": line["kernel"] and _kernel(line),
     }
-    class_name = "_" * key.startswith("_") + "".join(word[0].upper() + word[1:] for word in re.findall(r"[^._]+", key))
-    return schema_op(type(class_name, (AtenOp,), fields))
+    words = "".join(word[0].upper() + word[1:] for word in re.findall(r"[^._]+", name))
+    op = type("_" * name.startswith("_") + words, (AtenOp,), fields)
+    return schema_op(op, *(_TRAITS[tag] for tag in tags if tag != "random"))
 
 
 _LINES = files(__name__).joinpath("ops.txt").read_text("utf-8").splitlines()
-OPS: dict[str, type[AtenOp]] = {op.short_name: op for op in map(_define, (s for s in _LINES if s and s[0] != "#"))}
-_BY_CLASS_NAME = {op.__name__: op for op in OPS.values()}
+_DEFINED = [_define(line) for line in _LINES if line and line[0] != "#"]
+OPS: dict[str, type[AtenOp]] = {op.short_name: op for op in _DEFINED}
+globals().update({op.__name__: op for op in _DEFINED})
 
-Aten = Dialect("aten", list(OPS.values()), [DimsAttr, IntType, FloatType, BoolType])
+Aten = Dialect("aten", list(_DEFINED), [DimsAttr, IntType, FloatType, BoolType])
 
 
 def __getattr__(name: str) -> type[AtenOp]:
-    if name not in _BY_CLASS_NAME:
-        raise AttributeError(f"the aten dialect has no op class {name}")
-    return _BY_CLASS_NAME[name]
+    raise AttributeError(f"the aten dialect has no op class {name}")
 
 
-def tagged(tag: str) -> list[str]:
-    """The names of the ops that have a tag."""
-    return [op.name for op in OPS.values() if tag in op.tags]
+def having(trait: type[OpTrait]) -> tuple[str, ...]:
+    """The names of the ops that have a trait."""
+    return tuple(op.name for op in _DEFINED if op.has_trait(trait))

@@ -12,7 +12,7 @@ CHECKED = "prim.indices_not_negative"
 
 def indexed_axis(op: AtenOp) -> tuple[int, Value] | None:
     """The axis and the indices, for an index_put that replaces along one axis with a vector of positions."""
-    if op.short_name != "index_put" or op.accumulate:
+    if op.name != "aten.index_put" or op.accumulate:
         return None
     given = [(dim, each) for dim, each in enumerate(op.indices) if each is not None]
     return given[0] if len(given) == 1 and rank(given[0][1]) == 1 and dtype(given[0][1]) is I64 else None

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from xdsl.dialects.builtin import TupleType
 
 from ...ir.sizes import Shape, differ
-from .. import shapes
+from .. import shapes, traits
 from ..dtypes import BOOL
 from ..shapes import agree, expect, replaced
 from ..types import BoolType, FloatType, IntType, axis, dtype, is_tensor, members, rank, shape
@@ -18,17 +18,6 @@ if TYPE_CHECKING:
     from . import AtenOp
 
 _AXIS_ARGUMENTS = ("dim", "dims", "dim0", "dim1", "dim2", "start_dim", "end_dim", "dimension")
-_ADDS_AN_AXIS = ("unsqueeze", "stack")
-_PREDICATES = frozenset(
-    ("eq", "ne", "lt", "le", "gt", "ge", "isnan", "isinf", "logical_and", "logical_or", "logical_xor", "logical_not")
-)
-_KEEP_THEIR_DTYPE = frozenset(
-    (
-        *("view", "reshape", "flatten", "unflatten", "squeeze", "unsqueeze", "permute", "transpose", "t", "expand"),
-        *("slice", "select", "narrow", "split", "split_with_sizes", "chunk", "unbind", "alias", "clone", "flip"),
-        *("constant_pad_nd", "amax", "amin", "relu", "neg", "max_pool2d", "embedding", "index_select", "gather"),
-    )
-)
 
 
 def check(op: AtenOp) -> None:
@@ -44,15 +33,19 @@ def check(op: AtenOp) -> None:
         expect(isinstance(type, IntType | FloatType | BoolType), "the result must be a number")
     _check_element(op)
     _check_axes(op)
-    if "pointwise" in op.tags:
+    if op.has_trait(traits.Elementwise):
         expected = [shapes.broadcast(*(shape(each) for each in op.operands if is_tensor(each)))]
-    elif "reduce" in op.tags:
+    elif op.has_trait(traits.Reduction):
         over = shapes.axes(getattr(op, "dim", None), rank(op.input))
         expected = [shapes.reduced(shape(op.input), over, getattr(op, "keepdim", False))] * len(types)
-    elif op.short_name in _SHAPES:
-        expected = [_SHAPES[op.short_name](op)]
-    elif op.short_name in _PIECES:
-        expected = _PIECES[op.short_name](op)
+    elif op.has_trait(traits.Convolution):
+        expected = [_convolution(op)]
+    elif op.has_trait(traits.Pooling):
+        expected = [_pooling(op)]
+    elif op.family in _SHAPES and not op.has_trait(traits.Reinterprets):
+        expected = [_SHAPES[op.family](op)]
+    elif op.family in _PIECES:
+        expected = _PIECES[op.family](op)
     else:
         return
     expect(len(types) == len(expected), f"expected {len(expected)} pieces, not {len(types)}")
@@ -62,13 +55,12 @@ def check(op: AtenOp) -> None:
 
 def _check_element(op: AtenOp) -> None:
     """Only where it is plain. The interpreter holds all other results against torch's promotion."""
-    family = op.short_name.split(".")[0]
-    if family in _PREDICATES:
+    if op.has_trait(traits.Predicate):
         expected = BOOL
-    elif "dtype" in op.parameters and family != "linalg_vector_norm":  # the norm of complex numbers is real
+    elif "dtype" in op.parameters and op.family != "linalg_vector_norm":  # the norm of complex numbers is real
         expected = op.argument("dtype")
     else:
-        expected = dtype(op.input) if family in _KEEP_THEIR_DTYPE else None
+        expected = dtype(op.input) if op.has_trait(traits.KeepsDType) else None
     for type in members(op.result.type) if expected else ():
         expect(dtype(type) is expected, f"expected the element type {expected}, not {dtype(type)}")
 
@@ -76,7 +68,7 @@ def _check_element(op: AtenOp) -> None:
 def _check_axes(op: AtenOp) -> None:
     for name in _AXIS_ARGUMENTS:
         if name in op.parameters and (value := getattr(op, name)) is not None and op.operands:
-            of = op.result if op.short_name in (*_ADDS_AN_AXIS, "cat") else op.input
+            of = op.result if op.family in ("unsqueeze", "stack", "cat") else op.input
             for dim in value if isinstance(value, tuple) else (value,):
                 axis(dim, rank(of))
 
@@ -122,11 +114,15 @@ def _expand(op: AtenOp) -> Shape:
     return shapes.broadcast(shape(op.input), [1 if dim == -1 else dim for dim in op.size])
 
 
+def is_transposed(convolution: AtenOp) -> bool:
+    return getattr(convolution, "transposed", "output_padding" in convolution.parameters)
+
+
 def _convolution(op: AtenOp) -> Shape:
     dims, count = shape(op.input), rank(op.weight) - 2
     expect(count > 0 and len(dims) - count in (1, 2), "the ranks of the input and the weight do not fit")
     outputs, inputs, *kernel = shape(op.weight)
-    transposed = getattr(op, "transposed", "transpose" in op.short_name)
+    transposed = is_transposed(op)
     inputs, outputs = (outputs, inputs * op.groups) if transposed else (inputs * op.groups, outputs)
     expect(not differ(dims[-count - 1], inputs), f"the weight takes {inputs} channels, not {dims[-count - 1]}")
     padding = op.padding
@@ -146,7 +142,7 @@ def _convolution(op: AtenOp) -> Shape:
 
 
 def _pooling(op: AtenOp) -> Shape:
-    dims, count = shape(op.input), int(op.short_name[len("max_pool")])
+    dims, count = shape(op.input), op.spatial_rank
     expect(len(dims) - count in (1, 2), f"the input must have {count + 1} or {count + 2} axes")
     lists = (op.kernel_size, op.stride or op.kernel_size, op.padding, getattr(op, "dilation", [1]))
     spatial = []
@@ -176,7 +172,7 @@ def _split(op: AtenOp) -> list[Shape]:
     dims = shape(op.input)
     expect(dims, "a tensor of rank 0 cannot be split")
     dim = axis(op.dim, len(dims))
-    if op.short_name == "split.Tensor":
+    if "split_size" in op.parameters:
         expect(op.split_size > 0 or dims[dim] == 0, "the split size must be positive")
         sizes = [min(op.split_size, dims[dim] - at) for at in range(0, dims[dim], op.split_size or 1)] or [0]
     else:
@@ -189,34 +185,26 @@ def _product(op: AtenOp) -> Shape:
     return shapes.matmul(*(shape(each) for each in op.operands if is_tensor(each)))
 
 
-_CONVOLUTIONS = (
-    *(f"conv{n}d{overload}" for n in "123" for overload in ("", ".padding")),
-    *("conv_transpose1d", "conv_transpose2d.input", "conv_transpose3d.input", "convolution"),
-)
 _SHAPES: dict[str, Callable[[AtenOp], Shape]] = {
     "view": lambda op: shapes.viewed(shape(op.input), op.size),
     "reshape": lambda op: shapes.viewed(shape(op.input), op.shape),
     "unsqueeze": lambda op: (*shape(op.input)[: (at := axis(op.dim, rank(op.result)))], 1, *shape(op.input)[at:]),
     "permute": _permute,
-    "transpose.int": _transpose,
+    "transpose": _transpose,
     "cat": _cat,
-    "slice.Tensor": _slice,
-    "select.int": _select,
+    "slice": _slice,
+    "select": _select,
     "expand": _expand,
     "linear": lambda op: shapes.matmul(shape(op.input), shape(op.weight)[::-1]),
-    **dict.fromkeys(("squeeze", "squeeze.dim", "squeeze.dims"), _squeeze),
+    "squeeze": _squeeze,
     **dict.fromkeys(("mm", "bmm", "matmul"), _product),
-    **dict.fromkeys(
-        ("_softmax", "softmax.int", "_log_softmax", "layer_norm", "batch_norm"), lambda op: shape(op.input)
-    ),
-    **dict.fromkeys(_CONVOLUTIONS, _convolution),
-    **dict.fromkeys((f"{kind}_pool{count}d" for kind in ("max", "avg") for count in "123"), _pooling),
+    **dict.fromkeys(("_softmax", "softmax", "_log_softmax", "layer_norm", "batch_norm"), lambda op: shape(op.input)),
     **dict.fromkeys(("pad", "constant_pad_nd"), _pad),
 }
 _PIECES: dict[str, Callable[[AtenOp], list[Shape]]] = {
     "chunk": lambda op: shapes.chunked(shape(op.input), op.chunks, op.dim),
     "max_pool2d_with_indices": lambda op: [_pooling(op)] * 2,
-    "unbind.int": _unbind,
-    "split.Tensor": _split,
+    "unbind": _unbind,
+    "split": _split,
     "split_with_sizes": _split,
 }

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any, Self
 
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.interfaces import HasFolderInterface
 from xdsl.ir import Attribute, Data, Operation
 from xdsl.irdl import IRDLOperation, irdl_attr_definition, irdl_op_definition, prop_def, result_def, traits_def
 from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
-from xdsl.traits import Pure
+from xdsl.traits import ConstantLike, Pure
 from xdsl.utils.exceptions import VerifyException
 
 from ...ir.constants import literals, sidecar
@@ -48,14 +48,14 @@ setattr(BlobAttr, "__hash__", lambda a: hash(_identity(a)))  # noqa: B010
 
 
 @irdl_op_definition
-class Constant(IRDLOperation):
+class Constant(IRDLOperation, HasFolderInterface):
     """A tensor known at compile time: a nested list, one number for all elements, or `"sidecar"["key"]`."""
 
     name = "prim.constant"
 
     value = prop_def(BlobAttr)
     result = result_def()
-    traits = traits_def(Pure())
+    traits = traits_def(Pure(), ConstantLike())
 
     @classmethod
     def of(cls, blob: Blob, type: Attribute | None = None) -> Self:
@@ -66,6 +66,9 @@ class Constant(IRDLOperation):
     def blob(self) -> Blob:
         return self.value.data
 
+    def fold(self) -> list[Attribute]:
+        return [self.value]
+
     def verify_(self) -> None:
         if layout(self.result) != (self.blob.shape, self.blob.dtype):
             raise VerifyException(f"the data is not a {self.result.type}")
@@ -75,26 +78,11 @@ class Constant(IRDLOperation):
         return cls.of(*_parse(parser))
 
     def print(self, printer: Printer) -> None:
-        elide = bool(printer.diagnostic.op_messages) or not self._has_place()
+        """A module that has a sidecar keeps its weights out of the text, also those that are not in it yet."""
+        has_sidecar = sidecar.ATTRIBUTE in getattr(self.get_toplevel_object(), "attributes", ())
+        elide = bool(printer.diagnostic.op_messages) or (has_sidecar and not sidecar.is_literal(self.blob))
         printer.print_string(" ")
         _print(printer, self.blob, self.result.type, elide)
-
-    def _has_place(self) -> bool:
-        """Writes the sidecar that this constant needs, if any. False if the module has no folder for one."""
-        module = self.get_toplevel_object()
-        marker = module.attributes.get(sidecar.ATTRIBUTE) if isinstance(module, ModuleOp) else None
-        if not (isinstance(module, ModuleOp) and isinstance(marker, sidecar.SidecarAttr)):
-            return True
-        stem, folder = marker.data.stem, marker.data.folder
-        if folder is None:
-            return sidecar.is_literal(self.blob)
-        if (output := sidecar.output_folder()) and output.resolve() != folder.resolve():
-            module.attributes[sidecar.ATTRIBUTE] = sidecar.SidecarAttr(sidecar.Home(stem, folder := output))
-            for blob in blobs_in(module):
-                blob.stored_as = None
-        if not (self.blob.stored_as or sidecar.is_literal(self.blob)):
-            sidecar.spill(blobs_in(module), stem, folder)
-        return True
 
 
 def blob_of(value: Value | None) -> Blob | None:

@@ -6,7 +6,7 @@ from ...ir.sizes import Shape
 from ..dtypes import F16, F32, I8, I32, U8
 from ..prim.constant import blob_of
 from ..schema import schema_op
-from ..shapes import broadcast, expect
+from ..shapes import broadcast, expect, limit
 from ..types import Value, dtype, is_encoded, numel, rank, shape
 from .node import FLOATS_AND_I32, Clamping, Node, expect_ratio
 from .quantized import Grid, QDInt8, element_of, grid_of
@@ -54,7 +54,7 @@ class Extremum(Binary):
     def infer(self) -> Shape:
         # At load, XNNPACK turns this case into a clamp whose bound it reads as a float.
         scalar = any(blob_of(each) and numel(each) == 1 for each in self.operands)
-        expect(not (scalar and dtype(self.input) is I32), "an integer bound must not be a one-element constant")
+        limit(not (scalar and dtype(self.input) is I32), "an integer bound must not be a one-element constant")
         return super().infer()
 
 
@@ -118,7 +118,7 @@ class Elu(Node):
     alpha: float
 
     def infer(self) -> Shape:
-        expect(1e-37 < self.alpha < 1e38, "alpha must be positive and finite")
+        limit(1e-37 < self.alpha < 1e38, "alpha must be positive and finite")
         return shape(self.input)
 
 
@@ -131,7 +131,7 @@ class LeakyRelu(Node):
     negative_slope: float
 
     def infer(self) -> Shape:
-        expect(abs(self.negative_slope) < 1e38, "the slope must be finite")
+        limit(abs(self.negative_slope) < 1e38, "the slope must be finite")
         return shape(self.input)
 
 
@@ -153,7 +153,7 @@ class Convert(Unary):
             expect(1 <= dynamic.data <= rank(self.input), f"the input does not have {dynamic.data} axes")
         elif not target:
             self.expect_plain(self.result)
-        expect((dtype(self.input) is F32) != (dtype(self.result) is F32), "exactly one side must be f32")
+        limit((dtype(self.input) is F32) != (dtype(self.result) is F32), "exactly one side must be f32")
 
 
 @schema_op
@@ -164,7 +164,7 @@ class Softmax(Unary):
     takes = (F32, F16)
 
     def infer(self) -> Shape:
-        expect(shape(self.input), "softmax needs an axis")
+        limit(shape(self.input), "softmax needs an axis")
         return shape(self.input)
 
 

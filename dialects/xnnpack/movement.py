@@ -3,7 +3,7 @@
 from ...ir.sizes import Shape
 from ..dtypes import I32
 from ..schema import schema_op
-from ..shapes import concatenated, expect, permuted, viewed
+from ..shapes import concatenated, expect, limit, permuted, viewed
 from ..types import Value, dtype, rank, shape
 from .node import FLOATS_AND_I32, Node, expect_numbers
 
@@ -25,7 +25,7 @@ class Reshape(Movement):
 
     def infer(self) -> Shape:
         expect_numbers("new_shape", self.new_shape, len(self.new_shape), 0)
-        expect(self.new_shape.count(0) <= 1, "XNNPACK infers only one size of a reshape")
+        limit(self.new_shape.count(0) <= 1, "XNNPACK infers only one size of a reshape")
         return viewed(shape(self.input), [size or -1 for size in self.new_shape])
 
 
@@ -38,7 +38,7 @@ class Transpose(Movement):
     perm: tuple[int, ...]
 
     def infer(self) -> Shape:
-        expect(self.perm, "a transpose needs an axis")
+        limit(self.perm, "a transpose needs an axis")
         return permuted(shape(self.input), self.perm)
 
 
@@ -53,7 +53,7 @@ class Slice(Movement):
 
     def infer(self) -> Shape:
         dims = shape(self.input)
-        expect(dims, "a slice needs an axis")
+        limit(dims, "a slice needs an axis")
         expect_numbers("offsets", self.offsets, len(dims), 0)
         expect_numbers("sizes", self.sizes, len(dims), -1)
         for dim, offset, size in zip(dims, self.offsets, self.sizes):
@@ -72,10 +72,10 @@ class Pad(Movement):
     value: float
 
     def infer(self) -> Shape:
-        expect(rank(self.input), "padding needs an axis")
+        limit(rank(self.input), "padding needs an axis")
         expect_numbers("before", self.before, rank(self.input), 0)
         expect_numbers("after", self.after, rank(self.input), 0)
-        expect(self.value == 0 or dtype(self.input) is not I32, "XNNPACK pads integers with zero only")
+        limit(self.value == 0 or dtype(self.input) is not I32, "XNNPACK pads integers with zero only")
         return tuple(dim + a + b for dim, a, b in zip(shape(self.input), self.before, self.after))
 
 
@@ -89,7 +89,7 @@ class Concatenate(Movement):
     axis: int
 
     def infer(self) -> Shape:
-        expect(2 <= len(self.inputs) <= MAX_CONCATENATED, f"XNNPACK joins 2 to {MAX_CONCATENATED} tensors")
+        limit(2 <= len(self.inputs) <= MAX_CONCATENATED, f"XNNPACK joins 2 to {MAX_CONCATENATED} tensors")
         expect(0 <= self.axis < rank(self.input), f"axis {self.axis} is out of range")
         return concatenated([shape(each) for each in self.inputs], self.axis)
 

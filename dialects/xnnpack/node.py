@@ -7,7 +7,7 @@ from typing import ClassVar
 from ...ir.sizes import Shape
 from ..dtypes import BF16, F16, F32, I32, DType
 from ..schema import SchemaOp
-from ..shapes import agree, expect
+from ..shapes import agree, expect, limit
 from ..types import Value, dtype, is_encoded, rank, shape
 from .quantized import Grid, element_of, grid_of
 
@@ -45,19 +45,19 @@ class Node(SchemaOp):
 
     def check_grids(self, inputs: list[Grid], result: Grid) -> None:
         """The limits on scales and zero points, when all values are qint8."""
-        expect(all(each == result for each in inputs), "operands and result must have one scale and zero point")
+        limit(all(each == result for each in inputs), "operands and result must have one scale and zero point")
 
     def check_elements(self) -> None:
         if self.takes_qint8 and (result := grid_of(self.result)):
             inputs = [grid for each in self.operands if (grid := grid_of(each))]
-            expect(len(inputs) == len(self.operands), "operands and result must have one element type")
+            limit(len(inputs) == len(self.operands), "operands and result must have one element type")
             return self.check_grids(inputs, result)
         for value in (*self.operands, *self.results):
             self.expect_plain(value)
-            expect(dtype(value) is dtype(self.input), "operands and result must have one element type")
+            limit(dtype(value) is dtype(self.input), "operands and result must have one element type")
 
     def expect_plain(self, value: Value) -> None:
-        expect(dtype(value) in self.takes and not is_encoded(value), f"XNNPACK does not do this in {dtype(value)}")
+        limit(dtype(value) in self.takes and not is_encoded(value), f"XNNPACK does not do this in {dtype(value)}")
 
     def check(self) -> None:
         expect(len(self.results) == 1, "the node has one result")
@@ -67,8 +67,8 @@ class Node(SchemaOp):
 
     def check_values(self) -> None:
         for value in (*self.operands, *self.results):
-            expect(rank(value) <= MAX_RANK, f"XNNPACK's tensors have at most {MAX_RANK} axes")
-            expect(0 not in shape(value), "XNNPACK does not take empty tensors")
+            limit(rank(value) <= MAX_RANK, f"XNNPACK's tensors have at most {MAX_RANK} axes")
+            limit(0 not in shape(value), "XNNPACK does not take empty tensors")
         self.check_elements()
 
 
@@ -93,9 +93,9 @@ class Clamping(Node):
 def expect_ratio(what: str, ratio: float, lowest: int, highest: int) -> None:
     """Integer kernels hold a ratio of scales in fixed point, and are wrong outside [2^lowest, 2^highest)."""
     fits = 2.0**lowest <= ratio < 2.0**highest * (1 - 1e-6)  # the runtime divides in f32
-    expect(fits, f"{what} is {ratio:.3g}, outside XNNPACK's range [2^{lowest}, 2^{highest})")
+    limit(fits, f"{what} is {ratio:.3g}, outside XNNPACK's range [2^{lowest}, 2^{highest})")
 
 
 def expect_numbers(name: str, values: tuple[int, ...], count: int, least: int) -> None:
     fits = len(values) == count and all(isinstance(each, int) and least <= each < 2**32 for each in values)
-    expect(fits, f"{name} must be {count} constants of at least {least}")
+    limit(fits, f"{name} must be {count} constants of at least {least}")

@@ -3,7 +3,7 @@
 from ...ir.sizes import Shape
 from ..dtypes import F16, F32, I32
 from ..schema import schema_op
-from ..shapes import expect, expect_results, reduced, windows
+from ..shapes import expect, expect_results, limit, reduced, windows
 from ..types import rank, shape, tensor_type
 from .node import Clamping, Node, expect_numbers, expect_ratio
 from .quantized import Grid
@@ -67,7 +67,7 @@ class GlobalAvgPool2d(Clamping):
 
     def infer(self) -> Shape:
         count = rank(self.input)
-        expect(count >= 3, "the input needs at least three axes")
+        limit(count >= 3, "the input needs at least three axes")
         return reduced(shape(self.input), (count - 3, count - 2), self.keep_dims)
 
 
@@ -82,7 +82,7 @@ class ArgmaxPool2d(Node):
     padding: tuple[int, int, int, int]
 
     def infer(self) -> Shape:
-        expect(self.window != (1, 1), "the window must hold more than one element")
+        limit(self.window != (1, 1), "the window must hold more than one element")
         return _pooled(shape(self.input), self.window, self.window, self.padding, (1, 1))
 
     def check_elements(self) -> None:

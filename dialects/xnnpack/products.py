@@ -8,7 +8,7 @@ from ...ir.sizes import Dim, Shape, differ
 from ..dtypes import BF16, F16, F32, I32
 from ..prim.constant import blob_of
 from ..schema import schema_op
-from ..shapes import expect, matmul, spread, windows
+from ..shapes import expect, limit, matmul, spread, windows
 from ..types import Value, dtype, is_encoded, rank, shape
 from .movement import Pad
 from .node import Clamping, Node, expect_numbers, expect_ratio
@@ -54,46 +54,46 @@ class Weighted(Clamping):
         for value in (*self.operands, self.result):
             self.expect_plain(value)
         activations, weights = dtype(self.input), dtype(self.filter)
-        expect(dtype(self.result) is activations, "the input and the result must have one element type")
+        limit(dtype(self.result) is activations, "the input and the result must have one element type")
         stored_short = (activations, weights) == (F32, F16) and blob_of(self.filter)
-        expect(weights is activations or stored_short, "the filter must have the input's type, or be f16 beside f32")
-        expect(self.bias is None or dtype(self.bias) is activations, "the bias must have the input's type")
+        limit(weights is activations or stored_short, "the filter must have the input's type, or be f16 beside f32")
+        limit(self.bias is None or dtype(self.bias) is activations, "the bias must have the input's type")
 
     def check_form(self, input: Any, filter: Any) -> None:
         """Raise unless the node has a kernel for these element types, of which the filter's is quantized."""
 
     def _check_quantized(self) -> None:
         element, scales = element_of(self.filter), blob_of(self.scales)
-        expect(isinstance(element, QCInt8 | QCInt4 | QBInt4), "a quantized filter must be qcint8, qcint4 or qbint4")
-        expect(scales and blob_of(self.filter), "a quantized filter and its scales must be constants")
+        limit(isinstance(element, QCInt8 | QCInt4 | QBInt4), "a quantized filter must be qcint8, qcint4 or qbint4")
+        limit(scales and blob_of(self.filter), "a quantized filter and its scales must be constants")
         assert scales is not None
         self.check_form(element_of(self.input), element)
         channels, depth = shape(self.filter)[self.channel_axis], shape(self.filter)[-1]
         if isinstance(element, QBInt4):
             fits = element.data and element.data % GROUP_MULTIPLE == 0 and depth % element.data == 0
-            expect(fits, f"a group must be a multiple of {GROUP_MULTIPLE} that divides the row, not {element.data}")
+            limit(fits, f"a group must be a multiple of {GROUP_MULTIPLE} that divides the row, not {element.data}")
             wanted = (channels, depth // element.data), BF16
         else:
             expect(element.data == self.channel_axis, f"the scales must lie along axis {self.channel_axis}")
             wanted = (channels,), F32
         expect((scales.shape, scales.dtype) == wanted, f"the scales must be {wanted[1]} of shape {list(wanted[0])}")
-        expect(isinstance(element, QCInt8) or depth % 2 == 0, "a 4-bit row must have an even length")
+        limit(isinstance(element, QCInt8) or depth % 2 == 0, "a 4-bit row must have an even length")
         table = scales.array().astype(np.float32)
         smallest, largest = float(table.min()), float(table.max())
-        expect(smallest >= SMALLEST_SCALE and largest <= LARGEST_SCALE, "a scale must be a positive normal number")
+        limit(smallest >= SMALLEST_SCALE and largest <= LARGEST_SCALE, "a scale must be a positive normal number")
         source, target = grid_of(self.input), grid_of(self.result)
         if source:
-            expect(target and isinstance(element, QCInt8), "a qint8 input needs a qcint8 filter and a qint8 result")
+            limit(target and isinstance(element, QCInt8), "a qint8 input needs a qcint8 filter and a qint8 result")
             assert target is not None
-            expect(source.scale * smallest >= SMALLEST_SCALE, "the bias's scale must be a positive normal number")
+            limit(source.scale * smallest >= SMALLEST_SCALE, "the bias's scale must be a positive normal number")
             for scale in (largest, smallest):
                 expect_ratio(
                     "input scale times filter scale over output scale", source.scale * scale / target.scale, -32, 8
                 )
         else:
-            expect(dtype(self.result) is F32, "the result must be f32 unless the input is qint8")
+            limit(dtype(self.result) is F32, "the result must be f32 unless the input is qint8")
         kind = I32 if source else F32
-        expect(self.bias is None or dtype(self.bias) is kind, f"the bias must be {kind}")
+        limit(self.bias is None or dtype(self.bias) is kind, f"the bias must be {kind}")
 
     def expect_bias(self, channels: Dim) -> None:
         expect(self.bias is None or shape(self.bias) == (channels,), f"the bias must have the shape [{channels}]")
@@ -114,18 +114,18 @@ class FullyConnected(Weighted):
         return *super().packing(), self.transpose_weights
 
     def check_form(self, input: Any, filter: Any) -> None:
-        expect(not self.transpose_weights, "a quantized filter cannot be transposed")
+        limit(not self.transpose_weights, "a quantized filter cannot be transposed")
         if dtype(self.input) is F32:
-            expect(not isinstance(filter, QBInt4), "a filter in groups needs a dynamically quantized input")
-            expect(self.bias is None, "beside an f32 input, XNNPACK would multiply the bias by the filter's scale")
+            limit(not isinstance(filter, QBInt4), "a filter in groups needs a dynamically quantized input")
+            limit(self.bias is None, "beside an f32 input, XNNPACK would multiply the bias by the filter's scale")
         else:
-            expect(grid_of(self.input) or input == QDInt8(1), "the input must be f32, qint8 or qdint8<axes 1>")
+            limit(grid_of(self.input) or input == QDInt8(1), "the input must be f32, qint8 or qdint8<axes 1>")
 
     def infer(self) -> Shape:
-        expect(rank(self.filter) == 2, "the filter must be a matrix")
+        limit(rank(self.filter) == 2, "the filter must be a matrix")
         # The runtime frees a constant filter or bias after loading, although it repacks them only as a pair.
         paired = self.bias is None or (blob_of(self.bias) is None) == (blob_of(self.filter) is None)
-        expect(paired, "the filter and the bias must both be constants, or neither")
+        limit(paired, "the filter and the bias must both be constants, or neither")
         result = matmul(shape(self.input), shape(self.filter)[:: 1 if self.transpose_weights else -1])
         self.expect_bias(result[-1])
         return result
@@ -148,7 +148,7 @@ class BatchMatrixMultiply(Node):
         return *super().packing(), self.transpose_b
 
     def infer(self) -> Shape:
-        expect(min(rank(self.input), rank(self.other)) >= 2, "both sides need at least two axes")
+        limit(min(rank(self.input), rank(self.other)) >= 2, "both sides need at least two axes")
         *batch, rows, columns = shape(self.other)
         return matmul(shape(self.input), (*batch, columns, rows) if self.transpose_b else (*batch, rows, columns))
 
@@ -184,8 +184,8 @@ class Convolution(Weighted):
         return {"half_filter_with_float_bias"} if mixed else set()
 
     def check_form(self, input: Any, filter: Any) -> None:
-        expect(isinstance(filter, QCInt8), "a convolution's quantized filter must be qcint8")
-        expect(grid_of(self.input) or input == QDInt8(3), "the input must be qint8 or qdint8<axes 3>")
+        limit(isinstance(filter, QCInt8), "a convolution's quantized filter must be qcint8")
+        limit(grid_of(self.input) or input == QDInt8(3), "the input must be qint8 or qdint8<axes 3>")
 
     def filter_shape(self) -> Shape:
         return self.groups * self.group_output_channels, *self.kernel, self.group_input_channels
@@ -199,7 +199,7 @@ class Convolution(Weighted):
             expect_numbers(name, getattr(self, name), 2, least)
         expect_numbers("padding", self.padding, 4, 0)
         expect(rank(self.input) == 4, "the input must be NHWC")
-        expect(all(blob_of(each) for each in self.operands[1:]), "the filter and the bias must be constants")
+        limit(all(blob_of(each) for each in self.operands[1:]), "the filter and the bias must be constants")
         expect(shape(self.filter) == self.filter_shape(), f"the filter must have the shape {list(self.filter_shape())}")
         batch, height, width, channels = shape(self.input)
         expect(not differ(channels, self.groups * self.group_input_channels), "the groups do not add up to the input")
@@ -225,7 +225,7 @@ class Conv2d(Convolution):
     def check_form(self, input: Any, filter: Any) -> None:
         super().check_form(input, filter)
         changes_axes = self.is_pointwise and isinstance(input, QDInt8)  # under the input's other users
-        expect(not changes_axes, "on qdint8, a 1x1 convolution must be fully_connected")
+        limit(not changes_axes, "on qdint8, a 1x1 convolution must be fully_connected")
 
 
 @schema_op
@@ -236,7 +236,7 @@ class DepthwiseConv2d(Convolution):
     channel_axis = 3
 
     def check_form(self, input: Any, filter: Any) -> None:
-        expect(not isinstance(input, QDInt8), "XNNPACK has no depthwise convolution on a dynamically quantized input")
+        limit(not isinstance(input, QDInt8), "XNNPACK has no depthwise convolution on a dynamically quantized input")
         super().check_form(input, filter)
 
     def filter_shape(self) -> Shape:
@@ -255,7 +255,7 @@ class ConvTranspose2d(Convolution):
         return *super().packing(), self.stride, self.dilation
 
     def output_size(self, size: Dim, axis: int, padding: int) -> Dim:
-        expect(self.adjustment[axis] < self.stride[axis], "the adjustment must be below the stride")
+        limit(self.adjustment[axis] < self.stride[axis], "the adjustment must be below the stride")
         return spread(size, self.kernel[axis], self.stride[axis], padding, self.dilation[axis], self.adjustment[axis])
 
 

@@ -16,7 +16,7 @@ from xdsl.printer import Printer
 
 from ...ir.constants.literals import format_number, parse_optional_number
 from ..dtypes import I8, DType
-from ..shapes import expect
+from ..shapes import limit
 from ..types import EncodedElement, Value
 
 SMALLEST_SCALE, LARGEST_SCALE = 2.0**-126, float(np.finfo(np.float32).max)
@@ -49,8 +49,8 @@ class QInt8(Data[Grid], Quantized):
     @staticmethod
     def of(scale: float, zero_point: int) -> QInt8:
         """The scale is rounded to f32, as the file holds it."""
-        expect(SMALLEST_SCALE <= scale <= LARGEST_SCALE, "a scale must be a positive normal f32")
-        expect(zero_point in range(-128, 128), "the zero point must be an int8")
+        limit(SMALLEST_SCALE <= scale <= LARGEST_SCALE, "a scale must be a positive normal f32")
+        limit(zero_point in range(-128, 128), "the zero point must be an int8")
         return QInt8(Grid(float(np.float32(scale)), int(zero_point)))
 
     @classmethod

@@ -80,7 +80,7 @@ def _verify(arguments: Namespace, progress: Progress) -> Iterator[object]:
 
 
 def _verified(result: CompileResult, arguments: Namespace, progress: Progress) -> object:
-    from ..inputs import load_inputs
+    from ...ir.torch_bridge import load_inputs
 
     progress("comparing the runtime with eager PyTorch")
     inputs = load_inputs(arguments.inputs) if arguments.inputs else None
@@ -172,7 +172,8 @@ def _glimpse(value: Any) -> str:
 def _one_call(
     arguments: Namespace, signatures: dict[str, Signature], examples: dict[str, list[Any]]
 ) -> tuple[str, list[Any]]:
-    from ..inputs import calls_by_method, default_method, load_inputs, made_up
+    from ...ir.torch_bridge import load_inputs
+    from ..inputs import calls_by_method, default_method, made_up
 
     with _about(arguments.model):
         name = arguments.method or default_method(list(signatures))
@@ -194,18 +195,18 @@ def _build(arguments: Namespace, progress: Progress, observers: Sequence[Observe
     arguments.model.open("rb").close()  # a mistyped name should not wait for torch
     from ..api import build, dumper
     from ..sources import source_of
-    from ..steps import IMPORT, recipe_of
+    from ..steps import IMPORT, pipeline_of
 
     passes = {IMPORT: list(arguments.passes)}
     for stage, name in arguments.pass_after:
         passes.setdefault(stage, []).append(name)
     calibration = None
     if arguments.calibration:
-        from ..inputs import load_inputs
+        from ...ir.torch_bridge import load_inputs
 
         calibration = load_inputs(arguments.calibration)
     try:
-        recipe = recipe_of(
+        pipeline = pipeline_of(
             exact_nonfinite=arguments.exact_nonfinite,
             target=arguments.target,
             optimize=arguments.optimize,
@@ -218,7 +219,7 @@ def _build(arguments: Namespace, progress: Progress, observers: Sequence[Observe
     except ValueError as error:
         raise ArgumentError(None, str(error)) from None
     source = source_of(arguments.model)
-    stages = [IMPORT, *(["quantize"] if recipe.scheme else []), *(step.name for step in recipe.steps), "emit"]
+    stages = [IMPORT, *(step.name for step in pipeline.steps), "emit"]
     numbers = count()
 
     def advance(*_: object) -> None:
@@ -226,7 +227,7 @@ def _build(arguments: Namespace, progress: Progress, observers: Sequence[Observe
         progress(f"[{number + 1}/{len(stages)}] {stages[number]}")
 
     advance()
-    return build(source, recipe, [*observers, *([dumper(arguments.dump_ir)] if arguments.dump_ir else []), advance])
+    return build(source, pipeline, [*observers, *([dumper(arguments.dump_ir)] if arguments.dump_ir else []), advance])
 
 
 def _output(given: Path | None, model: Path, suffix: str) -> Path:

@@ -12,17 +12,18 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
 
-from ...dialects import prim, xnnpack
+from ...dialects import aten, prim, xnnpack
 from ...dialects.aten import AtenOp
 from ...dialects.prim.constant import blob_of
 from ...dialects.types import dtype, is_tensor, members, nbytes, shape
 from ...ir.locations import Origin
 from ...ir.methods import methods, shared_state
+from ...ir.refusals import DECLINED, why_declined
 from ...ir.sizes import largest
 from ...runtime.pte import read_plans
 from ...targets import runtimes
 from ...targets.cpus import resolve
-from ...transforms.rewrite.patterns import DECLINED, Options, why_declined
+from ...transforms.rewrite import Options
 
 Place = Literal["xnnpack", "kernel", "view", "size"]
 _MOST_REASONS = 8
@@ -127,7 +128,7 @@ class Report:
         )
 
 
-def report_of(module: ModuleOp, buffer: bytes, options: Options, seconds: float, quantization: object) -> Report:
+def report_of(module: ModuleOp, buffer: bytes, options: Options, seconds: float, quantization: str | None) -> Report:
     described = [
         MethodReport(
             plan.name,
@@ -140,9 +141,8 @@ def report_of(module: ModuleOp, buffer: bytes, options: Options, seconds: float,
         )
         for method, plan in zip(methods(module), read_plans(buffer))
     ]
-    summary = None if quantization is None else str(quantization)
     target, runtime = resolve(options.target).name, runtimes.oldest_for(module).name
-    return Report(target, len(buffer), seconds, described, summary, runtime, _shared_state(module))
+    return Report(target, len(buffer), seconds, described, quantization, runtime, _shared_state(module))
 
 
 def _shared_state(module: ModuleOp) -> list[SharedState]:
@@ -171,9 +171,9 @@ def running_ops(method: FuncOp) -> list[Operation]:
 def place_of(op: Operation) -> Place:
     if isinstance(op, xnnpack.Node):
         return "xnnpack"
-    if isinstance(op, prim.ScalarOp) or op.name.startswith("aten.sym_"):
+    if isinstance(op, prim.ScalarOp | aten.SymSizeInt):
         return "size"
-    return "view" if op.name == "aten.view" else "kernel"
+    return "view" if isinstance(op, aten.View) else "kernel"
 
 
 def describe(op: Operation) -> OpReport:

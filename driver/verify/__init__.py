@@ -13,7 +13,7 @@ import torch
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
-from ...dialects import dtypes
+from ...dialects import dtypes, prim
 from ...dialects.errors import MismatchError
 from ...dialects.types import dtype, is_encoded, is_tensor
 from ...interpreter import Machine
@@ -21,12 +21,12 @@ from ...ir.methods import methods
 from ...runtime.child import Child, RuntimeFailure
 from ...runtime.model import require_installed_runtime
 from ...runtime.pte import read_contents
-from ...runtime.signatures import Signature
+from ...runtime.signatures import Calls, Signature
 from ..eager import Eager
-from ..inputs import Calls, calls_by_method, copied, made_up
+from ..inputs import calls_by_method, copied, made_up
 from ..report import counted
 from ..sources import Source
-from ..steps import Recipe
+from ..steps import Pipeline
 from .bisection import Investigation
 from .distance import worst
 
@@ -57,7 +57,7 @@ class Verification:
 
 def verify(
     source: Source,
-    recipe: Recipe,
+    pipeline: Pipeline,
     compiled: ModuleOp,
     buffer: bytes,
     inputs: Any,
@@ -77,15 +77,14 @@ def verify(
     else:
         calls = calls_by_method(inputs, list(plans))
     calls = {name: [copied(signatures[name].prepare(flat)) for flat in each] for name, each in calls.items()}
-    by_eager = bool(source.programs) and recipe.scheme is None
-    reference = (
-        "eager PyTorch" if by_eager else f"the interpreter on the {'quantized' if recipe.scheme else 'given'} IR"
-    )
+    quantizing, later = pipeline.split()
+    by_eager = bool(source.programs) and not quantizing
+    reference = "eager PyTorch" if by_eager else f"the interpreter on the {'quantized' if quantizing else 'given'} IR"
 
     with Child() as child:
         start = source.imported()
-        if recipe.scheme is not None:
-            recipe.quantize(source, start)
+        for step in quantizing:
+            step.apply(start)
         functions = {each.sym_name.data: each for each in methods(start)}
 
         def model(name: str) -> Run:
@@ -112,7 +111,9 @@ def verify(
                     continue
                 finding = _finding(signatures[name], reference, error, tolerance, call, index)
             program = source.programs[name] if by_eager else None
-            investigation = Investigation(start, recipe, name, given, expected[name], tolerance, child)
+            investigation = Investigation(
+                start, Pipeline(pipeline.options, later), name, given, expected[name], tolerance, child
+            )
             message = "\n".join([finding, *investigation.findings(program, reproducer)])
             raise MismatchError(f"{source.path}: {message}" if source.path else message)
     return Verification(largest, tolerance, reference, sum(map(len, calls.values())))
@@ -147,7 +148,7 @@ def _noise(model: Callable[[], Run], flat: list[Any], expected: list[Any]) -> fl
 def _usual_tolerance(*modules: ModuleOp) -> float:
     ops = [op for module in modules for op in module.walk()]
     values = [value for op in ops for value in (op.args if isinstance(op, FuncOp) else op.results) if is_tensor(value)]
-    if any(map(is_encoded, values)) or any("quantize" in op.name for op in ops):
+    if any(map(is_encoded, values)) or any(isinstance(op, prim.Quantize | prim.Dequantize) for op in ops):
         return QUANTIZED_TOLERANCE
     return max([FLOAT_TOLERANCE, *(HALF_TOLERANCES.get(dtype(value), 0) for value in values)])
 

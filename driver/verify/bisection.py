@@ -24,11 +24,13 @@ from ...ir.locations import Origin
 from ...ir.methods import methods
 from ...ir.text import save_ir
 from ...runtime.child import Child
+from ...runtime.signatures import Calls
 from ...targets.cpus import resolve
-from ...transforms.rewrite.patterns import Options
+from ...transforms.rewrite import Options
+from ...transforms.rewrite.stock import RewritePatternPass
 from ..eager import Eager
-from ..inputs import Calls, copied, save_tensors
-from ..steps import Recipe, Step
+from ..inputs import copied, save_tensors
+from ..steps import Pipeline, Step
 from .distance import distance, worst
 from .reproducer import Trace, Window
 
@@ -38,7 +40,7 @@ Reproducer = str | os.PathLike[str] | None
 @dataclass(frozen=True)
 class Investigation:
     start: ModuleOp
-    recipe: Recipe
+    pipeline: Pipeline
     method: str
     calls: Calls
     expected: Calls
@@ -51,19 +53,22 @@ class Investigation:
             yield "the IR is wrong as soon as it is imported" + self._first_wrong_node(program)
             return
         module = self.start.clone()
-        for step in self.recipe.steps:
+        for step in self.pipeline.steps:
             before = module.clone()
             step.apply(module)
             if self._is_wrong(module):
                 yield f"first wrong pass: {step.name}"
-                command = ["xdsl-opt", "{}", "-p", str(step.transform.pipeline_pass_spec())]
+                spec = (
+                    step.name if isinstance(step.transform, RewritePatternPass) else step.transform.pipeline_pass_spec()
+                )
+                command = ["xdsl-opt", "{}", "-p", str(spec)]
                 yield from self._narrow(before, self._wrong_after(step), reproducer, command)
                 break
         else:
             yield "the IR is right after every pass, so the difference arises in the file or on the runtime"
-            command = ["xdsl-xnnpack", "verify", "{}", "--inputs", "{inputs}", *_flags(self.recipe.options)]
+            command = ["xdsl-xnnpack", "verify", "{}", "--inputs", "{inputs}", *_flags(self.pipeline.options)]
             yield from self._narrow(self.start, self._wrong_on_runtime, reproducer, command)
-        options, nonfinite = self.recipe.options, any(map(_has_nonfinite, [*self.calls, *self.expected]))
+        options, nonfinite = self.pipeline.options, any(map(_has_nonfinite, [*self.calls, *self.expected]))
         if nonfinite and not options.exact_nonfinite:
             yield "the inputs or outputs hold NaN or infinity, which only exact_nonfinite (--exact-nonfinite) keeps"
         if nonfinite and options.target == "arm64" and resolve("host").name != "arm64":
@@ -87,7 +92,7 @@ class Investigation:
         return fails
 
     def _wrong_on_runtime(self, window: Window) -> bool:
-        module = _transformed(window, self.recipe.steps)
+        module = _transformed(window, self.pipeline.steps)
         if module is None:
             return False
         return self._differs(
@@ -156,15 +161,8 @@ def _transformed(window: Window, steps: Sequence[Step]) -> ModuleOp | None:
 
 
 def _flags(options: Options) -> list[str]:
-    return [
-        "--target",
-        options.target,
-        "--optimize",
-        options.optimize,
-        "--runtime",
-        options.runtime,
-        *["--exact-nonfinite"] * options.exact_nonfinite,
-    ]
+    chosen = [f"--{name}={getattr(options, name)}" for name in ("target", "optimize", "runtime")]
+    return chosen + ["--exact-nonfinite"] * options.exact_nonfinite
 
 
 def _has_nonfinite(flat: Sequence[Any]) -> bool:

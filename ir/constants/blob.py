@@ -17,11 +17,11 @@ from ...dialects.dtypes import DType
 Array = NDArray[Any]
 
 _KEPT_BYTES = 1 << 16
-_DEEPEST_RECIPE = 12
+_DEEPEST = 12
 
 
 class Blob:
-    """An array, or a recipe for one.
+    """An array, or the way to compute one.
 
     A large derived weight is computed when it is read and then dropped. A model's weights therefore never exist a
     second time in memory, and a weight that a later pass discards is never computed.
@@ -50,9 +50,9 @@ class Blob:
 
         depth = 1 + max((source._depth for source in sources), default=0)
         blob = Blob(shape, dtype, read, depth)
-        # Small results are read often, and a deep recipe may compute a shared source exponentially often.
+        # Small results are read often, and a long chain may compute a shared source exponentially often.
         small = blob.nbytes <= _KEPT_BYTES and depth == 1
-        return Blob.of(read()) if small or depth > _DEEPEST_RECIPE else blob
+        return Blob.of(read()) if small or depth > _DEEPEST else blob
 
     def array(self) -> Array:
         """The data, in any strides. Do not write to it."""

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import hashlib
-import sys
-from argparse import ArgumentParser
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -62,17 +60,6 @@ def folder_of(parser: AttrParser) -> Path:
     return Path(parser.lexer.input.name).absolute().parent
 
 
-@cache
-def output_folder() -> Path | None:
-    """The folder of xdsl-opt's `-o`, where sidecars must go. It prints to a string, and tells plugins nothing."""
-    if Path(sys.argv[0]).stem != "xdsl-opt":
-        return None
-    parser = ArgumentParser(add_help=False)
-    parser.add_argument("-o", "--output-file", type=Path)
-    output = parser.parse_known_args()[0].output_file
-    return output.absolute().parent if output and output.is_file() and not output.is_relative_to("/dev") else None
-
-
 class Elided(Blob):
     """Stands for a weight in IR that is meant to be read, not compiled."""
 
@@ -81,7 +68,8 @@ class Elided(Blob):
 
 
 def _no_data() -> NoReturn:
-    raise CompileError("this IR was printed without its weights; write it with `xdsl-xnnpack import` or `save_ir`")
+    ways = "`xdsl-opt -o`, the pass write-sidecar, `xdsl-xnnpack import` or `save_ir`"
+    raise CompileError(f"this IR was printed without its weights; write it with {ways}")
 
 
 def is_literal(blob: Blob) -> bool:

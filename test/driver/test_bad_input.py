@@ -11,6 +11,7 @@ from torch import nn
 
 from support import export
 from xdsl_xnnpack.importer import program
+from xdsl_xnnpack.ir.text import MAX_TEXT_BYTES
 
 
 @pytest.fixture

@@ -72,7 +72,7 @@ def test_imported_ir_can_be_moved_and_keeps_its_lines(folder, command):
     assert command("import model.pt2 -o a/modèle.mlir").code == 0
     shutil.move("a", "b")
     assert len(list(Path("b").iterdir())) == 2 and Path("b/modèle.mlir").stat().st_size < 8000
-    assert "conftest.py:" in command("compile b/modèle.mlir").out
+    assert "fixtures.py:" in command("compile b/modèle.mlir").out
     assert Path("b/modèle.pte").read_bytes() == xdsl_xnnpack.compile("model.pt2").buffer
 
 

@@ -36,7 +36,7 @@ def test_report_agrees_with_the_file_and_names_the_line(net):
     assert (method.delegate_calls, [op.op for op in method.on("kernel")]) == (1, ["aten.argmax"])
     assert instructions(result.buffer) == (1, ["argmax"]) and method.kernels == ["aten::argmax.out"]
     text = str(result.report)
-    assert re.search(r"1 x aten.argmax: XNNPACK has no such operator \(.*conftest.py:\d+\)", text)
+    assert re.search(r"1 x aten.argmax: XNNPACK has no such operator \(.*fixtures.py:\d+\)", text)
     assert "tuned for arm64" in text and result.report.file_bytes == len(result.buffer)
 
 

@@ -18,7 +18,7 @@ from xdsl_xnnpack.driver.verify import bisection
 from xdsl_xnnpack.interpreter import interpret
 from xdsl_xnnpack.ir.text import load_ir
 from xdsl_xnnpack.runtime.child import Child, RuntimeFailure
-from xdsl_xnnpack.transforms.rewrite.patterns import PatternPass, Patterns
+from xdsl_xnnpack.transforms.rewrite import PatternPass, Patterns
 
 wrong = Patterns()
 wrong.on("aten.tanh")(lambda op, b: b.unary("sigmoid", op.input))

@@ -18,7 +18,7 @@ from xdsl_xnnpack.emitter import emit
 from xdsl_xnnpack.interpreter import interpret
 from xdsl_xnnpack.ir.builder import Builder
 from xdsl_xnnpack.ir.constants.blob import Blob
-from xdsl_xnnpack.transforms.lowering.passes import partition
+from xdsl_xnnpack.transforms.lowering import partition
 
 every_loader = pytest.mark.devices("wheel", "no-cache", "app", "app-mmap", "app-buffer", "runtime-1.6", "sme")
 ONE_STEP = 2e-2

@@ -75,6 +75,8 @@ def selections(x):
         x[x[:, 0] > 0].relu(),
         x[x > 0].sum(),
         (rows := x[x[:, 0] > 0]).t() @ rows,
+        (rows @ rows.t(), rows @ x.t(), x @ rows.t()),
+        (rows.softmax(0), rows.softmax(1), rows.log_softmax(0)),
     )
 
 

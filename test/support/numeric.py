@@ -13,7 +13,7 @@ from xdsl_xnnpack.emitter import emit
 from xdsl_xnnpack.importer import import_program
 from xdsl_xnnpack.interpreter import Machine
 from xdsl_xnnpack.transforms.pipeline import passes
-from xdsl_xnnpack.transforms.rewrite.patterns import Options
+from xdsl_xnnpack.transforms.rewrite import Options
 
 from . import devices
 from .compare import assert_close

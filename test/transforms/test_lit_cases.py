@@ -33,7 +33,7 @@ COMPILED = sorted(
 )
 REFUSED = {
     *("dropout_in_training_stays", "batch_norm_in_training_stays", "dropout_in_attention_stays"),
-    *("complex_input_stays", "padding_with_a_real_number_stays"),
+    *("complex_input_stays", "padding_with_a_real_number_stays", "a_function_without_a_formula_stays"),
 }
 """The cases that neither XNNPACK nor a kernel can run."""
 
@@ -59,8 +59,12 @@ def rewritten(path, arguments):
 def example(type, large):
     """Integers are 0 or 1, and a number known only at run time is 1, so that they are valid indices and axes."""
 
+    def least(symbol):
+        """XNNPACK's products take a size of 0 only where data can cause it."""
+        return symbol.low if symbol.name.startswith("u") else max(symbol.low, 1)
+
     def size(dim):
-        chosen = {each.name: int(min(each.high, each.low + 3) if large else each.low) for each in sizes.symbols(dim)}
+        chosen = {each.name: int(min(each.high, each.low + 3) if large else least(each)) for each in sizes.symbols(dim)}
         return sizes.substitute(dim, chosen)
 
     if is_tensor(type):

@@ -5,14 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ...dialects.aten import AtenOp
+from ...dialects.aten.verifiers import is_transposed
 from ...dialects.shapes import per_axis
 from ...dialects.types import shape
 from ...ir.sizes import static
-
-CONVOLUTIONS = (
-    *(f"aten.conv{count}d{overload}" for count in "123" for overload in ("", ".padding")),
-    *("aten.conv_transpose1d", "aten.conv_transpose2d.input", "aten.conv_transpose3d.input", "aten.convolution"),
-)
 
 Ints = tuple[int, ...]
 
@@ -51,7 +47,7 @@ class Geometry:
 def of_convolution(op: AtenOp) -> Geometry:
     kernel = static(shape(op.weight)[2:])
     stride, dilation = per_axis(op.stride, len(kernel)), per_axis(op.dilation, len(kernel))
-    transposed = getattr(op, "transposed", "transpose" in op.short_name)
+    transposed = is_transposed(op)
     if op.padding == "same":  # the odd element goes at the end
         total = [d * (k - 1) for k, d in zip(kernel, dilation)]
         before, after = tuple(t // 2 for t in total), tuple(t - t // 2 for t in total)
@@ -62,7 +58,6 @@ def of_convolution(op: AtenOp) -> Geometry:
 
 
 def of_pooling(op: AtenOp) -> Geometry:
-    count = int(op.short_name[len("max_pool")])
     lists = (op.kernel_size, op.stride or op.kernel_size, getattr(op, "dilation", [1]), op.padding, op.padding, [0])
-    kernel, stride, dilation, before, after, extra = (per_axis(each, count) for each in lists)
+    kernel, stride, dilation, before, after, extra = (per_axis(each, op.spatial_rank) for each in lists)
     return Geometry(kernel, stride, dilation, before, after, extra)

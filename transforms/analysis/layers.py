@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
+from ...dialects import aten, traits
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import F32
 from ...dialects.prim.constant import known
 from ...dialects.types import Value, is_encoded, rank, with_shape
 from ...ir.constants.blob import Array, Blob
 from ...ir.sizes import Shape
-from ..rewrite.patterns import Rewriter, matched
+from ..rewrite import Rewriter, matched
 from . import geometry
-from .geometry import CONVOLUTIONS
 
-LAYERS = ("aten.linear", *CONVOLUTIONS)
+LAYERS = ("aten.linear", *aten.having(traits.Convolution))
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Layer:
         matched(matched(op).name in LAYERS and not is_encoded(op.weight))
         weight, bias = known(op.weight, "the weight"), op.bias and known(op.bias, "the bias")
         matched(weight.dtype is F32 and rank(op.weight) >= 2 and (bias is None or len(bias.shape) == 1))
-        if op.name == "aten.linear":
+        if isinstance(op, aten.Linear):
             return Layer(op, weight, bias, 1, False, -1)
         g = geometry.of_convolution(op)
         return Layer(op, weight, bias, g.groups, g.transposed, -1 - g.count)
@@ -64,7 +64,7 @@ class Layer:
 
     def rebuilt(self, b: Rewriter, x: Value, weight: Blob, bias: Blob | None, dims: Shape | None = None) -> Value:
         arguments = {**self.op.arguments(), "input": x, "weight": b.constant(weight), "bias": bias and b.constant(bias)}
-        type = self.op.result.type if dims is None else with_shape(self.op.result, dims)
-        result = b.aten(self.op.short_name, type, **arguments)
+        result_type = self.op.result.type if dims is None else with_shape(self.op.result, dims)
+        result = b.aten(type(self.op), result_type, **arguments)
         b.created[-1].location = self.op.location
         return result

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-from xdsl.utils.exceptions import VerifyException
-
-from ...dialects import prim
+from ...dialects import aten, prim, traits
 from ...dialects.dtypes import F32, I8
 from ...dialects.prim.quantization import Affine
+from ...dialects.shapes import RuntimeLimit
 from ...dialects.types import Value, dtype, rank, shape, tensor_type
 from ...dialects.xnnpack import QInt8
 from ...ir.builder import Builder
-from ..rewrite.patterns import producer, users
+from ..rewrite import producer, users
 
-_SELECTING = ("aten.view", "aten.permute", "aten.slice.Tensor", "aten.max_pool2d")
-"""Each element of their result is an element of their input."""
+_SELECTING = aten.having(traits.Selects)
 _COMMUTING = (*_SELECTING, "aten.clamp", "aten.cat", "aten.constant_pad_nd")
 """Quantizing before one of these as well as after it changes nothing."""
 
@@ -29,7 +27,7 @@ def static_type(op: Any) -> QInt8 | None:
         return None
     try:
         return QInt8.of(op.scale, op.zero_point)
-    except VerifyException:
+    except RuntimeLimit:
         return None
 
 
@@ -49,7 +47,7 @@ def rounded(b: Builder, x: Value, element: QInt8) -> Value:
 def type_before(value: Value) -> QInt8 | None:
     """The grid on which all elements of a float tensor are known to lie."""
     while op := producer(value, *_SELECTING, "aten.constant_pad_nd"):
-        if op.name == "aten.constant_pad_nd" and op.argument("value") != 0:
+        if isinstance(op, aten.ConstantPadNd) and op.argument("value") != 0:
             return None
         value = op.input
     return static_type(producer(value, "prim.dequantize"))

@@ -6,7 +6,7 @@ from ...dialects.dtypes import BF16, F16, F32, DType
 from ...dialects.prim.constant import blob_of, known
 from ...dialects.types import Value, dtype
 from ...ir.constants.blob import Blob
-from ..rewrite.patterns import producer
+from ..rewrite import producer
 from .quantized_constants import quantized_constant
 
 _CASTS = ("aten._to_copy", "xnnpack.convert")

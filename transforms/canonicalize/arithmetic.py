@@ -2,30 +2,22 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from ...dialects import aten, traits
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BOOL, F32, F64, HALVES
 from ...dialects.prim.constant import number_of
 from ...dialects.types import Value, dtype, is_tensor, shape, tensor_type
 from ...ir.builder import common_dtype
 from ...ir.sizes import bounds
-from ..rewrite.patterns import Patterns, Rewriter, matched, producer, with_operands
+from ..rewrite import Patterns, Rewriter, matched, producer, with_operands
 
 patterns = Patterns()
 
-_RELATIONS = ("eq", "ne", "lt", "le", "gt", "ge")
-_TO_FLOAT = (
-    *("sqrt", "rsqrt", "exp", "expm1", "log", "log2", "log10", "log1p", "logit", "erf", "reciprocal", "sigmoid"),
-    *("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "atan2"),
-)
-_PROMOTING = (
-    *("add.Tensor", "sub.Tensor", "mul.Tensor", "div.Tensor", "div.Tensor_mode", "floor_divide", "maximum", "minimum"),
-    *("fmod.Tensor", "fmod.Scalar", "remainder.Tensor", "remainder.Scalar", "clamp", "clamp.Tensor", "square"),
-    *("pow.Tensor_Tensor", "pow.Tensor_Scalar", "pow.Scalar", "cumsum", "sum.dim_IntList", "mean.dim", "prod"),
-    *("prod.dim_int", "bitwise_and.Tensor", "bitwise_or.Tensor", "bitwise_xor.Tensor", "bitwise_and.Scalar"),
-    *("bitwise_or.Scalar", "bitwise_xor.Scalar", "bitwise_left_shift.Tensor", "bitwise_right_shift.Tensor"),
-)
+
+@patterns.on(aten.FoldsToInput)
+def identity(op: AtenOp, b: Rewriter) -> Value:
+    """A copy, cast or move that changes nothing, by the op's own folder."""
+    return matched(aten.FoldsToInput.fold(op))[0]
 
 
 @patterns.on("aten.add.Scalar", "aten.sub.Scalar", "aten.mul.Scalar", "aten.div.Scalar", "aten.div.Scalar_mode")
@@ -34,19 +26,20 @@ def scalar_as_tensor(op: AtenOp, b: Rewriter) -> Value:
     arguments, element = op.arguments(), dtype(op.result)
     element = F32 if element in HALVES else element  # torch does not round the number to half precision
     x, other = b.cast(op.input, element), b.tensor(arguments["other"], element)
-    arguments["self"], arguments["other"] = (other, x) if op.short_name.startswith("rsub") else (x, other)
-    name = op.short_name.removeprefix("r").replace("Scalar", "Tensor")
-    return b.cast(b.aten(name, tensor_type(shape(op.result), element), **arguments), dtype(op.result))
+    if op.family == "rsub":
+        form, arguments["self"], arguments["other"] = aten.SubTensor, other, x
+    else:
+        form = aten.DivTensorMode if "rounding_mode" in arguments else op.overload("Tensor")
+        arguments["self"], arguments["other"] = x, other
+    return b.cast(b.aten(form, tensor_type(shape(op.result), element), **arguments), dtype(op.result))
 
 
-@patterns.on(*_PROMOTING, *_TO_FLOAT, "aten.where.self", *(f"{name}.Tensor" for name in _RELATIONS))
+@patterns.on(traits.Promotes)
 def promote_operands(op: AtenOp, b: Rewriter) -> Value:
     """With casts written out, neither XNNPACK nor a kernel has to agree with torch on promotion."""
-    skipped = int(op.short_name == "where.self")
+    skipped = int(isinstance(op, aten.WhereSelf))
     promoted = [each for each in op.operands[skipped:] if is_tensor(each)]
-    element = (
-        common_dtype(*promoted) if op.short_name[:2] in _RELATIONS and op.short_name[2] == "." else dtype(op.result)
-    )
+    element = common_dtype(*promoted) if op.has_trait(traits.Predicate) else dtype(op.result)
     matched(any(dtype(each) is not element for each in promoted))
     operands = [
         b.cast(each, element) if i >= skipped and is_tensor(each) else each for i, each in enumerate(op.operands)
@@ -58,7 +51,7 @@ def promote_operands(op: AtenOp, b: Rewriter) -> Value:
 def alpha_as_mul(op: AtenOp, b: Rewriter) -> Value:
     alpha = op.argument("alpha")
     matched(isinstance(alpha, bool) or alpha != 1)
-    return b.binary(op.short_name, op.input, b.mul(op.other, b.tensor(alpha, dtype(op.result))))
+    return b.binary(type(op), op.input, b.mul(op.other, b.tensor(alpha, dtype(op.result))))
 
 
 @patterns.on("aten.div.Tensor_mode")
@@ -67,31 +60,26 @@ def division_without_rounding(op: AtenOp, b: Rewriter) -> Value:
     return b.div(op.input, op.other)
 
 
-_ON_BOOLEANS = {"add": "or", "maximum": "or", "bitwise_or": "or", "mul": "and", "minimum": "and", "bitwise_and": "and"}
-
-
 @patterns.on("add.Tensor", "mul.Tensor", "maximum", "minimum", "bitwise_and.Tensor", "bitwise_or.Tensor")
 def boolean_arithmetic_as_logic(op: AtenOp, b: Rewriter) -> Value:
     matched(dtype(op.result) is BOOL)
-    return b.binary(f"logical_{_ON_BOOLEANS[op.short_name.split('.')[0]]}", op.input, op.other)
-
-
-_NEUTRAL: dict[str, Any] = {"add": 0, "sub": 0, "mul": 1, "div": 1, "logical_and": True, "logical_or": False}
+    return b.binary(
+        "logical_or" if op.family in ("add", "maximum", "bitwise_or") else "logical_and", op.input, op.other
+    )
 
 
 @patterns.on("add.Tensor", "sub.Tensor", "mul.Tensor", "div.Tensor", "logical_and", "logical_or")
 def drop_neutral_operand(op: AtenOp, b: Rewriter) -> Value:
-    name = op.short_name.split(".")[0]
-    for x, neutral in [(op.input, op.other), (op.other, op.input)][: 1 if name in ("sub", "div") else 2]:
-        if dtype(x) is dtype(op.result) and number_of(neutral) == _NEUTRAL[name]:
+    identity = int(op.family in ("mul", "div", "logical_and"))
+    for x, neutral in [(op.input, op.other), (op.other, op.input)][: 1 + op.commutes]:
+        if dtype(x) is dtype(op.result) and number_of(neutral) == identity:
             return b.expand(x, shape(op.result))
     return matched(None)
 
 
 @patterns.on("aten._to_copy")
-def drop_needless_cast(op: AtenOp, b: Rewriter) -> Value:
-    if dtype(op.input) is dtype(op.result):
-        return op.input
+def merge_casts(op: AtenOp, b: Rewriter) -> Value:
+    """If the first of two loses nothing."""
     source = matched(producer(op.input, "aten._to_copy")).input
     exact = dtype(source) is BOOL or (dtype(source) in (*HALVES, F32) and dtype(op.input) in (F32, F64))
     matched(exact)

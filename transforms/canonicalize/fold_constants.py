@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ...dialects import aten
+from ...dialects import aten, traits
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import F32, HALVES
-from ...dialects.errors import CompileError, Declined, require
+from ...dialects.errors import CompileError, Declined
 from ...dialects.prim.constant import blob_of
 from ...dialects.types import Value, axis, dtype, is_encoded, is_tensor, members, nbytes, rank, shape
 from ...ir.constants.blob import Array, Blob
 from ...ir.locations import Origin
 from ...ir.sizes import is_static, static
-from ..rewrite.patterns import PatternPass, Patterns, Rewriter, matched
-from .movement import window
+from ..analysis.axes import window
+from ..rewrite import PatternPass, Patterns, Rewriter, matched, per_sweep, require
 
 patterns = Patterns()
 
@@ -27,20 +28,18 @@ MAX_EVALUATED_BYTES = 256 << 20
 """Past this, such a result is not even computed on the way to a smaller one."""
 _SMALL_BYTES = 4 << 10
 _BROADCAST_BYTES = 256 << 10
-_CHEAP_AT_RUN_TIME = frozenset(
-    (
-        *(f"{name}.{overload}" for name in ("add", "sub", "mul", "div") for overload in ("Tensor", "Scalar")),
-        *("view", "reshape", "unsqueeze", "permute", "transpose.int", "alias", "clone", "cat", "repeat", "matmul"),
-        *("constant_pad_nd", "neg", "abs", "exp", "sin", "cos", "relu", "sigmoid", "tanh"),
-    )
+_CHEAP_AT_RUN_TIME = (
+    *("add", "sub", "mul", "div", "neg", "abs", "exp", "sin", "cos", "relu", "sigmoid", "tanh"),
+    *("unsqueeze", "cat", "repeat", "matmul", "constant_pad_nd"),
 )
-_BY_NUMPY: dict[str, Any] = {
-    "add.Tensor": np.add,
-    "sub.Tensor": np.subtract,
-    "mul.Tensor": np.multiply,
-    "div.Tensor": np.divide,
-    "neg": np.negative,
-    "sqrt": np.sqrt,
+_MOVES = (aten.View, aten.Reshape, aten.Permute, aten.T, aten.TransposeInt, aten.SliceTensor, aten.Alias, aten.Clone)
+_BY_NUMPY: dict[type[AtenOp], np.ufunc] = {
+    aten.AddTensor: np.add,
+    aten.SubTensor: np.subtract,
+    aten.MulTensor: np.multiply,
+    aten.DivTensor: np.divide,
+    aten.Neg: np.negative,
+    aten.Sqrt: np.sqrt,
 }
 """IEEE 754 fixes these to the bit, so they need no torch."""
 
@@ -69,23 +68,29 @@ def fold(op: AtenOp, b: Rewriter) -> Value | list[Value]:
     if not swells:
         return b.constant(result)
     if _stays(op, size):
-        b.memo[fold, op.result] = _Known(result, stored)
+        _unfolded(b)[op.result] = _Known(result, stored)
         raise Declined
     return b.expand(b.constant(Blob.of(_without_repeats(result.array()))), result.shape)
 
 
+@per_sweep
+def _unfolded(b: Rewriter) -> dict[Value, _Known]:
+    return {}
+
+
 def _known(b: Rewriter, value: Value) -> _Known | None:
     blob = blob_of(value)
-    return b.memo.get((fold, value)) if blob is None or is_encoded(value) else _Known(blob, blob.nbytes)
+    return _unfolded(b).get(value) if blob is None or is_encoded(value) else _Known(blob, blob.nbytes)
 
 
 def _stays(op: AtenOp, size: int) -> bool:
-    widens_weight = op.short_name == "_to_copy" and dtype(op.input) in HALVES and rank(op.input) > 1
-    if op.short_name in ("expand", "full") or size > MAX_FOLDED_BYTES or widens_weight:
+    widens_weight = isinstance(op, aten._ToCopy) and dtype(op.input) in HALVES and rank(op.input) > 1
+    if isinstance(op, aten.Expand | aten.Full) or size > MAX_FOLDED_BYTES or widens_weight:
         return True
-    if op.short_name in ("view", "reshape", "permute", "t", "transpose.int", "slice.Tensor", "alias", "clone"):
-        return getattr(op.input.owner, "name", "") == "aten._to_copy" or size > _BROADCAST_BYTES
-    return size > _BROADCAST_BYTES and op.short_name in _CHEAP_AT_RUN_TIME and dtype(op.result) is F32
+    if isinstance(op, _MOVES):
+        return isinstance(op.input.owner, aten._ToCopy) or size > _BROADCAST_BYTES
+    cheap = op.family in _CHEAP_AT_RUN_TIME and "rounding_mode" not in op.parameters
+    return size > _BROADCAST_BYTES and cheap and dtype(op.result) is F32
 
 
 def _without_repeats(array: Array) -> Array:
@@ -99,11 +104,11 @@ def _without_repeats(array: Array) -> Array:
 
 def _moved(op: AtenOp, blobs: list[Blob]) -> Blob | None:
     """Plain movement needs no torch, which keeps passes on hand-written IR quick."""
-    if op.short_name in ("view", "reshape", "alias", "clone", "unsqueeze", "squeeze.dim"):
+    if op.has_trait(traits.Reshape) or isinstance(op, aten.Alias | aten.Clone):
         return blobs[0].reshape(static(shape(op.result)))
-    if op.short_name == "permute":
+    if isinstance(op, aten.Permute):
         return blobs[0].permute([axis(dim, rank(op.input)) for dim in op.dims])
-    if op.short_name == "slice.Tensor":
+    if isinstance(op, aten.SliceTensor):
         dim, start, length, step = static(window(op))
         return blobs[0].slice(dim, start, start + length * step, step)
     return None
@@ -113,9 +118,9 @@ def _is_plain_f32(op: AtenOp) -> bool:
     return not op.properties and all(dtype(each) is F32 for each in (*op.operands, op.result))
 
 
-def _evaluate(op: AtenOp) -> Any:
+def _evaluate(op: AtenOp) -> Callable[..., Any]:
     """A function from the operands' arrays to the result's. It may run after the op is gone."""
-    if (function := _BY_NUMPY.get(op.short_name)) and _is_plain_f32(op):
+    if (function := _BY_NUMPY.get(type(op))) and _is_plain_f32(op):
         return np.errstate(all="ignore")(lambda *arrays: np.asarray(function(*arrays)))
     name, origin = op.name, Origin.of(op)
     slots = op.arguments([_Operand(i) for i in range(len(op.operands))])

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 from ...dialects import prim
 from ...dialects.aten import AtenOp
-from ...dialects.errors import require
 from ...dialects.shapes import replaced
 from ...dialects.types import Value, axis, members, rank, shape, with_shape
-from ..rewrite.patterns import PatternPass, Patterns, Rewriter, elements
+from ..rewrite import PatternPass, Patterns, Rewriter, elements, require
 
 patterns = Patterns()
 
@@ -28,9 +27,7 @@ def fuse_split_and_squeeze(op: AtenOp, b: Rewriter) -> None:
 
 def _squeezed(piece: Value, dim: int) -> Value:
     user = piece.get_user_of_unique_use()
-    require(
-        isinstance(user, AtenOp) and user.short_name.startswith("squeeze"), "a piece has a user other than one squeeze"
-    )
+    require(isinstance(user, AtenOp) and user.family == "squeeze", "a piece has a user other than one squeeze")
     assert isinstance(user, AtenOp)
     dims, named = shape(piece), getattr(user, "dim", tuple(range(rank(piece))))
     axes = {axis(each, len(dims)) for each in (named if isinstance(named, tuple) else (named,))}

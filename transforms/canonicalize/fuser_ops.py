@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 from ...dialects import dtypes, prim
 from ...dialects.aten import AtenOp
-from ...dialects.errors import require
 from ...dialects.prim.constant import known
 from ...dialects.types import Value, axis, dtype, members, rank
 from ...ir.builder import common_dtype
-from ..rewrite.patterns import PatternPass, Patterns, Rewriter, matched, producer
+from ..rewrite import PatternPass, Patterns, Rewriter, matched, producer, require
 
 patterns = Patterns()
 
@@ -28,7 +27,8 @@ def constant_operand_as_scalar(op: AtenOp, b: Rewriter) -> Value:
     element = dtype(op.result)
     exact = element not in dtypes.HALVES or blob.array().astype(element.numpy).item() == number
     require(exact, "the constant would no longer be rounded")
-    return b.aten(op.short_name.replace("Tensor", "Scalar"), op.result.type, **{**op.arguments(), "other": number})
+    form = op.overload("Scalar_mode" if "rounding_mode" in op.parameters else "Scalar")
+    return b.aten(form, op.result.type, **{**op.arguments(), "other": number})
 
 
 @patterns.on("aten.chunk")

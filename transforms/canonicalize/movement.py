@@ -2,53 +2,23 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
-from ...dialects import aten, prim
+from ...dialects import aten, prim, traits
 from ...dialects.aten import AtenOp
-from ...dialects.errors import require
 from ...dialects.prim.constant import blob_of
 from ...dialects.shapes import broadcast, replaced, slice_bounds
 from ...dialects.types import Value, axis, dtype, is_tensor, members, rank, shape, with_shape
-from ...ir.sizes import Dim, is_static
-from ..rewrite.guards import TRAINING
-from ..rewrite.patterns import Patterns, Rewriter, matched, producer, with_operands
+from ...ir.sizes import is_static
+from ..analysis.axes import order, window
+from ..rewrite import TRAINING, Patterns, Rewriter, matched, producer, require, with_operands
 
 patterns = Patterns()
-
-
-class Window(NamedTuple):
-    """A slice, counted from the front and clipped. The arguments of `Builder.narrow`."""
-
-    dim: int
-    start: Dim
-    length: Dim
-    step: int
-
-
-def window(op: AtenOp) -> Window:
-    dim = axis(op.dim, rank(op.input))
-    # A start beyond a varying size gives an empty slice whether it is clipped or not.
-    plain = isinstance(op.start, int) and op.start >= 0 and not isinstance(shape(op.input)[dim], int)
-    start = op.start if plain else slice_bounds(shape(op.input)[dim], op.start, None)[0]
-    return Window(dim, start, shape(op.result)[dim], int(op.step))
-
-
-def order(op: AtenOp) -> tuple[int, ...]:
-    """A permute's axes, counted from the front."""
-    return tuple(axis(dim, rank(op.input)) for dim in op.dims)
 
 
 @patterns.on(*(op for op in aten.OPS.values() if op.returns == ("tensor",)))
 def empty_result(op: AtenOp, b: Rewriter) -> Value:
     dims = shape(op.result)
-    matched(0 in dims and op.short_name != "expand")
+    matched(0 in dims and not isinstance(op, aten.Expand))
     return b.full(dims, 0, dtype(op.result))
-
-
-@patterns.on("aten.alias", "aten.clone")
-def identity(op: AtenOp, b: Rewriter) -> Value:
-    return op.input
 
 
 @patterns.on("aten.dropout")
@@ -67,16 +37,14 @@ def full_as_expand(op: AtenOp, b: Rewriter) -> Value:
     return b.full(shape(op.result), op.argument("fill_value"), dtype(op.result))
 
 
-@patterns.on("aten.reshape", "aten.flatten.using_ints", "aten.unflatten.int", "aten.unsqueeze")
-@patterns.on("aten.squeeze", "aten.squeeze.dim", "aten.squeeze.dims")
+@patterns.on(traits.Reshape)
 def reshape_as_view(op: AtenOp, b: Rewriter) -> Value:
+    matched(not isinstance(op, aten.View))
     return b.reshape(op.input, shape(op.result))
 
 
 @patterns.on("aten.view")
 def merge_views(op: AtenOp, b: Rewriter) -> Value:
-    if shape(op.input) == shape(op.result):
-        return op.input
     return b.reshape(matched(producer(op.input, "aten.view")).input, shape(op.result))
 
 
@@ -84,15 +52,13 @@ def merge_views(op: AtenOp, b: Rewriter) -> Value:
 def transpose_as_permute(op: AtenOp, b: Rewriter) -> Value:
     axes = list(range(rank(op.input)))
     if len(axes) > 1:
-        first, second = (0, 1) if op.short_name == "t" else (op.dim0, op.dim1)
+        first, second = (0, 1) if isinstance(op, aten.T) else (op.dim0, op.dim1)
         axes[first], axes[second] = axes[second], axes[first]
     return b.permute(op.input, axes)
 
 
 @patterns.on("aten.permute")
 def merge_permutes(op: AtenOp, b: Rewriter) -> Value:
-    if order(op) == tuple(range(rank(op.input))):
-        return op.input
     inner = matched(producer(op.input, "aten.permute"))
     return b.permute(inner.input, [order(inner)[i] for i in order(op)])
 
@@ -115,8 +81,7 @@ def narrow_as_slice(op: AtenOp, b: Rewriter) -> Value:
     return b.narrow(op.input, op.dim, op.start + shape(op.input)[op.dim] if op.start < 0 else op.start, op.length)
 
 
-@patterns.on("aten.split.Tensor", "aten.split_with_sizes", "aten.chunk", "aten.unbind.int")
-@patterns.on(prim.ConstantChunk, prim.FusedSplitAndSqueeze)
+@patterns.on(traits.Split, prim.ConstantChunk, prim.FusedSplitAndSqueeze)
 def split_as_slices(op: AtenOp, b: Rewriter) -> list[Value]:
     dim, start, pieces = axis(op.dim, rank(op.input)), 0, []
     for type in (each for result in op.results for each in members(result.type)):
@@ -128,8 +93,6 @@ def split_as_slices(op: AtenOp, b: Rewriter) -> list[Value]:
 
 @patterns.on("aten.slice.Tensor")
 def merge_slices(op: AtenOp, b: Rewriter) -> Value:
-    if shape(op.input) == shape(op.result):
-        return op.input
     inner, outer = window(source := matched(producer(op.input, "aten.slice.Tensor"))), window(op)
     matched(inner.dim == outer.dim)
     return b.narrow(
@@ -180,7 +143,7 @@ def slice_scatter_as_cat(op: AtenOp, b: Rewriter) -> Value:
 
 @patterns.on("aten.expand")
 def merge_expands(op: AtenOp, b: Rewriter) -> Value:
-    if shape(op.input) == shape(op.result) or (is_static(shape(op.result)) and _only_adds_unit_axes(op)):
+    if is_static(shape(op.result)) and _only_adds_unit_axes(op):
         return b.reshape(op.input, shape(op.result))
     return b.expand(matched(producer(op.input, "aten.expand")).input, shape(op.result))
 
@@ -189,14 +152,14 @@ def _only_adds_unit_axes(op: AtenOp) -> bool:
     return (1,) * (rank(op.result) - rank(op.input)) + shape(op.input) == shape(op.result)
 
 
-@patterns.on(*aten.tagged("pointwise"))
+@patterns.on(traits.Elementwise)
 def sink_expand_through_pointwise(op: AtenOp, b: Rewriter) -> Value:
     """The op broadcasts by itself, and often makes the expansion needless."""
     matched(any(producer(each, "aten.expand") for each in op.operands))
     operands = [made.input if (made := producer(each, "aten.expand")) else each for each in op.operands]
     tensors = [each for each in operands if is_tensor(each)]
     # An operand of rank 0 would count for less in type promotion than its expansion does.
-    matched(len({dtype(each) for each in tensors[op.short_name == "where.self" :]}) == 1)
+    matched(len({dtype(each) for each in tensors[isinstance(op, aten.WhereSelf) :]}) == 1)
     type = with_shape(op.result, broadcast(*map(shape, tensors)))
     return b.expand(with_operands(b, op, type, operands), shape(op.result))
 

@@ -17,6 +17,7 @@ from ...dialects.xnnpack import QInt8
 from ...dialects.xnnpack.quantized import LARGEST_SCALE, SMALLEST_SCALE
 from ...ir.constants.blob import Array, Blob
 from ...ir.sizes import static
+from ..analysis.axes import order, window
 from ..analysis.quantized_activations import round_trip, rounded, static_type
 from ..analysis.quantized_constants import (
     QuantizedConstant,
@@ -25,9 +26,8 @@ from ..analysis.quantized_constants import (
     dequantize_op,
     quantized_constant,
 )
-from ..rewrite.patterns import Patterns, Rewriter, matched, producer
+from ..rewrite import Patterns, Rewriter, matched, producer
 from . import qdq_arithmetic
-from .movement import order, window
 
 canonical = Patterns()
 _through_weights = Patterns()

@@ -13,7 +13,7 @@ from ...dialects.types import Value, dtype, shape
 from ...ir.builder import Builder
 from ..analysis.quantized_activations import round_trip, static_type
 from ..analysis.quantized_constants import quantized_constant
-from ..rewrite.patterns import Patterns, Rewriter, matched, producer, users
+from ..rewrite import Patterns, Rewriter, matched, per_sweep, producer, users
 
 patterns = Patterns()
 
@@ -40,12 +40,18 @@ def dequantized(b: Builder, integers: Value, scale: Any, zero_point: Any) -> Val
     return b.reshape(b.mul(x if zero_point == 0 else b.sub(x, zero_point), scale), shape(integers))
 
 
+@per_sweep
+def _whole_numbers(b: Rewriter) -> set[Value]:
+    """The floats that this sweep has just cast to integers. A cast back cancels that."""
+    return set()
+
+
 @patterns.on(prim.Quantize)
 def quantize(op: prim.Quantize, b: Rewriter) -> Value:
     """clamp(round(x / scale) + zero_point) and a cast, unless it is only dequantized again on one int8 grid."""
     matched(not all(isinstance(user, Affine) and round_trip(user.result) for user in users(op.result)))
     steps = _steps(b, op)
-    b.memo[quantize, steps] = True
+    _whole_numbers(b).add(steps)
     return b.cast(steps, dtype(op.result))
 
 
@@ -56,9 +62,8 @@ def dequantize(op: prim.Dequantize, b: Rewriter) -> Value:
     if constant := quantized_constant(op.result):
         matched(not (static_type(op) and all(user.name in _ON_INTEGERS for user in users(op.result))))
         return b.constant(constant.real())
-    # The steps that this sweep has just cast to integers are whole numbers, so the two casts cancel.
     cast = producer(op.input, "aten._to_copy")
-    integers = cast.input if cast and (quantize, cast.input) in b.memo else op.input
+    integers = cast.input if cast and cast.input in _whole_numbers(b) else op.input
     return dequantized(b, integers, op.scale, op.zero_point)
 
 

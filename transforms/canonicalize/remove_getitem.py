@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from ...dialects import aten
 from ...dialects.aten import AtenOp
-from ...dialects.errors import require
 from ...dialects.types import Value, members
-from ..rewrite.patterns import PatternPass, Patterns, Rewriter, elements
+from ..rewrite import PatternPass, Patterns, Rewriter, elements, require
 
 patterns = Patterns()
 
@@ -25,7 +25,7 @@ def max_pool_without_indices(op: AtenOp, b: Rewriter) -> list[Value]:
 def extremum_without_indices(op: AtenOp, b: Rewriter) -> list[Value]:
     """The values of max.dim are amax, and those of min.dim are amin."""
     _require_values_only(op)
-    name = "amax" if op.short_name == "max.dim" else "amin"
+    name = "amax" if isinstance(op, aten.MaxDim) else "amin"
     return [b.aten(name, members(op.result.type)[0], op.input, [op.argument("dim")], op.argument("keepdim"))]
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..rewrite.patterns import PatternPass, Patterns
+from ..rewrite import PatternPass, Patterns
 from . import arithmetic, fold_constants, movement, qdq, state
 
 patterns = Patterns(fold_constants.patterns, arithmetic.patterns, state.patterns, movement.patterns, qdq.simplifying)

@@ -9,7 +9,7 @@ from ...dialects.dtypes import I64
 from ...dialects.shapes import replaced, slice_bounds
 from ...dialects.types import Value, axis, dtype, rank, shape
 from ...ir.sizes import Dim
-from ..rewrite.patterns import Patterns, Rewriter, matched, producer
+from ..rewrite import Patterns, Rewriter, matched, producer
 
 patterns = Patterns()
 

@@ -12,14 +12,14 @@ from xdsl.ir import Operation
 from ...dialects import xnnpack
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import F32, DType
-from ...dialects.errors import Declined, require
+from ...dialects.errors import Declined
 from ...dialects.prim.constant import blob_of, blobs_in, known
 from ...dialects.types import Value, dtype, is_encoded, shape
 from ...ir.constants.blob import Blob
 from ...ir.sizes import Dim, bounds, largest, product, static
 from ...targets.cpus import resolve
 from ..analysis.layers import Layer
-from ..rewrite.patterns import Options, PatternPass, Patterns, Rewriter, matched, sole_producer
+from ..rewrite import Options, PatternPass, Patterns, Rewriter, matched, per_sweep, require, sole_producer
 from .cost import Choice, choices, nanoseconds
 from .problem import TO_NHWC, Algorithm, Direct, Problem, moving
 from .splitting import Widened, widened
@@ -76,8 +76,10 @@ def _finished(b: Rewriter, result: Value, node: xnnpack.Convolution) -> Value:
     return result if limits == (None, None) else b.clamp(result, *limits)
 
 
-def plan(root: Operation, options: Options) -> dict[Operation, Choice]:
+@per_sweep
+def _plan(b: Rewriter) -> dict[Operation, Choice]:
     """Starts from the quickest choices that grow nothing, and spends the allowance where a byte saves the most time."""
+    root, options = b.root, b.options
     frontiers: dict[Operation, list[Choice]] = {}
     stored: dict[Operation, DType] = {}
     for node in root.walk():
@@ -114,9 +116,7 @@ def plan(root: Operation, options: Options) -> dict[Operation, Choice]:
 
 
 def _planned(b: Rewriter, op: Operation) -> Algorithm:
-    if plan not in b.memo:
-        b.memo[plan] = plan(b.root, b.options)
-    algorithm = matched(b.memo[plan].get(op)).algorithm
+    algorithm = matched(_plan(b).get(op)).algorithm
     require(algorithm != Direct(), "XNNPACK's own kernel is the quickest")
     return algorithm
 

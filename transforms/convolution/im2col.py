@@ -10,7 +10,7 @@ from ...dialects import xnnpack
 from ...dialects.types import Value, shape
 from ...ir.builder import Builder
 from ...ir.constants.blob import Blob
-from ..rewrite.patterns import producer
+from ..rewrite import producer
 from .problem import TO_NHWC, Algorithm, Pair, Problem, Work, moving, product_work, rounded_up
 
 _FEW_CHANNELS = 32

@@ -2,13 +2,23 @@
 
 import math
 
+from ...dialects import aten
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import F32
-from ...dialects.errors import require
 from ...dialects.prim.constant import number_of
 from ...dialects.types import Value, dtype, rank, shape
-from ..rewrite.guards import adds_epsilon, is_for_arm, require_f32, require_inexact
-from ..rewrite.patterns import Patterns, Rewriter, matched, producer
+from ..rewrite import (
+    Patterns,
+    Rewriter,
+    adds_epsilon,
+    is_for_arm,
+    matched,
+    producer,
+    require,
+    require_f32,
+    require_inexact,
+    users,
+)
 
 patterns = Patterns()
 
@@ -19,19 +29,20 @@ _EXP_SATURATES = 20.0
 
 
 def clamp_bounds(op: AtenOp) -> tuple[float | None, float | None]:
-    if op.short_name == "hardtanh":
+    if isinstance(op, aten.Relu | aten.Relu6):
+        return 0, 6 if isinstance(op, aten.Relu6) else None
+    if isinstance(op, aten.Hardtanh):
         return op.min_val, op.max_val
-    return {"relu": (0, None), "relu6": (0, 6)}.get(op.short_name) or (
-        getattr(op, "min", None),
-        getattr(op, "max", None),
-    )
+    return getattr(op, "min", None), getattr(op, "max", None)
 
 
 @patterns.on(*CLAMPS)
 def activation_as_clamp(op: AtenOp, b: Rewriter) -> Value:
     given = op.arguments()
-    low, high = (given.get("min"), given.get("max")) if op.short_name.startswith("clamp") else clamp_bounds(op)
-    if not dtype(op.result).is_float and op.short_name == "hardtanh":
+    low, high = (
+        (given.get("min"), given.get("max")) if isinstance(op, aten.ClampMin | aten.ClampMax) else clamp_bounds(op)
+    )
+    if not dtype(op.result).is_float and isinstance(op, aten.Hardtanh):
         low, high = int(op.min_val), int(op.max_val)
     return b.clamp(b.cast(op.input, dtype(op.result)), low, high)
 
@@ -173,12 +184,9 @@ def log_to_another_base(op: AtenOp, b: Rewriter) -> Value:
     """A division gives whole numbers at more powers of the base than a product does, but not at all."""
     require_f32(op.input)
     require_inexact(b)
-    rounded = any(user.operation.name in _ROUNDING for user in op.result.uses)
+    rounded = any(isinstance(user, aten.Floor | aten.Ceil | aten.Trunc | aten._ToCopy) for user in users(op.result))
     require(not rounded, "its result is rounded, so it must be exact at powers of the base")
-    return b.div(b.unary("log", op.input), math.log(int(op.short_name[3:])))
-
-
-_ROUNDING = ("aten.floor", "aten.ceil", "aten.trunc", "aten._to_copy")
+    return b.div(b.unary("log", op.input), math.log(2 if isinstance(op, aten.Log2) else 10))
 
 
 @patterns.on("aten.pow.Tensor_Scalar")

@@ -2,15 +2,15 @@
 
 import math
 
+from xdsl.ir import Operation
+
 from ...dialects import shapes
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BOOL, F32
-from ...dialects.errors import require
 from ...dialects.prim.constant import number_of
 from ...dialects.types import Value, axis, dtype, rank, shape
 from ...ir.sizes import Sym
-from ..rewrite.guards import TRAINING, require_f32, require_inexact
-from ..rewrite.patterns import Patterns, Rewriter, matched, producer, users
+from ..rewrite import TRAINING, Patterns, Rewriter, matched, producer, require, require_f32, require_inexact, users
 from .products import grouped_matmul, ungrouped
 
 patterns = Patterns()
@@ -122,9 +122,10 @@ def mask_scores_by_bounds(op: AtenOp, b: Rewriter) -> Value:
 
 
 def _feeds_softmax(scores: Value, steps: int = 4) -> bool:
-    def passes_on(user: AtenOp) -> bool:
-        name = user.name.removeprefix("aten.").split(".")[0]
-        through = name in ("add", "mul", "div", "view", "reshape", "where", "masked_fill", "_to_copy")
-        return "softmax" in name or (through and steps > 0 and _feeds_softmax(user.result, steps - 1))
+    def passes_on(user: Operation) -> bool:
+        family = getattr(user, "family", None)
+        through = family in ("add", "mul", "div", "view", "reshape", "where", "masked_fill", "_to_copy")
+        softmax = family in ("softmax", "log_softmax", "_softmax", "_log_softmax", "_safe_softmax")
+        return softmax or (through and steps > 0 and _feeds_softmax(user.results[0], steps - 1))
 
     return all(map(passes_on, users(scores)))

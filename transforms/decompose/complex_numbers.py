@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from ...dialects import aten, traits
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import C64, COMPLEX, F32, F64
 from ...dialects.types import Value, axis, dtype, rank, shape, tensor_type, with_shape
-from ..canonicalize.movement import order
-from ..rewrite.patterns import Patterns, Rewriter, matched, producer
+from ..analysis.axes import order
+from ..rewrite import Patterns, Rewriter, matched, producer
 
 patterns = Patterns()
 
@@ -41,32 +42,32 @@ def cancel_complex_views(op: AtenOp, b: Rewriter) -> Value:
 def complex_op_on_pairs(op: AtenOp, b: Rewriter) -> Value:
     """What treats both parts alike is the same op with one more axis."""
     _require_complex(op.input)
-    name, arguments, dims = op.short_name, op.arguments(), (*shape(op.result), 2)
-    if name == "cat":
+    arguments, dims = op.arguments(), (*shape(op.result), 2)
+    if isinstance(op, aten.Cat):
         return _result(b, op, b.cat([_pairs(b, each) for each in op.tensors], axis(op.dim, rank(op.result))))
     x = arguments["self"] = _pairs(b, op.input)
-    if name in ("view", "expand"):
-        return _result(b, op, (b.reshape if name == "view" else b.expand)(x, dims))
-    if name == "permute":
+    if isinstance(op, aten.View | aten.Expand):
+        return _result(b, op, (b.reshape if isinstance(op, aten.View) else b.expand)(x, dims))
+    if isinstance(op, aten.Permute):
         return _result(b, op, b.permute(x, (*order(op), rank(op.input))))
     matched(rank(op.input))
-    if "reduce" in op.tags:
+    if op.has_trait(traits.Reduction):
         over = [axis(dim, rank(op.input)) for dim in op.dim or range(rank(op.input))]
-        return _result(b, op, b.reduce(name, x, over, op.keepdim))
-    if name == "constant_pad_nd":
+        return _result(b, op, b.reduce(type(op), x, over, op.keepdim))
+    if isinstance(op, aten.ConstantPadNd):
         matched(op.value == 0)
         arguments["pad"] = (0, 0, *arguments["pad"])
     else:
         arguments["dim"] = axis(op.dim, rank(op.input))
-    return _result(b, op, b.aten(name, with_shape(x, dims), **arguments))
+    return _result(b, op, b.aten(type(op), with_shape(x, dims), **arguments))
 
 
 @patterns.on("aten.add.Tensor", "aten.sub.Tensor", "aten.neg")
 def complex_sum(op: AtenOp, b: Rewriter) -> Value:
     """Adds, subtracts or negates both parts at once."""
     _require_complex(op.result)
-    x, name = _pairs(b, op.input), op.short_name
-    return _result(b, op, b.unary(name, x) if name == "neg" else b.binary(name, x, _pairs(b, op.other)))
+    x = _pairs(b, op.input)
+    return _result(b, op, b.unary("neg", x) if isinstance(op, aten.Neg) else b.binary(type(op), x, _pairs(b, op.other)))
 
 
 @patterns.on("aten.mul.Tensor", "aten.div.Tensor")
@@ -74,7 +75,7 @@ def complex_product(op: AtenOp, b: Rewriter) -> Value:
     """(p + qi)(r + si). A quotient multiplies by the reciprocal, scaled so that no square overflows."""
     _require_complex(op.result)
     (p, q), (r, s) = _parts(b, op.input), _parts(b, op.other)
-    if op.short_name == "div.Tensor":
+    if isinstance(op, aten.DivTensor):
         size = b.add(b.unary("abs", r), b.unary("abs", s))
         r, s = b.div(r, size), b.div(s, size)
         norm = b.mul(b.add(b.square(r), b.square(s)), size)

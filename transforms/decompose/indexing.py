@@ -8,14 +8,12 @@ import numpy as np
 
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BOOL, I32, I64
-from ...dialects.errors import require
 from ...dialects.prim.constant import blob_of, known
 from ...dialects.shapes import replaced
 from ...dialects.types import Value, axis, dtype, numel, rank, shape, with_shape
 from ...ir.sizes import static
 from ..canonicalize.state import non_negative
-from ..rewrite.guards import require_f32
-from ..rewrite.patterns import Patterns, Rewriter, matched
+from ..rewrite import Patterns, Rewriter, matched, require, require_f32
 from .rearranging import MAX_PIECES, repeat_elements
 
 patterns = Patterns()

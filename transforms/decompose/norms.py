@@ -4,12 +4,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from ...dialects import aten
 from ...dialects.aten import AtenOp
-from ...dialects.errors import require
 from ...dialects.types import Value, dtype, rank, shape
 from ...ir.sizes import largest
-from ..rewrite.guards import TRAINING
-from ..rewrite.patterns import Patterns, Rewriter
+from ..rewrite import TRAINING, Patterns, Rewriter, require
 
 patterns = Patterns()
 
@@ -50,14 +49,15 @@ def layer_norm(op: AtenOp, b: Rewriter) -> Value | list[Value]:
     if len(op.normalized_shape) > 1 or largest(op.normalized_shape[0]) > _LONGEST_STEADY_SUM:
         centred = b.sub(centred, b.mean(centred, _last_axes(op), keepdim=True))
     inverse = _inverse_rms(b, centred, _last_axes(op), op.eps)
-    result = b.affine(b.mul(centred, inverse), op.weight, op.bias)
-    return result if op.short_name == "layer_norm" else [result, mean, inverse]
+    result = b.cast(b.affine(b.mul(centred, inverse), op.weight, op.bias), dtype(op.input))
+    return result if isinstance(op, aten.LayerNorm) else [result, mean, inverse]
 
 
 @patterns.on("aten.rms_norm")
 def rms_norm(op: AtenOp, b: Rewriter) -> Value:
     eps = float(np.finfo(dtype(op.input).numpy).eps) if op.eps is None else op.eps
-    return b.affine(b.mul(op.input, _inverse_rms(b, op.input, _last_axes(op), eps)), op.weight, None)
+    normalized = b.mul(op.input, _inverse_rms(b, op.input, _last_axes(op), eps))
+    return b.cast(b.affine(normalized, op.weight, None), dtype(op.result))
 
 
 @patterns.on("aten.group_norm")
@@ -78,10 +78,10 @@ def channel_norm(op: AtenOp, b: Rewriter) -> Value | list[Value | None]:
     x, weight, bias = op.input, _per_channel(b, op.weight, op.input), _per_channel(b, op.bias, op.input)
     if getattr(op, "training", False) or getattr(op, "use_input_stats", False):
         require(op.running_mean is None, TRAINING)
-        over = [*([] if op.short_name == "instance_norm" else [0]), *range(2, rank(x))]
+        over = [*([] if isinstance(op, aten.InstanceNorm) else [0]), *range(2, rank(x))]
         return _standardised(b, x, lambda image: b.mean(image, over, keepdim=True), op.eps, weight, bias)
     mean, variance = _per_channel(b, op.running_mean, x), _per_channel(b, op.running_var, x)
     assert mean is not None and variance is not None
     scale = b.div(1.0 if weight is None else weight, b.unary("sqrt", b.add(variance, op.eps)))
     result = b.affine(x, scale, b.sub(0.0 if bias is None else bias, b.mul(mean, scale)))
-    return [result, None, None] if op.short_name.startswith("_") else result
+    return [result, None, None] if len(op.returns) > 1 else result

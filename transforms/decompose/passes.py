@@ -1,9 +1,14 @@
 """The pass that applies all decompositions."""
 
 from dataclasses import dataclass
+from itertools import filterfalse
 
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+
+from ...ir.refusals import DECLINED
+from ...ir.stages import DECOMPOSED
 from ..canonicalize import simplify
-from ..rewrite.patterns import PatternPass, Patterns
+from ..rewrite import PatternPass, Patterns
 from . import (
     activations,
     attention,
@@ -32,3 +37,8 @@ class Decompose(PatternPass):
     patterns = Patterns(simplify.patterns, patterns)
     merge = True
     explain = True
+
+    def rewrite(self, module: ModuleOp) -> None:
+        super().rewrite(module)
+        for op in filterfalse(DECOMPOSED.allows, module.walk()):
+            op.attributes[DECLINED] = StringAttr("no decomposition takes it in this form")

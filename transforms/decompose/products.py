@@ -4,9 +4,9 @@ from ...dialects.aten import AtenOp
 from ...dialects.shapes import replaced
 from ...dialects.types import Value, dtype, rank, shape
 from ...ir.sizes import Dim, Sym, product
+from ..analysis.axes import order
 from ..analysis.weights import is_weight
-from ..canonicalize.movement import order
-from ..rewrite.patterns import Patterns, Rewriter, matched, producer
+from ..rewrite import Patterns, Rewriter, matched, producer
 
 patterns = Patterns()
 

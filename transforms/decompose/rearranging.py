@@ -4,25 +4,19 @@ from __future__ import annotations
 
 import operator
 
+from ...dialects import aten
 from ...dialects.aten import AtenOp
-from ...dialects.errors import require
 from ...dialects.shapes import replaced
 from ...dialects.types import Value, axis, dtype, numel, rank, shape
 from ...ir.sizes import Dim, Sym, bounds, maximum
-from ..canonicalize.movement import window
-from ..rewrite.guards import require_f32
-from ..rewrite.patterns import Patterns, Rewriter, matched
+from ..analysis.axes import padding_by_axis, window
+from ..rewrite import Patterns, Rewriter, matched, require, require_f32
 
 patterns = Patterns()
 
 _PADDING_MODES = {"reflect": "reflection_pad", "replicate": "replication_pad"}
 MAX_PIECES = 64
 """A rearrangement that needs more slices than this is left to a kernel."""
-
-
-def padding_by_axis(amounts: tuple[Dim, ...], count: int) -> dict[int, tuple[Dim, Dim]]:
-    """torch lists (before, after) pairs from the last axis backwards."""
-    return {count - 1 - i // 2: (amounts[i], amounts[i + 1]) for i in range(0, len(amounts), 2)}
 
 
 def repeat_elements(b: Rewriter, x: Value, dim: int, times: Dim) -> Value:
@@ -69,7 +63,7 @@ def edge_padding(op: AtenOp, b: Rewriter) -> Value:
     for dim, amounts in padding_by_axis(op.padding, rank(x)).items():
         size, (before, after) = shape(x)[dim], map(operator.index, amounts)
         middle = _cropped(b, x, dim, before, after)[0]
-        if op.short_name.startswith("reflection"):
+        if isinstance(op, aten.ReflectionPad1d | aten.ReflectionPad2d | aten.ReflectionPad3d):
             require(before + after <= MAX_PIECES or isinstance(size, int), "the padding is too wide")
             sides = [_picked(b, x, dim, each) for each in (range(before, 0, -1), [size - 2 - i for i in range(after)])]
         else:

@@ -2,12 +2,12 @@
 
 import math
 
-from ...dialects import shapes
+from ...dialects import aten
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BOOL, F32, F64
 from ...dialects.types import Value, axis, dtype, rank, shape
-from ..rewrite.guards import require_f32, require_inexact, require_inexact_or_arm
-from ..rewrite.patterns import Patterns, Rewriter, matched
+from ..analysis.axes import reduced_axes
+from ..rewrite import Patterns, Rewriter, matched, require_f32, require_inexact, require_inexact_or_arm
 
 patterns = Patterns()
 
@@ -15,20 +15,16 @@ REDUCTIONS = ("aten.mean.dim", "aten.sum.dim_IntList", "aten.amax", "aten.amin")
 _OVER_ALL_AXES = {"sum": "sum.dim_IntList", "mean": "mean.dim", "max": "amax", "min": "amin"}
 
 
-def reduced_axes(op: AtenOp) -> tuple[int, ...]:
-    return shapes.axes(op.dim, rank(op.input))
-
-
 @patterns.on(*_OVER_ALL_AXES)
 def reduction_over_all_axes(op: AtenOp, b: Rewriter) -> Value:
-    return b.reduce(_OVER_ALL_AXES[op.short_name], b.cast(op.input, dtype(op.result)), range(rank(op.input)))
+    return b.reduce(_OVER_ALL_AXES[op.family], b.cast(op.input, dtype(op.result)), range(rank(op.input)))
 
 
 @patterns.on(*REDUCTIONS)
 def reduction_of_one_or_no_element(op: AtenOp, b: Rewriter) -> Value:
     sizes = [shape(op.input)[each] for each in reduced_axes(op)]
     if 0 in sizes:
-        return b.full(shape(op.result), math.nan if op.short_name == "mean.dim" else 0, dtype(op.result))
+        return b.full(shape(op.result), math.nan if isinstance(op, aten.MeanDim) else 0, dtype(op.result))
     matched(all(size == 1 for size in sizes))
     return b.reshape(op.input, shape(op.result))
 
@@ -56,7 +52,7 @@ def vector_norm(op: AtenOp, b: Rewriter) -> Value:
 @patterns.on("aten.softmax.int", "aten.log_softmax.int")
 def softmax_in_core_form(op: AtenOp, b: Rewriter) -> Value:
     x = b.cast(op.input, dtype(op.result))
-    return b.unary("_" + op.short_name.removesuffix(".int"), x, dim=op.dim, half_to_float=False)
+    return b.unary("_softmax" if op.family == "softmax" else "_log_softmax", x, dim=op.dim, half_to_float=False)
 
 
 @patterns.on("aten._softmax")

@@ -7,20 +7,17 @@ import operator
 import numpy as np
 
 from ...dialects.aten import AtenOp
-from ...dialects.errors import require
 from ...dialects.shapes import replaced
 from ...dialects.types import Value, rank, shape, with_shape
 from ...ir.sizes import Dim, is_static, product, static
-from ..rewrite.patterns import Patterns, Rewriter, matched
+from ..rewrite import Patterns, Rewriter, matched, require
 from .rearranging import repeat_elements
 
 patterns = Patterns()
 
 
 def _spatial_axes(op: AtenOp) -> range:
-    """The last 1, 2 or 3 axes, as the op's name says."""
-    count = int(op.short_name.split(".")[0][-2])
-    return range(rank(op.input) - count, rank(op.input))
+    return range(rank(op.input) - op.spatial_rank, rank(op.input))
 
 
 @patterns.on("aten.upsample_nearest1d.vec", "aten.upsample_nearest2d.vec", "aten.upsample_nearest3d.vec")
@@ -83,7 +80,7 @@ def _uneven_means(b: Rewriter, x: Value, dim: int, wanted: Dim) -> Value:
 @patterns.on("aten.adaptive_avg_pool1d", "aten.adaptive_avg_pool3d")
 def varying_sizes_axis_by_axis(op: AtenOp, b: Rewriter) -> Value:
     """With sizes that vary only the 2-D kernels serve. Both ops separate by axis, so each axis is an image's height."""
-    x, axes, nearest = op.input, _spatial_axes(op), op.short_name.startswith("upsample")
+    x, axes, nearest = op.input, _spatial_axes(op), "scale_factors" in op.parameters
     matched(not is_static([*shape(x)[axes[0] :], *shape(op.result)[axes[0] :]]))
     for index, dim in enumerate(axes):
         dims, wanted = shape(x), shape(op.result)[dim]

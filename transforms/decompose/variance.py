@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from ...dialects import shapes
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import F32, HALVES, DType
-from ...dialects.errors import require
 from ...dialects.types import Value, dtype, rank, shape
 from ...ir.builder import Operand
 from ...ir.sizes import Dim, product
-from ..rewrite.patterns import PatternPass, Patterns, Rewriter
+from ..rewrite import PatternPass, Patterns, Rewriter, require
 
 patterns = Patterns()
 
@@ -30,8 +29,8 @@ def decompose_var(op: AtenOp, b: Rewriter) -> Value | list[Value]:
     mean = b.mean(x, over, keepdim=True)
     squares = b.sum(b.square(b.sub(x, mean)), over, keepdim)
     spread = b.mul(squares, _inverse_freedom(b, count, 1 if correction is None else correction, dtype(x)))
-    spread = b.cast(b.unary("sqrt", spread) if op.short_name.startswith("std") else spread, element)
-    return [spread, b.cast(b.reshape(mean, shape(spread)), element)] if "_mean" in op.short_name else spread
+    spread = b.cast(b.unary("sqrt", spread) if op.family in ("std", "std_mean") else spread, element)
+    return [spread, b.cast(b.reshape(mean, shape(spread)), element)] if len(op.returns) == 2 else spread
 
 
 def _inverse_freedom(b: Rewriter, count: Dim, correction: Operand, element: DType) -> Operand:

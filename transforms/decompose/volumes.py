@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+from ...dialects import aten, traits
 from ...dialects.aten import AtenOp
 from ...dialects.types import Value, shape, with_shape
 from ...ir.sizes import Shape
 from ..analysis import geometry
-from ..analysis.geometry import CONVOLUTIONS, Geometry
-from ..rewrite.patterns import Patterns, Rewriter, matched
+from ..analysis.geometry import Geometry
+from ..rewrite import Patterns, Rewriter, matched
 
 patterns = Patterns()
 
 
-@patterns.on(*CONVOLUTIONS)
+@patterns.on(traits.Convolution)
 def conv3d_as_conv2d(op: AtenOp, b: Rewriter) -> Value:
     """Output depth joins the batch, and the kernel's depth joins the input channels."""
     g = geometry.of_convolution(op)
@@ -51,13 +52,14 @@ def _pool2d(b: Rewriter, op: AtenOp, x: Value, size: Shape, g: Geometry, axes: t
         return [otherwise if each is None else values[each] for each in axes]
 
     arguments = {"kernel_size": pick(g.kernel, 1), "stride": pick(g.stride, 1), "padding": pick(g.before, 0)}
-    if op.short_name.startswith("max"):
-        extra = {"dilation": pick(g.dilation, 1)}
+    if isinstance(op, aten.MaxPool1d | aten.MaxPool3d):
+        form, extra = aten.MaxPool2d, {"dilation": pick(g.dilation, 1)}
     else:
         summed = getattr(op, "divisor_override", None) is not None
+        form = aten.AvgPool2d
         extra = {"count_include_pad": op.count_include_pad, "divisor_override": 1 if summed else None}
     type = with_shape(x, (*shape(x)[:-2], *size))
-    return b.aten(op.short_name[:-2] + "2d", type, x, ceil_mode=op.ceil_mode, **arguments, **extra)
+    return b.aten(form, type, x, ceil_mode=op.ceil_mode, **arguments, **extra)
 
 
 @patterns.on("aten.max_pool1d", "aten.avg_pool1d")

@@ -5,11 +5,13 @@ from __future__ import annotations
 import numpy as np
 from xdsl.ir import Operation
 
+from ...dialects import aten
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BOOL, F32, F64, HALVES, I64, INTEGER
 from ...dialects.types import Value, axis, dtype, numel, rank, shape
+from ...ir.refusals import DECLINED
 from ...ir.sizes import bounds
-from ..rewrite.patterns import DECLINED, Patterns, Rewriter, matched, producer, users, with_operands
+from ..rewrite import Patterns, Rewriter, matched, producer, users, with_operands
 
 patterns = Patterns()
 
@@ -45,7 +47,7 @@ def integer_division(op: AtenOp, b: Rewriter) -> Value:
     """From floor_divide, the one kernel that divides integers exactly."""
     _require_integers(op)
     x, divisor = op.input, b.tensor(op.argument("other"), dtype(op.result))
-    if op.short_name.startswith("fmod"):
+    if op.family == "fmod":
         return b.sub(x, b.mul(_truncated_quotient(b, x, divisor), divisor))
     return b.binary("floor_divide", x, divisor) if op.rounding_mode == "floor" else _truncated_quotient(b, x, divisor)
 
@@ -106,7 +108,7 @@ def remainder_with_sign_of_divisor(op: AtenOp, b: Rewriter) -> Value:
 def floor_division_to_whole_numbers(op: AtenOp, b: Rewriter) -> Value:
     """The kernel's quotient can fall a last bit short of a whole number, which a cast would then truncate."""
     matched(dtype(op.result).is_float and getattr(op, "rounding_mode", "floor") == "floor")
-    matched(any(user.name != "aten.round" for user in users(op.result)))
+    matched(any(not isinstance(user, aten.Round) for user in users(op.result)))
     whole = b.unary("round", inheriting_reason(op, with_operands(b, op, op.result.type, op.operands)))
     if not b.options.exact_nonfinite:
         return whole

@@ -4,24 +4,21 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Operation
 
-from ...dialects import prim
+from ...dialects import aten, prim, traits
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BOOL, F32, HALVES, I64
 from ...dialects.types import Value, dtype, rank, shape, tensor_type, tuple_type, with_shape
-from ...ir.refusals import refuse
+from ...ir.refusals import DECLINED, refuse
 from ...ir.sizes import product
 from ...targets import runtimes
 from ..analysis import geometry
-from ..analysis.geometry import CONVOLUTIONS
 from ..canonicalize import simplify
 from ..lowering import passes as lowering
 from ..lowering.elementwise import per_channel_slope
-from ..rewrite.guards import TRAINING
-from ..rewrite.patterns import DECLINED, PatternPass, Patterns, Rewriter, matched
+from ..rewrite import TRAINING, PatternPass, Patterns, Rewriter, matched
 from . import arithmetic, older_runtimes
 from .arithmetic import inheriting_reason
 from .limits import obstacle
@@ -29,11 +26,11 @@ from .limits import obstacle
 patterns = Patterns(arithmetic.patterns, older_runtimes.patterns)
 
 
-@patterns.on(*CONVOLUTIONS)
+@patterns.on(traits.Convolution)
 def convolution_kernel(op: AtenOp, b: Rewriter) -> Value:
     g = geometry.of_convolution(op)
     lists = (g.stride, g.before, g.dilation, g.transposed, g.output_padding, g.groups)
-    matched(op.short_name != "convolution" or list(op.arguments().values())[3:] != list(lists))
+    matched(not isinstance(op, aten.Convolution) or list(op.arguments().values())[3:] != list(lists))
     x = b.with_rank(op.input, g.count + 2)
     x = b.pad(x, {dim + 2: (0, after - before) for dim, (before, after) in enumerate(zip(g.before, g.after))})
     type = with_shape(x, (shape(x)[0], *shape(op.result)[-g.count - 1 :]))
@@ -81,7 +78,7 @@ def prelu_as_where(op: AtenOp, b: Rewriter) -> Value:
 def index_as_i64(op: AtenOp, b: Rewriter) -> Value:
     """These kernels take no other index type."""
     matched(dtype(op.index) is not I64)
-    return b.aten(op.short_name, op.result.type, **{**op.arguments(), "index": b.cast(op.index, I64)})
+    return b.aten(type(op), op.result.type, **{**op.arguments(), "index": b.cast(op.index, I64)})
 
 
 @patterns.on("aten.cumsum")
@@ -95,7 +92,7 @@ def cumsum_of_one_number(op: AtenOp, b: Rewriter) -> Value:
 def item_of_half(op: AtenOp, b: Rewriter) -> Value:
     """The kernel reads neither f16 nor bf16."""
     matched(dtype(op.input) in HALVES)
-    return b.aten(op.short_name, op.result.type, b.cast(op.input, F32))
+    return b.aten(type(op), op.result.type, b.cast(op.input, F32))
 
 
 @patterns.on("aten.sign", "aten.abs")
@@ -126,6 +123,6 @@ class LegalizeKernels(PatternPass):
 
     name = "legalize-kernels"
 
-    def apply(self, ctx: Context, op: ModuleOp) -> None:
-        Patterns(simplify.patterns, lowering.patterns, patterns).apply(op, self, merge=True, explain=True)
-        refuse_what_cannot_run(op, self.runtime)
+    def rewrite(self, module: ModuleOp) -> None:
+        Patterns(simplify.patterns, lowering.patterns, patterns).apply(module, self, merge=True, explain=True)
+        refuse_what_cannot_run(module, self.runtime)

@@ -6,7 +6,7 @@ from ...dialects import xnnpack
 from ...dialects.aten import BROADCASTING_KERNELS, AtenOp
 from ...dialects.schema import SchemaOp
 from ...dialects.types import Value, rank
-from ..rewrite.patterns import Patterns, Rewriter, matched, with_operands
+from ..rewrite import Patterns, Rewriter, matched, with_operands
 from .arithmetic import inheriting_reason
 
 patterns = Patterns()

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...dialects import xnnpack
+from ...dialects import traits, xnnpack
 from ...dialects.dtypes import F32
-from ...dialects.errors import require
 from ...dialects.types import Value, shape
 from ...ir.constants.blob import Blob
 from ...ir.sizes import static
 from ..analysis import geometry
-from ..analysis.geometry import CONVOLUTIONS, Geometry
+from ..analysis.geometry import Geometry
 from ..analysis.weights import converted, stored_weight
-from ..rewrite.guards import require_f32, require_inexact
-from ..rewrite.patterns import Patterns, Rewriter
+from ..rewrite import Patterns, Rewriter, require, require_f32, require_inexact
 from .nhwc import from_nhwc, to_nhwc
 
 patterns = Patterns()
@@ -22,7 +20,7 @@ patterns = Patterns()
 _DEPTHWISE_TAPS = (3, 4, 9, 25)
 
 
-@patterns.on(*CONVOLUTIONS)
+@patterns.on(traits.Convolution)
 def convolution(op: Any, b: Rewriter) -> Value:
     g = geometry.of_convolution(op)
     require(g.count <= 2, "XNNPACK has no 3-D convolution")

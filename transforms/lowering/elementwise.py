@@ -7,43 +7,52 @@ from typing import Any
 
 import numpy as np
 
-from ...dialects import xnnpack
+from ...dialects import aten, xnnpack
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BF16, F16, F32
-from ...dialects.errors import require
-from ...dialects.types import Value, dtype, is_encoded, rank
+from ...dialects.types import Value, dtype, is_encoded, rank, shape
+from ...ir.sizes import may_be_empty_by_data
 from ..canonicalize import arithmetic
 from ..decompose.activations import CLAMPS, clamp_bounds
-from ..rewrite.guards import adds_epsilon, is_for_arm, require_f32, require_inexact, require_inexact_or_arm
-from ..rewrite.patterns import Patterns, Rewriter, matched, sole_producer, with_operands
+from ..rewrite import (
+    Patterns,
+    Rewriter,
+    adds_epsilon,
+    is_for_arm,
+    matched,
+    require,
+    require_f32,
+    require_inexact,
+    require_inexact_or_arm,
+    sole_producer,
+    with_operands,
+)
 
 patterns = Patterns()
 
-UNARY = {
-    "abs": xnnpack.Abs,
-    "neg": xnnpack.Negate,
-    "sqrt": xnnpack.Sqrt,
-    "rsqrt": xnnpack.Rsqrt,
-    "exp": xnnpack.Exp,
-    "log": xnnpack.Log,
-    "sin": xnnpack.Sin,
-    "cos": xnnpack.Cos,
-    "tanh": xnnpack.Tanh,
-    "sigmoid": xnnpack.Sigmoid,
-    "hardswish": xnnpack.Hardswish,
-    "floor": xnnpack.Floor,
-    "ceil": xnnpack.Ceil,
+_NODES = {
+    aten.Abs: xnnpack.Abs,
+    aten.Neg: xnnpack.Negate,
+    aten.Sqrt: xnnpack.Sqrt,
+    aten.Rsqrt: xnnpack.Rsqrt,
+    aten.Exp: xnnpack.Exp,
+    aten.Log: xnnpack.Log,
+    aten.Sin: xnnpack.Sin,
+    aten.Cos: xnnpack.Cos,
+    aten.Tanh: xnnpack.Tanh,
+    aten.Sigmoid: xnnpack.Sigmoid,
+    aten.Hardswish: xnnpack.Hardswish,
+    aten.Floor: xnnpack.Floor,
+    aten.Ceil: xnnpack.Ceil,
+    aten.AddTensor: xnnpack.Add,
+    aten.SubTensor: xnnpack.Subtract,
+    aten.MulTensor: xnnpack.Multiply,
+    aten.DivTensor: xnnpack.Divide,
+    aten.Maximum: xnnpack.Maximum,
+    aten.Minimum: xnnpack.Minimum,
 }
-BINARY = {
-    "add.Tensor": xnnpack.Add,
-    "sub.Tensor": xnnpack.Subtract,
-    "mul.Tensor": xnnpack.Multiply,
-    "div.Tensor": xnnpack.Divide,
-    "maximum": xnnpack.Maximum,
-    "minimum": xnnpack.Minimum,
-}
-DIFFER_ON_NONFINITE = ("exp", "log", "sin", "cos")
-DIFFER_ON_X86 = ("sqrt", "rsqrt", "maximum", "minimum")
+_DIFFER_ON_NONFINITE = (xnnpack.Exp, xnnpack.Log, xnnpack.Sin, xnnpack.Cos)
+_DIFFER_ON_X86 = (xnnpack.Sqrt, xnnpack.Rsqrt, xnnpack.Maximum, xnnpack.Minimum)
 _ROUNDS_TO_EVEN = 1.5 * 2.0**23
 
 patterns.on("add.Scalar", "sub.Scalar", "mul.Scalar", "div.Scalar")(arithmetic.scalar_as_tensor)
@@ -58,18 +67,18 @@ def exact_exp_on_arm(op: AtenOp, b: Rewriter) -> Value:
     return b.square(b.node(xnnpack.Exp, b.mul(op.input, 0.5)))
 
 
-@patterns.on(*UNARY, *BINARY)
+@patterns.on(*_NODES)
 def elementwise(op: AtenOp, b: Rewriter) -> Value:
-    name = op.short_name
+    node = _NODES[type(op)]
     for operand in op.operands:
         require_f32(operand)
-    if name in DIFFER_ON_NONFINITE or (name == "rsqrt" and not adds_epsilon(op.input)):  # infinite on subnormals
+    if node in _DIFFER_ON_NONFINITE or (node is xnnpack.Rsqrt and not adds_epsilon(op.input)):  # infinite on subnormals
         require_inexact(b)
-    if name in DIFFER_ON_X86:
+    if node in _DIFFER_ON_X86:
         require_inexact_or_arm(b)
-    if name == "mul.Tensor" and op.input is op.other:
+    if node is xnnpack.Multiply and op.input is op.other:
         return b.node(xnnpack.Square, op.input)
-    return b.node(UNARY.get(name) or BINARY[name], *op.operands)
+    return b.node(node, *op.operands)
 
 
 @patterns.on("aten.gelu")
@@ -126,6 +135,7 @@ def convert(op: AtenOp, b: Rewriter) -> Value:
 def softmax(op: AtenOp, b: Rewriter) -> Value:
     require_f32(op.input)
     require(op.dim in (-1, rank(op.input) - 1), "XNNPACK's softmax runs over the last axis")
+    require(not any(map(may_be_empty_by_data, shape(op.input)[-1:])), "XNNPACK's softmax fails on an empty axis")
     return b.node(xnnpack.Softmax, op.input)
 
 

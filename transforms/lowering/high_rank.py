@@ -5,16 +5,13 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Hashable
 
-from ...dialects import aten
+from ...dialects import aten, traits
 from ...dialects.aten import AtenOp
-from ...dialects.errors import require
 from ...dialects.types import Value, axis, is_tensor, rank, shape, with_shape
 from ...dialects.xnnpack import MAX_RANK
 from ...ir.sizes import product
-from ..canonicalize.movement import order, window
-from ..decompose.rearranging import padding_by_axis
-from ..rewrite.guards import require_f32
-from ..rewrite.patterns import Patterns, Rewriter, matched, with_operands
+from ..analysis.axes import order, padding_by_axis, window
+from ..rewrite import Patterns, Rewriter, matched, require, require_f32, with_operands
 
 patterns = Patterns()
 
@@ -42,7 +39,7 @@ def _around(b: Rewriter, x: Value, dim: int) -> Value:
     return b.reshape(x, (product(dims[:dim]), dims[dim], product(dims[dim + 1 :])))
 
 
-@patterns.on(*aten.tagged("pointwise"), "aten.expand")
+@patterns.on(traits.Elementwise, "aten.expand")
 def pointwise(op: AtenOp, b: Rewriter) -> Value:
     _require_too_many_axes(op)
     count = rank(op.result)
@@ -50,12 +47,9 @@ def pointwise(op: AtenOp, b: Rewriter) -> Value:
     runs = _runs(op.result, lambda dim: tuple(dims[dim] == 1 for dims in padded))
     dims = [product(shape(op.result)[dim] for dim in run) for run in runs]
     operands = [_merged(b, each, runs, count) if is_tensor(each) else each for each in op.operands]
-    small = (
-        b.expand(operands[0], dims)
-        if op.short_name == "expand"
-        else with_operands(b, op, with_shape(op.result, dims), operands)
-    )
-    return b.reshape(small, shape(op.result))
+    if isinstance(op, aten.Expand):
+        return b.reshape(b.expand(operands[0], dims), shape(op.result))
+    return b.reshape(with_operands(b, op, with_shape(op.result, dims), operands), shape(op.result))
 
 
 @patterns.on("aten.permute")
@@ -104,7 +98,7 @@ def pad(op: AtenOp, b: Rewriter) -> Value:
 def on_last_axis(op: AtenOp, b: Rewriter) -> Value:
     _require_too_many_axes(op)
     rows = b.merge_axes(op.input, 0, -2)
-    if op.short_name == "linear":
+    if isinstance(op, aten.Linear):
         return b.reshape(b.linear(rows, op.weight, op.bias), shape(op.result))
     matched(axis(op.dim, rank(op.input)) == rank(op.input) - 1)
     return b.reshape(b.softmax(rows), shape(op.result))

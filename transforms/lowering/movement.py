@@ -10,15 +10,12 @@ import numpy as np
 from ...dialects import xnnpack
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import F32, HALVES
-from ...dialects.errors import require
 from ...dialects.prim.constant import blob_of
 from ...dialects.shapes import replaced
 from ...dialects.types import Value, axis, dtype, is_encoded, rank, shape
 from ...ir.sizes import Shape, Sym, is_static, may_be_empty_by_data, product, static
-from ..canonicalize.movement import order, window
-from ..decompose.rearranging import padding_by_axis
-from ..rewrite.guards import require_f32
-from ..rewrite.patterns import Patterns, Rewriter, matched, producer
+from ..analysis.axes import order, padding_by_axis, window
+from ..rewrite import Patterns, Rewriter, matched, producer, require, require_f32
 
 patterns = Patterns()
 
@@ -111,10 +108,16 @@ def pad(op: AtenOp, b: Rewriter) -> Value:
 
 
 @patterns.on("aten.matmul")
-def pad_depth_that_may_be_empty(op: AtenOp, b: Rewriter) -> Value:
-    """XNNPACK's product fails at a depth of 0, which a selection by mask can have. One more zero changes no sum."""
-    matched(min(map(rank, op.operands)) >= 2 and may_be_empty_by_data(shape(op.input)[-1]))
-    return b.matmul(b.pad(op.input, {-1: (0, 1)}), b.pad(op.other, {-2: (0, 1)}))
+def pad_matrices_that_may_be_empty(op: AtenOp, b: Rewriter) -> Value:
+    """XNNPACK's product fails on a size of 0, which a selection by mask can have. One more zero changes no sum."""
+    left, right = op.operands
+    matched(min(rank(left), rank(right)) >= 2)
+    if may_be_empty_by_data(shape(left)[-1]):
+        return b.matmul(b.pad(left, {-1: (0, 1)}), b.pad(right, {-2: (0, 1)}))
+    if may_be_empty_by_data(rows := shape(left)[-2]):
+        return b.narrow(b.matmul(b.pad(left, {-2: (1, 0)}), right), -2, 1, rows)
+    matched(may_be_empty_by_data(columns := shape(right)[-1]))
+    return b.narrow(b.matmul(left, b.pad(right, {-1: (1, 0)})), -1, 1, columns)
 
 
 @patterns.on("aten.expand")

@@ -2,7 +2,7 @@
 
 from ...dialects.shapes import replaced
 from ...dialects.types import Value, rank, shape
-from ..rewrite.patterns import Rewriter
+from ..rewrite import Rewriter
 
 
 def to_nhwc(b: Rewriter, x: Value, spatial_axes: int = 2) -> Value:

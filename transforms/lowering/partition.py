@@ -19,6 +19,7 @@ from ...dialects.xnnpack.subgraph import MAX_EXTERNALS, large_unpacked_constants
 from ...ir.builder import Builder
 from ...ir.liveness import erase_dead
 from ...ir.sizes import is_static
+from ...ir.stages import LOWERED
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Partition(ModulePass):
     name = "partition"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        LOWERED.advise(op, self.name)
         for block in list(op.walk_blocks()):
             if not isinstance(block.parent_op(), ModuleOp | Subgraph):
                 _free_views_at_boundaries(block)

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from ...ir.stages import DECOMPOSED
 from ..canonicalize import fold_constants
-from ..rewrite.patterns import PatternPass, Patterns
+from ..rewrite import PatternPass, Patterns
 from . import convolution, elementwise, high_rank, movement, pooling, products, reductions
 
 images = Patterns(convolution.patterns, pooling.patterns)
@@ -23,6 +24,7 @@ class ConvertAtenToXnnpack(PatternPass):
     """Lowers every op that XNNPACK can run, and marks each of the others with the reason."""
 
     name = "convert-aten-to-xnnpack"
+    needs = DECOMPOSED
     patterns = Patterns(fold_constants.patterns, patterns)
     merge = True
     explain = True

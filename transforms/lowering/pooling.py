@@ -6,13 +6,11 @@ import math
 
 from ...dialects import xnnpack
 from ...dialects.aten import AtenOp
-from ...dialects.errors import require
 from ...dialects.types import Value, rank, shape
 from ...ir.sizes import static
 from ..analysis import geometry
 from ..analysis.geometry import Geometry
-from ..rewrite.guards import require_f32, require_inexact, require_inexact_or_arm
-from ..rewrite.patterns import Patterns, Rewriter, matched
+from ..rewrite import Patterns, Rewriter, matched, require, require_f32, require_inexact, require_inexact_or_arm
 from .nhwc import from_nhwc, to_nhwc
 
 patterns = Patterns()

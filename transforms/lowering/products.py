@@ -5,8 +5,7 @@ from ...dialects.aten import AtenOp
 from ...dialects.dtypes import F32
 from ...dialects.types import Value, rank
 from ..analysis.weights import converted, stored_weight
-from ..rewrite.guards import require_f32
-from ..rewrite.patterns import Patterns, Rewriter, producer
+from ..rewrite import Patterns, Rewriter, producer, require_f32
 
 patterns = Patterns()
 

@@ -8,16 +8,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...dialects import xnnpack
+from ...dialects import aten, xnnpack
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import F32
 from ...dialects.shapes import reduced
 from ...dialects.types import Value, rank, shape
 from ...ir.constants.blob import Blob
 from ...ir.sizes import Dim, Sym, product
-from ..decompose.reductions import reduced_axes
-from ..rewrite.guards import require_f32, require_inexact_or_arm
-from ..rewrite.patterns import Patterns, Rewriter, matched, users
+from ..analysis.axes import reduced_axes
+from ..rewrite import Patterns, Rewriter, matched, per_sweep, require_f32, require_inexact_or_arm, users
 
 patterns = Patterns()
 
@@ -101,6 +100,11 @@ def _maximum(b: Rewriter, x: Value, run: range) -> Value:
     return _kept(b, b.node(xnnpack.MaxPool2d, image, (1, count)), x, run)
 
 
+@per_sweep
+def _shares(b: Rewriter, count: int) -> Blob:
+    return Blob.of(np.arange(count) % _SHARES == np.arange(_SHARES)[:, None], F32)
+
+
 @patterns.on("aten.mean.dim")
 def mean_that_centres_rows(op: AtenOp, b: Rewriter) -> Value:
     """A large mean must be right to its last digits before it is subtracted, which one long sum is not.
@@ -110,13 +114,11 @@ def mean_that_centres_rows(op: AtenOp, b: Rewriter) -> Value:
     """
     x, last = op.input, rank(op.input) - 1
     matched(reduced_axes(op) == (last,) and op.keepdim and not b.options.exact_nonfinite)
-    matched(all(user.name == "aten.sub.Tensor" and user.input is x for user in users(op.result)))
+    matched(all(isinstance(user, aten.SubTensor) and user.input is x for user in users(op.result)))
     require_f32(x)
     count = operator.index(shape(x)[last])
     matched(2 * _SHARES < count <= _LONGEST_PRODUCT)
-    if (mean_that_centres_rows, count) not in b.memo:
-        b.memo[mean_that_centres_rows, count] = Blob.of(np.arange(count) % _SHARES == np.arange(_SHARES)[:, None], F32)
-    sums = b.node(xnnpack.FullyConnected, x, b.constant(b.memo[mean_that_centres_rows, count]))
+    sums = b.node(xnnpack.FullyConnected, x, b.constant(_shares(b, count)))
     return b.div(_sum_by_product(b, sums, range(last, last + 1)), float(count))
 
 

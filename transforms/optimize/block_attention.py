@@ -3,16 +3,28 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from ...dialects import aten
 from ...dialects.aten import AtenOp
-from ...dialects.errors import require
 from ...dialects.prim.constant import blob_of
 from ...dialects.types import Value, axis, nbytes, rank, shape
-from ..canonicalize.movement import Window
-from ..rewrite.guards import require_f32
-from ..rewrite.patterns import PatternPass, Patterns, Rewriter, matched, producer, sole_producer, with_operands
+from ...ir.stages import DECOMPOSED
+from ..analysis.axes import Window
+from ..rewrite import (
+    PatternPass,
+    Patterns,
+    Rewriter,
+    matched,
+    per_sweep,
+    producer,
+    require,
+    require_f32,
+    sole_producer,
+    with_operands,
+)
 from . import hoist_slices
 from .hoist_slices import narrowed
 
@@ -30,7 +42,7 @@ def _chain(op: AtenOp) -> list[AtenOp]:
     softmax = matched(sole_producer(op.input, "aten._softmax"))
     matched(axis(softmax.dim, rank(op.input)) == rank(op.input) - 1 and rank(op.other) >= 2)
     chain = [op, softmax]
-    while len(chain) == 2 or chain[-1].name != "aten.matmul":
+    while len(chain) == 2 or not isinstance(chain[-1], aten.Matmul):
         scores = [each for each in chain[-1].operands if shape(each) == shape(op.input)]
         earlier = [found for each in scores if (found := sole_producer(each, "aten.matmul", *_ON_SCORES))]
         chain.append(matched(earlier)[0])
@@ -58,7 +70,7 @@ def _cut(b: Rewriter, chain: list[AtenOp], cut: Window) -> list[AtenOp]:
 def _visible_keys(chain: list[AtenOp], rows: slice) -> int:
     """How many of the first keys some queries can see, going by a constant mask. A causal one hides about half."""
     keys = int(shape(chain[0].input)[-1])
-    masks = [blob_of(op.other) for op in chain[2:3] if op.name == "aten.add.Tensor"]
+    masks = [blob_of(op.other) for op in chain[2:3] if isinstance(op, aten.AddTensor)]
     if not masks or masks[0] is None or masks[0].shape[-2:] != shape(chain[0].input)[-2:]:
         return keys
     seen = (masks[0].array()[..., rows, :] != -np.inf).reshape(-1, keys).any(0)
@@ -70,34 +82,59 @@ def _pieces(size: int, count: int) -> list[tuple[int, int]]:
     return [(start, min(step, size - start)) for start in range(0, size, step)]
 
 
+class Blocking(NamedTuple):
+    """How the scores are cut."""
+
+    head_axis: int
+    heads: list[tuple[int, int]]
+    queries: list[tuple[int, int]]
+    """The start and the length of each piece. A single piece is the whole axis."""
+    causal: bool
+    """Whether a constant mask hides the last keys from the first queries."""
+
+
+def _blocking(b: Rewriter, chain: list[AtenOp]) -> Blocking:
+    scores = chain[0].input
+    *batch, queries, keys = shape(scores)
+    wanted = min(-(-nbytes(scores) // _BLOCK_BYTES), _MOST_BLOCKS)
+    heads, head_axis = max(((size, dim) for dim, size in enumerate(batch) if isinstance(size, int)), default=(1, 0))
+    if not (isinstance(queries, int) and isinstance(keys, int)):
+        return Blocking(head_axis, _pieces(heads, min(heads, wanted)), [(0, 1)], causal=False)
+    causal = not b.options.exact_nonfinite and _visible_keys(chain, slice(queries // 2)) < keys
+    by_queries = max(1, min(4 if causal else wanted // heads, queries // _FEWEST_QUERIES))
+    by_heads = min(heads, -(-wanted // by_queries))
+    return Blocking(head_axis, _pieces(heads, by_heads), _pieces(queries, by_queries), causal)
+
+
+@per_sweep
+def _blocks(b: Rewriter) -> set[AtenOp]:
+    """The products that this sweep has made, which are not cut again."""
+    return set()
+
+
 @patterns.on("aten.matmul")
 def attention_in_blocks(op: AtenOp, b: Rewriter) -> Value:
     """softmax(q @ k) @ v by heads and by queries, leaving out the keys that a constant mask hides from a block."""
-    matched(producer(op.input, "aten._softmax") and (attention_in_blocks, op) not in b.memo)
+    matched(producer(op.input, "aten._softmax") and op not in _blocks(b))
     require_f32(op.input)
-    chain, (*batch, queries, keys) = _chain(op), shape(op.input)
-    matched(rank(op.result) == rank(op.input) and shape(op.result)[:-2] == tuple(batch))
+    chain, query_axis = _chain(op), rank(op.input) - 2
+    matched(rank(op.result) == rank(op.input) and shape(op.result)[:-2] == shape(op.input)[:-2])
     require(nbytes(op.input) > _LONG_BYTES, "the scores fit in cache")
-    wanted = min(-(-nbytes(op.input) // _BLOCK_BYTES), _MOST_BLOCKS)
-    count, heads = max(((n, i) for i, n in enumerate(batch) if isinstance(n, int)), default=(1, 0))
-    fixed = isinstance(queries, int) and isinstance(keys, int)
-    causal = fixed and not b.options.exact_nonfinite and _visible_keys(chain, slice(int(queries) // 2)) < keys
-    by_queries = max(1, min(4 if causal else wanted // count, int(queries) // _FEWEST_QUERIES)) if fixed else 1
-    by_heads = min(count, -(-wanted // by_queries))
-    require(by_heads * by_queries > 1, "it has no axis of fixed size to cut")
+    plan = _blocking(b, chain)
+    require(plan.heads[1:] or plan.queries[1:], "it has no axis of fixed size to cut")
 
     def block(part: list[AtenOp], start: int, length: int) -> Value:
-        part = _cut(b, part, Window(len(batch), start, length, 1)) if by_queries > 1 else part
-        if causal:
-            part = _cut(b, part, Window(len(batch) + 1, 0, _visible_keys(chain, slice(start, start + length)), 1))
-        b.memo[attention_in_blocks, part[0]] = True
+        part = _cut(b, part, Window(query_axis, start, length, 1)) if plan.queries[1:] else part
+        if plan.causal:
+            part = _cut(b, part, Window(query_axis + 1, 0, _visible_keys(chain, slice(start, start + length)), 1))
+        _blocks(b).add(part[0])
         return part[0].result
 
     results = []
-    for first, size in _pieces(count, by_heads):
-        part = _cut(b, chain, Window(heads, first, size, 1)) if by_heads > 1 else chain
-        results.append(b.cat([block(part, *rows) for rows in _pieces(int(queries) if fixed else 1, by_queries)], -2))
-    return b.cat(results, heads)
+    for start, length in plan.heads:
+        part = _cut(b, chain, Window(plan.head_axis, start, length, 1)) if plan.heads[1:] else chain
+        results.append(b.cat([block(part, *rows) for rows in plan.queries], -2))
+    return b.cat(results, plan.head_axis)
 
 
 @dataclass(frozen=True)
@@ -105,4 +142,5 @@ class BlockAttention(PatternPass):
     """Cuts attention whose scores would not fit in cache into blocks of heads and queries."""
 
     name = "block-attention"
+    needs = DECOMPOSED
     patterns = Patterns(hoist_slices.patterns, patterns)  # which gives each head its own share of the weights

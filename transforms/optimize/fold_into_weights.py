@@ -6,18 +6,31 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...dialects import aten
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import F32
-from ...dialects.errors import require
 from ...dialects.prim.constant import blob_of
 from ...dialects.types import Value, dtype, rank, shape
 from ...ir.constants.blob import Array, Blob
+from ...ir.sizes import Shape
+from ...ir.stages import DECOMPOSED
+from ..analysis.axes import order
 from ..analysis.layers import LAYERS, Layer
 from ..canonicalize import simplify
-from ..canonicalize.movement import order
-from ..rewrite.patterns import PatternPass, Patterns, Rewriter, matched, producer, sole_producer, users, with_operands
+from ..rewrite import (
+    PatternPass,
+    Patterns,
+    Rewriter,
+    matched,
+    per_sweep,
+    producer,
+    require,
+    sole_producer,
+    users,
+    with_operands,
+)
 
-patterns = Patterns()
+into_layer_before, into_layers_after = Patterns(), Patterns()
 
 _SMALL_WEIGHT = 64 << 10
 _MOVES = ("aten.view", "aten.permute")
@@ -27,7 +40,7 @@ def _with_constant(op: AtenOp | None) -> tuple[Value, Blob]:
     """The run-time operand and the constant one of an arithmetic op that does not change the shape."""
     op = matched(op)
     assert op is not None
-    x, other = (op.other, op.input) if blob_of(op.input) and op.short_name[:3] in ("add", "mul") else op.operands[:2]
+    x, other = (op.other, op.input) if blob_of(op.input) and op.commutes else op.operands[:2]
     matched(shape(x) == shape(op.result) and dtype(x) is F32 and getattr(op, "alpha", 1) == 1)
     return x, matched(blob_of(other))
 
@@ -41,41 +54,43 @@ def _per_channel(constant: Blob, channel_axis: int, count: int) -> Array:
     return values
 
 
+@per_sweep
+def _table_shapes(b: Rewriter) -> set[Shape]:
+    return {shape(op.weight) for op in b.root.walk() if isinstance(op, aten.Embedding)}
+
+
 def _require_unshared(b: Rewriter, layer: Layer) -> None:
     """Folding gives the layer a weight of its own. Equal ones are stored once, as in a network applied twice."""
     if layer.weight.nbytes <= _SMALL_WEIGHT and b.options.optimize == "speed":
         return
-    if Layer not in b.memo:
-        tables = (op for op in b.root.walk() if op.name == "aten.embedding")
-        b.memo[Layer] = {shape(op.operands[0]) for op in tables}
     repeated_convolution = layer.channel_axis != -1 and b.options.optimize == "speed"
-    shared = layer.weight.shape in b.memo[Layer] or not (layer.op.weight.has_one_use() or repeated_convolution)
+    shared = layer.weight.shape in _table_shapes(b) or not (layer.op.weight.has_one_use() or repeated_convolution)
     require(not shared, "the weight is shared, and would be stored twice")
 
 
-@patterns.on("aten.mul.Tensor", "aten.div.Tensor")
+@into_layer_before.on("aten.mul.Tensor", "aten.div.Tensor")
 def scale_into_layer_before(op: AtenOp, b: Rewriter) -> Value:
     x, constant = _with_constant(op)
     layer = Layer.of(sole_producer(x, *LAYERS))
     _require_unshared(b, layer)
     factors = _per_channel(constant, layer.channel_axis, layer.outputs)
-    if op.short_name == "div.Tensor":
+    if isinstance(op, aten.DivTensor):
         require((np.abs(factors) > 1e-30).all(), "the divisor is too close to zero")
         factors = 1 / factors
     bias = layer.bias and Blob.derive(layer.bias.shape, F32, lambda a: a * factors, layer.bias)
     return layer.rebuilt(b, layer.op.input, layer.scaled(factors, of_outputs=True), bias)
 
 
-@patterns.on("aten.add.Tensor", "aten.sub.Tensor")
+@into_layer_before.on("aten.add.Tensor", "aten.sub.Tensor")
 def shift_into_layer_before(op: AtenOp, b: Rewriter) -> Value:
     x, constant = _with_constant(op)
     layer = Layer.of(sole_producer(x, *LAYERS))
-    shifts = _per_channel(constant, layer.channel_axis, layer.outputs) * (1 if op.short_name == "add.Tensor" else -1)
+    shifts = _per_channel(constant, layer.channel_axis, layer.outputs) * (1 if isinstance(op, aten.AddTensor) else -1)
     bias = Blob.derive(shifts.shape, F32, lambda *old: sum(old, shifts), *filter(None, [layer.bias]))
     return layer.rebuilt(b, layer.op.input, layer.weight, bias)
 
 
-@patterns.on("aten.mul.Tensor", "aten.div.Tensor", "aten.add.Tensor")
+@into_layer_before.on("aten.mul.Tensor", "aten.div.Tensor", "aten.add.Tensor")
 def constant_ahead_of_move(op: AtenOp, b: Rewriter) -> Value:
     """Moves a scale or shift up towards a layer, as with attention's scale or ConvNeXt's."""
     x, constant = _with_constant(op)
@@ -86,23 +101,23 @@ def constant_ahead_of_move(op: AtenOp, b: Rewriter) -> Value:
     aligned = constant.reshape((1,) * (rank(x) - len(constant.shape)) + constant.shape)
     if constant.size == 1:
         moved = constant.reshape(())
-    elif move.short_name == "permute":
+    elif isinstance(move, aten.Permute):
         moved = aligned.permute(np.argsort(order(move)).tolist())
     else:
         matched(constant.size == aligned.shape[-1] == shape(move.input)[-1])
         moved = constant.reshape([constant.size])
     return with_operands(
-        b, move, op.result.type, [b.binary(op.short_name, move.input, b.constant(moved)), *move.operands[1:]]
+        b, move, op.result.type, [b.binary(type(op), move.input, b.constant(moved)), *move.operands[1:]]
     )
 
 
-@patterns.on("aten.mul.Tensor", "aten.div.Tensor")
+@into_layer_before.on("aten.mul.Tensor", "aten.div.Tensor")
 def scale_of_scores_onto_queries(op: AtenOp, b: Rewriter) -> Value:
     """(q @ k) · s, where the product is larger than q."""
     x, constant = _with_constant(op)
     product = matched(sole_producer(x, "aten.matmul"))
     matched(constant.size == 1 and 1e-6 < abs(constant.array().item()) < 1e6)
-    return b.matmul(b.binary(op.short_name, product.input, b.constant(constant.reshape(()))), product.other)
+    return b.matmul(b.binary(type(op), product.input, b.constant(constant.reshape(()))), product.other)
 
 
 def _layers_after(b: Rewriter, x: Value) -> list[tuple[Layer, list[AtenOp]]]:
@@ -111,7 +126,7 @@ def _layers_after(b: Rewriter, x: Value) -> list[tuple[Layer, list[AtenOp]]]:
     for user in users(x):
         moves, source = [], x
         while user.name in _MOVES and shape(user.result)[-1:] == shape(x)[-1:] and len(users(user.result)) == 1:
-            matched(user.name == "aten.view" or order(user)[-1] == rank(user.result) - 1)
+            matched(isinstance(user, aten.View) or order(user)[-1] == rank(user.result) - 1)
             moves.append(user)
             source, user = user.result, users(user.result)[0]
         layer = Layer.of(user)
@@ -137,7 +152,7 @@ def _is_normalised(x: Value) -> bool:
     return bool(product and producer(product.other, "aten.rsqrt"))
 
 
-@patterns.on("aten.add.Tensor")
+@into_layers_after.on("aten.add.Tensor")
 def shift_into_layers_after(op: AtenOp, b: Rewriter) -> None:
     """A norm's shift. Its scale then reaches the layers too."""
     x, constant = _with_constant(op)
@@ -154,7 +169,7 @@ def shift_into_layers_after(op: AtenOp, b: Rewriter) -> None:
         _bypass(b, source, layer, moves, weight, added)
 
 
-@patterns.on("aten.mul.Tensor")
+@into_layers_after.on("aten.mul.Tensor")
 def scale_into_layers_after(op: AtenOp, b: Rewriter) -> None:
     x, constant = _with_constant(op)
     for layer, moves in _layers_after(b, op.result):
@@ -167,5 +182,6 @@ class FoldIntoWeights(PatternPass):
     """Folds batch norms, and other scales and shifts by constants, into neighbouring linear layers and convolutions."""
 
     name = "fold-into-weights"
-    patterns = Patterns(simplify.patterns, patterns)
+    needs = DECOMPOSED
+    patterns = Patterns(simplify.patterns, into_layer_before, into_layers_after)
     merge = True

@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from ...dialects import xnnpack
+from ...dialects import aten, xnnpack
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import F32
-from ...dialects.errors import require
 from ...dialects.prim.constant import known
 from ...dialects.types import Value, axis, dtype, is_encoded, rank, shape
 from ...ir.constants.blob import Blob
 from ...ir.sizes import product, static
+from ...ir.stages import DECOMPOSED
+from ..analysis.axes import order, window
 from ..analysis.layers import Layer
 from ..canonicalize import simplify
-from ..canonicalize.movement import order, window
-from ..rewrite.patterns import PatternPass, Patterns, Rewriter, matched, producer, sole_producer, users
+from ..rewrite import PatternPass, Patterns, Rewriter, matched, per_sweep, producer, require, sole_producer, users
 
 patterns = Patterns()
 
@@ -51,27 +51,24 @@ def _shuffle(x: Value) -> tuple[Value, int] | None:
     return (split.input, int(shape(split.result)[3])) if shape(split.result)[:3] == shape(x)[:3] else None
 
 
-def _on_channels(op: Any) -> bool:
-    return op.name in ("aten.cat", "aten.slice.Tensor") and axis(op.dim, rank(op.result)) == 3 == rank(op.result) - 1
+def _on_channels(op: AtenOp) -> bool:
+    return isinstance(op, aten.Cat | aten.SliceTensor) and axis(op.dim, rank(op.result)) == 3 == rank(op.result) - 1
 
 
+@per_sweep
 def _channels(b: Rewriter, x: Value) -> tuple[list[Channel], bool]:
     """Where each channel comes from, and whether a shuffle lies on the way. Only shuffles that can go are followed."""
-    if (_channels, x) in b.memo:
-        return b.memo[_channels, x]
-    op: Any = x.owner
+    op = x.owner
     if (shuffle := _shuffle(x)) and _only_feeds_convolutions(b, x):
         source = _channels(b, shuffle[0])[0]
-        found = [source[i] for i in np.arange(len(source)).reshape(shuffle[1], -1).T.flat], True
-    elif isinstance(op, AtenOp) and _on_channels(op):
-        parts = [_channels(b, each) for each in (op.tensors if op.short_name == "cat" else [op.input])]
-        joined = [channel for channels, _ in parts for channel in channels]
-        _, start, length, step = static(window(op)) if op.short_name != "cat" else (0, 0, len(joined), 1)
-        found = joined[start::step][:length], any(shuffled for _, shuffled in parts)
-    else:
-        found = [(x, index) for index in range(shape(x)[3])], False
-    b.memo[_channels, x] = found
-    return found
+        return [source[i] for i in np.arange(len(source)).reshape(shuffle[1], -1).T.flat], True
+    if not (isinstance(op, AtenOp) and _on_channels(op)):
+        return [(x, index) for index in range(shape(x)[3])], False
+    if isinstance(op, aten.Cat):
+        parts = [_channels(b, each) for each in op.tensors]
+        return [channel for channels, _ in parts for channel in channels], any(shuffled for _, shuffled in parts)
+    (channels, shuffled), (_, start, length, step) = _channels(b, op.input), static(window(op))
+    return channels[start::step][:length], shuffled
 
 
 def _is_dense(op: Any) -> bool:
@@ -85,6 +82,7 @@ def _is_per_channel(op: Any) -> bool:
     return plain and len(users(op.result)) == 1 and _is_dense(users(op.result)[0])
 
 
+@per_sweep
 def _only_feeds_convolutions(b: Rewriter, x: Value) -> bool:
     """If anything else needs the true order, the shuffle stays, and gathering channels anew would only add copies."""
 
@@ -97,10 +95,7 @@ def _only_feeds_convolutions(b: Rewriter, x: Value) -> bool:
             user = users(user.result)[0] if isinstance(user, AtenOp) and len(users(user.result)) == 1 else None
         return isinstance(user, AtenOp) and bool(_shuffle(user.result)) and _only_feeds_convolutions(b, user.result)
 
-    key = _only_feeds_convolutions, x
-    if key not in b.memo:
-        b.memo[key] = all(map(follows, users(x)))
-    return b.memo[key]
+    return all(map(follows, users(x)))
 
 
 @patterns.on(xnnpack.Conv2d)
@@ -144,5 +139,6 @@ class FoldPermutations(PatternPass):
     """Folds channel shuffles and the transposes before a flatten into weights, and pools before joining channels."""
 
     name = "fold-permutations"
+    needs = DECOMPOSED
     patterns = Patterns(simplify.patterns, patterns)
     merge = True

@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+from ...dialects import aten
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import F32
 from ...dialects.prim.constant import number_of
 from ...dialects.types import Value, dtype, rank
+from ...ir.stages import DECOMPOSED
 from ..decompose.activations import gelu_by_sigmoid
-from ..rewrite.patterns import PatternPass, Patterns, Rewriter, matched, producer
+from ..rewrite import PatternPass, Patterns, Rewriter, matched, producer
 
 patterns = Patterns()
 
@@ -26,10 +28,10 @@ def _expanded(x: Value, depth: int = _DEEPEST, stop: Value | None = None) -> Pol
     if op is None or getattr(op, "alpha", 1) != 1:
         return {(x,): 1.0}
     left, right = (_expanded(each, depth - 1, stop) for each in op.operands)
-    if op.short_name == "div.Tensor":
+    if isinstance(op, aten.DivTensor):
         return {k: c / right[()] for k, c in left.items()} if list(right) == [()] and right[()] else {(x,): 1.0}
     terms = [*left.items(), *right.items()]
-    if op.short_name == "mul.Tensor":
+    if isinstance(op, aten.MulTensor):
         terms = [(tuple(sorted(m + n, key=id)), c * d) for m, c in left.items() for n, d in right.items()]
     total: Polynomial = {}
     for key, coefficient in terms:
@@ -62,9 +64,9 @@ def recognise_gelu(op: AtenOp, b: Rewriter) -> Value:
             ):
                 continue
             inner, k = _expanded(curve.input, stop=x), math.sqrt(2 / math.pi)
-            if curve.short_name == "erf" and _equals(inner, {(x,): math.sqrt(0.5)}):
+            if isinstance(curve, aten.Erf) and _equals(inner, {(x,): math.sqrt(0.5)}):
                 return b.unary("gelu", x)
-            if curve.short_name == "tanh" and _equals(inner, {(x,): k, (x, x, x): 0.044715 * k}):
+            if isinstance(curve, aten.Tanh) and _equals(inner, {(x,): k, (x, x, x): 0.044715 * k}):
                 has_node = b.options.offers("approx_gelu")
                 return b.aten("gelu", x.type, x, approximate="tanh") if has_node else gelu_by_sigmoid(b, x)
     return matched(None)
@@ -73,7 +75,7 @@ def recognise_gelu(op: AtenOp, b: Rewriter) -> Value:
 @patterns.on("aten.mul.Tensor", "aten.div.Tensor")
 def recognise_hardswish(op: AtenOp, b: Rewriter) -> Value:
     """x · clamp(x + 3, 0, 6) / 6, which is what run_decompositions makes of hardswish, or x · hardsigmoid(x)."""
-    inner = producer(op.input, "aten.mul.Tensor") if op.short_name == "div.Tensor" else op
+    inner = producer(op.input, "aten.mul.Tensor") if isinstance(op, aten.DivTensor) else op
     upper = matched(dtype(op.result) is F32 and inner and _nearby(inner.result, ("aten.clamp",), 2))
     lower = producer(upper.input, "aten.clamp") if upper.min is None else upper
     matched(lower and lower.min == 0 and upper.max in (1, 6) and (lower is upper or lower.max is None))
@@ -89,4 +91,5 @@ class FuseActivations(PatternPass):
     """Finds GELU and hardswish where a model writes out their formulas."""
 
     name = "fuse-activations"
+    needs = DECOMPOSED
     patterns = patterns

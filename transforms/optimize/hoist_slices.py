@@ -7,28 +7,27 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...dialects import aten
+from ...dialects import aten, traits
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import F32
-from ...dialects.errors import require
 from ...dialects.shapes import replaced
 from ...dialects.types import Value, axis, is_tensor, nbytes, rank, shape, with_shape
 from ...ir.constants.blob import Blob
 from ...ir.sizes import product, static
+from ...ir.stages import DECOMPOSED
+from ..analysis.axes import Window, order, reduced_axes, segments, window
 from ..analysis.layers import LAYERS, Layer
 from ..canonicalize import simplify
-from ..canonicalize.movement import Window, order, window
-from ..decompose.reductions import REDUCTIONS, reduced_axes
-from ..rewrite.patterns import PatternPass, Patterns, Rewriter, matched, sole_producer, users, with_operands
-from .sink_transposes import segments
+from ..decompose.reductions import REDUCTIONS
+from ..rewrite import PatternPass, Patterns, Rewriter, matched, require, sole_producer, users, with_operands
 
 patterns = Patterns()
 
 _NARROWEST_PIECE = 32
 """A product works on 16 output channels at a time, so narrower layers waste too much."""
-_POINTWISE = tuple(name for name in aten.tagged("pointwise") if name not in ("aten.copy", "aten.dropout"))
+_POINTWISE = tuple(name for name in aten.having(traits.Elementwise) if name not in ("aten.copy", "aten.dropout"))
 _MOVES = ("aten.view", "aten.permute")
-_ACTIVATIONS = ("aten.clamp", "aten.gelu", "aten.sigmoid", "aten.hardswish", "aten.tanh")
+_ACTIVATIONS = aten.having(traits.Activation)
 
 Hoist = Callable[[AtenOp, Window, Rewriter], Value]
 """Gives a slice of an op's result by running the op on slices."""
@@ -82,7 +81,7 @@ def _through_matmul(op: AtenOp, cut: Window, b: Rewriter) -> Value:
 def _through_layer(op: AtenOp, cut: Window, b: Rewriter) -> Value:
     layer = Layer.of(op)
     if cut.dim - rank(op.result) != layer.channel_axis:
-        matched(op.short_name == "linear")
+        matched(isinstance(op, aten.Linear))
         return _on_narrowed(op, cut, b, 1)
     matched(layer.groups == 1 and not layer.transposed)
     _, start, length, step = static(cut)
@@ -148,5 +147,6 @@ class HoistSlices(PatternPass):
     """Computes only what slices keep, splits layers whose result is only sliced, and merges those that are joined."""
 
     name = "hoist-slices"
+    needs = DECOMPOSED
     patterns = Patterns(simplify.patterns, patterns)
     merge = True

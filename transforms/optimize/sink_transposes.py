@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 
-from ...dialects import aten
+from ...dialects import aten, traits
 from ...dialects.aten import AtenOp
 from ...dialects.prim.constant import blob_of
 from ...dialects.shapes import inverse, permuted
 from ...dialects.types import Value, is_tensor, nbytes, numel, rank, shape, with_shape
-from ...ir.sizes import Dim, Shape, Sym, largest
+from ...ir.sizes import Sym
+from ...ir.stages import DECOMPOSED
+from ..analysis.axes import order, padding_by_axis, reduced_axes, segments
 from ..canonicalize import qdq, simplify
-from ..canonicalize.movement import order
-from ..decompose.rearranging import padding_by_axis
-from ..decompose.reductions import REDUCTIONS, reduced_axes
-from ..rewrite.patterns import PatternPass, Patterns, Rewriter, matched, producer, sole_producer, users, with_operands
+from ..decompose.reductions import REDUCTIONS
+from ..rewrite import PatternPass, Patterns, Rewriter, matched, per_sweep, producer, sole_producer, users, with_operands
 
 sinking = Patterns(qdq.sinking)
 merging = Patterns()
@@ -36,7 +34,7 @@ def _is_free(x: Value, axes: tuple[int, ...]) -> bool:
     moved = [dim for dim in wanted if dims[dim] != 1]
     if blob_of(x) or moved == sorted(moved) or producer(x, "aten.permute"):
         return True
-    return any(user.name == "aten.permute" and order(user) == wanted for user in users(x))
+    return any(isinstance(user, aten.Permute) and order(user) == wanted for user in users(x))
 
 
 def _shared_layout(operands: list[Value], candidates: list[Value]) -> tuple[int, ...]:
@@ -53,20 +51,21 @@ def _unpermuted(b: Rewriter, x: Value, axes: tuple[int, ...]) -> Value:
     return x if not is_tensor(x) or numel(x) == 1 else b.permute(b.with_rank(x, len(axes)), inverse(axes))
 
 
-def _require_first_move(b: Rewriter, op: AtenOp) -> None:
+@per_sweep
+def _moved(b: Rewriter) -> set[Value]:
     """An op that was given a layout keeps it. Its other operands are now permuted, and would pull it back."""
-    matched((_settled, op.result) not in b.memo)
+    return set()
 
 
 def _settled(b: Rewriter, result: Value, axes: tuple[int, ...]) -> Value:
-    b.memo[_settled, result] = True
+    _moved(b).add(result)
     return b.permute(result, axes)
 
 
-@sinking.on(*aten.tagged("pointwise"))
+@sinking.on(traits.Elementwise)
 def through_pointwise(op: AtenOp, b: Rewriter) -> Value:
     """Runs an element-wise op in the layout of its largest permuted operand."""
-    _require_first_move(b, op)
+    matched(op.result not in _moved(b))
     tensors = [each for each in op.operands if is_tensor(each)]
     axes = _shared_layout(tensors, [each for each in tensors if shape(each) == shape(op.result)])
     type = with_shape(op.result, permuted(shape(op.result), inverse(axes)))
@@ -76,7 +75,7 @@ def through_pointwise(op: AtenOp, b: Rewriter) -> Value:
 @sinking.on("aten.cat")
 def through_cat(op: AtenOp, b: Rewriter) -> Value:
     """Joins in the layout that most of the data already has."""
-    _require_first_move(b, op)
+    matched(op.result not in _moved(b))
     axes = _shared_layout(list(op.tensors), list(op.tensors))
     return _settled(b, b.cat([b.permute(each, inverse(axes)) for each in op.tensors], axes[op.dim]), axes)
 
@@ -106,7 +105,8 @@ def through_expand(op: AtenOp, b: Rewriter) -> Value:
 def _feeds_image_op(x: Value, steps: int = 8) -> bool:
     """Whether a permute follows soon, which makes it worth transposing the larger tensor."""
     return any(
-        user.name == "aten.permute" or (steps and isinstance(user, AtenOp) and _feeds_image_op(user.result, steps - 1))
+        isinstance(user, aten.Permute)
+        or (steps and isinstance(user, AtenOp) and _feeds_image_op(user.result, steps - 1))
         for user in users(x)[:2]
     )
 
@@ -114,7 +114,7 @@ def _feeds_image_op(x: Value, steps: int = 8) -> bool:
 @sinking.on(*REDUCTIONS)
 def through_reduction(op: AtenOp, b: Rewriter) -> Value:
     x, axes = _permute_before(op)
-    kept = b.reduce(op.short_name, x, [axes[dim] for dim in reduced_axes(op)], keepdim=True)
+    kept = b.reduce(type(op), x, [axes[dim] for dim in reduced_axes(op)], keepdim=True)
     return b.reshape(b.permute(kept, axes), shape(op.result))
 
 
@@ -123,42 +123,6 @@ def through_linear(op: AtenOp, b: Rewriter) -> Value:
     x, axes = _permute_before(op)
     matched(axes[-1] == len(axes) - 1 and shape(op.weight)[0] <= shape(op.weight)[1])
     return b.permute(b.linear(x, op.weight, op.bias), axes)
-
-
-class Segment(NamedTuple):
-    """Axes of a view's input that hold the same elements as some axes of its result."""
-
-    sources: list[int]
-    targets: list[int]
-
-
-def segments(old: Shape, new: Shape) -> list[Segment]:
-    """The finest such division. A new axis of size 1 joins the segment before it; a dropped one is in none."""
-    found: list[Segment] = []
-    i = j = 0
-    while j < len(new):
-        if new[j] == 1 and not (i < len(old) and old[i] == 1):
-            if not found:
-                found.append(Segment([], []))
-            found[-1].targets.append(j)
-            j += 1
-        elif i < len(old) and old[i] == 1 and new[j] != 1:
-            i += 1
-        else:
-            segment = Segment([], [])
-            left: Dim = 1
-            right: Dim = 1
-            while not (segment.sources and segment.targets and left == right):
-                if not segment.sources or (segment.targets and largest(left) < largest(right)):
-                    matched(i < len(old))
-                    segment.sources.append(i)
-                    left, i = left * old[i], i + 1
-                else:
-                    matched(j < len(new))
-                    segment.targets.append(j)
-                    right, j = right * new[j], j + 1
-            found.append(segment)
-    return found
 
 
 @sinking.on("aten.view")
@@ -198,7 +162,8 @@ class SinkTransposes(PatternPass):
     """Moves permutes down through the ops that do not care about layout, and cancels or merges those that meet."""
 
     name = "sink-transposes"
+    needs = DECOMPOSED
 
-    def apply(self, ctx: Context, op: ModuleOp) -> None:
+    def rewrite(self, module: ModuleOp) -> None:
         for patterns in (sinking, merging):
-            Patterns(simplify.patterns, patterns).apply(op, self, merge=True)
+            Patterns(simplify.patterns, patterns).apply(module, self, merge=True)

@@ -11,7 +11,7 @@ from ...dialects.xnnpack.quantized import packed
 from ...ir.constants.blob import Blob
 from ..analysis.quantized_constants import QuantizedConstant, quantized_constant
 from ..canonicalize.qdq_arithmetic import dequantized
-from ..rewrite.patterns import Patterns, Rewriter, matched, producer
+from ..rewrite import Patterns, Rewriter, matched, producer
 
 patterns = Patterns()
 

@@ -7,22 +7,23 @@ from typing import Any
 
 import numpy as np
 from xdsl.dialects.builtin import StringAttr
-from xdsl.utils.exceptions import VerifyException
 
 from ...dialects import prim, xnnpack
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import F32, I8, U8
-from ...dialects.errors import Declined, require
+from ...dialects.errors import Declined
 from ...dialects.prim.constant import blob_of
+from ...dialects.shapes import RuntimeLimit
 from ...dialects.types import Value, dtype, shape, tensor_type, with_shape
 from ...dialects.xnnpack import Convert, QCInt8, QInt8, element_of, grid_of
 from ...ir.constants.blob import Blob
+from ...ir.refusals import DECLINED
 from ...ir.sizes import static
 from ..analysis.quantized_activations import round_trip, static_type
 from ..analysis.quantized_constants import quantized_constant
 from ..convolution.problem import MOST_DEPTHWISE_TAPS
 from ..lowering.movement import reshape
-from ..rewrite.patterns import DECLINED, Patterns, Rewriter, matched, producer, sole_producer, users, with_operands
+from ..rewrite import Patterns, Rewriter, matched, producer, require, sole_producer, users, with_operands
 
 converting = Patterns()
 fusing = Patterns()
@@ -96,7 +97,7 @@ def _computed(b: Rewriter, node: Any, operands: list[Value], element: QInt8) -> 
         if isinstance(node, xnnpack.ResizeBilinear2d):
             return _resized(b, node, operands[0], element)
         return _like(b, node, operands, element)
-    except (Declined, VerifyException) as reason:
+    except (Declined, RuntimeLimit) as reason:
         node.attributes[DECLINED] = StringAttr(f"it runs in float, because {reason}")
         raise
 
@@ -135,7 +136,7 @@ def _parts_on_grid(b: Rewriter, parts: tuple[Value, ...], element: QInt8) -> lis
     for part in parts:
         try:
             found.append(_on_grid(b, part, element))
-        except (Declined, VerifyException):
+        except (Declined, RuntimeLimit):
             found.append(None)
     matched(any(found))
     return [integers or b.node(Convert, part, element=element) for integers, part in zip(found, parts)]

@@ -13,26 +13,26 @@ from typing import Any
 import numpy as np
 from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Attribute
-from xdsl.utils.exceptions import VerifyException
 
-from ...dialects import xnnpack
+from ...dialects import traits, xnnpack
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BF16, F32, I32
-from ...dialects.errors import Declined, require
-from ...dialects.shapes import axes
+from ...dialects.errors import Declined
+from ...dialects.shapes import RuntimeLimit, axes
 from ...dialects.types import Value, rank, shape, tensor_type
 from ...dialects.xnnpack import QBInt4, QCInt4, QCInt8, QDInt8, QInt8
 from ...ir.constants.blob import Blob
+from ...ir.refusals import DECLINED
 from ...ir.sizes import product
 from ...targets.cpus import resolve
 from ..analysis import geometry
-from ..analysis.geometry import CONVOLUTIONS, Geometry
+from ..analysis.geometry import Geometry
 from ..analysis.quantized_activations import dynamic_source, type_after, type_before
 from ..analysis.quantized_constants import QuantizedConstant, quantized_constant
 from ..analysis.weights import converted, stored_weight
 from ..lowering.convolution import arrange_filter, convolve
 from ..lowering.nhwc import from_nhwc, to_nhwc
-from ..rewrite.patterns import DECLINED, Patterns, Rewriter, matched
+from ..rewrite import Patterns, Rewriter, matched, require
 from . import widening
 
 patterns = Patterns()
@@ -71,7 +71,7 @@ def _or_in_float(b: Rewriter, on_integers: Callable[[], Value], in_float: Callab
     """The float node is marked with the reason."""
     try:
         return on_integers()
-    except (Declined, VerifyException) as reason:
+    except (Declined, RuntimeLimit) as reason:
         result = in_float()
         node = next(each for each in reversed(b.created) if isinstance(each, xnnpack.Weighted))
         node.attributes[DECLINED] = StringAttr(f"it runs in float, because {reason}")
@@ -111,13 +111,13 @@ def linear(op: AtenOp, b: Rewriter) -> Value:
         x = unrounded or op.input
         try:  # XNNPACK can widen per-channel weights as it goes, which keeps them small in the file
             return b.affine(b.node(xnnpack.FullyConnected, x, **_matrix(b, weight)), None, _float_bias(b, op))
-        except (Declined, VerifyException):
+        except (Declined, RuntimeLimit):
             return b.node(xnnpack.FullyConnected, x, b.constant(weight.real()), _float_bias(b, op))
 
     return _or_in_float(b, on_integers, in_float)
 
 
-@patterns.on(*CONVOLUTIONS)
+@patterns.on(traits.Convolution)
 def convolution(op: AtenOp, b: Rewriter) -> Value:
     """A static or dynamic integer convolution, or else a float one with the reason."""
     weight: QuantizedConstant = matched(quantized_constant(op.weight))

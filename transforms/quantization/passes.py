@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 from ...dialects import xnnpack
 from ...dialects.prim.quantization import Affine, ChooseQparams
 from ..canonicalize import qdq, qdq_arithmetic, simplify
-from ..rewrite.patterns import PatternPass, Patterns
+from ..rewrite import PatternPass, Patterns
 from . import embeddings, fusion, layers
 
 

@@ -4,77 +4,96 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.context import Context
+from xdsl.dialects.builtin import DictionaryAttr, IntegerAttr, ModuleOp, StringAttr
 from xdsl.ir import Operation
+from xdsl.passes import ModulePass
 
+from ...dialects import aten, prim, traits
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import F16, F32, HALVES
+from ...dialects.errors import CompileError
 from ...dialects.prim.constant import blob_of
 from ...dialects.types import Value, dtype, shape, tensor_type
 from ...dialects.xnnpack import QInt8
 from ...ir.builder import Builder
 from ...ir.constants.blob import Array, Blob
 from ...ir.liveness import erase_dead
+from ...ir.refusals import refuse
+from ...ir.stages import DECOMPOSED
 from ..analysis import geometry
-from ..analysis.geometry import CONVOLUTIONS
+from ..analysis.layers import LAYERS
 from ..analysis.quantized_activations import dynamically_rounded, rounded, type_before
 from ..analysis.quantized_constants import QuantizedConstant, dequantize_op, quantized_constant
 from ..analysis.weights import converted, is_weight, stored_weight
-from ..optimize.fold_into_weights import FoldIntoWeights, scale_into_layers_after, shift_into_layers_after
-from ..rewrite.patterns import Options, Patterns, producer, users
+from ..canonicalize import simplify
+from ..optimize import fold_into_weights
+from ..rewrite import PatternPass, Patterns, producer, users
 from . import rounding
+from .ranges import BATCHES, NEEDS_DATA, Range, take_ranges
 
 SCHEMES = ("int8-dynamic", "int4", "int8", "fp16")
 
-Range = tuple[float, float]
 
-_LAYERS = ("aten.linear", *CONVOLUTIONS)
 _MOVES = ("aten.view", "aten.permute", "aten.slice.Tensor")
-_STAYING_INTEGER = frozenset(
-    f"aten.{name}"
-    for name in (
-        *("add.Tensor", "sub.Tensor", "mul.Tensor", "mean.dim", "avg_pool2d", "upsample_bilinear2d.vec", "cat"),
-        *("clamp", "sigmoid", "tanh", "hardswish", "leaky_relu", "elu"),
-    )
-)
-"""Ops that get a quantized result when all their operands are quantized. XNNPACK makes a table of an activation."""
 _SMALLEST_TABLE = 1 << 16
 """Smaller embedding tables, such as BERT's token types, cost more in error than they save in bytes."""
 _BIAS_STEPS = 2.0**29
 
 
-class Counts(NamedTuple):
-    layers: int
-    float_layers: int
-    tables: int
+SUMMARY = "prim.quantization"
+"""On the module: the scheme, and how much it took."""
 
 
-def fold_before_rounding(module: ModuleOp, options: Options) -> None:
-    """Batch norms must be inside the weights before those are rounded.
+@dataclass(frozen=True)
+class PrepareQuantization(PatternPass):
+    """Folds batch norms into the weights that are about to be rounded.
 
     A norm's scale stays out of the layers after it: it would spread the weights that share a scale over a wider range.
     """
-    left_out, patterns = (scale_into_layers_after, shift_into_layers_after), Patterns()
-    for name, found in FoldIntoWeights.patterns.by_op.items():
-        patterns.by_op[name] = [each for each in found if each not in left_out]
-    patterns.apply(module, options, merge=True)
+
+    name = "prepare-quantization"
+    needs = DECOMPOSED
+    patterns = Patterns(simplify.patterns, fold_into_weights.into_layer_before)
+    merge = True
+
+    def rewrite(self, module: ModuleOp) -> None:
+        super().rewrite(module)
+        refuse((op, op.reason) for op in module.walk() if isinstance(op, prim.Unsupported))
 
 
-def apply_scheme(module: ModuleOp, scheme: str, ranges: Mapping[Value, Range], embeddings: bool) -> Counts:
-    """`ranges` holds what calibration saw, for "int8"."""
-    quantizer, ops = _Quantizer(scheme, ranges), [op for op in module.walk() if isinstance(op, AtenOp)]
-    tables = [op for op in ops if op.name == "aten.embedding" and embeddings and quantizer.table(op)]
-    layers: list[bool] = []
-    for op in ops:
-        if op.name in _LAYERS and not quantized_constant(op.weight):
-            layers.append(quantizer.layer(op))
-        elif op.name in _STAYING_INTEGER and scheme == "int8" and all(map(type_before, op.operands)):
-            quantizer.round_result(op)
-    erase_dead(list(module.walk()))
-    return Counts(sum(layers), layers.count(False), len(tables))
+@dataclass(frozen=True)
+class Quantize(ModulePass):
+    """Rounds the weights of f32 layers and tables, and puts quantize and dequantize ops around the layers."""
+
+    name = "quantize"
+    scheme: str
+    embeddings: bool = True
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if self.scheme not in SCHEMES:
+            raise CompileError(f"unknown quantization scheme {self.scheme!r}; the schemes are {', '.join(SCHEMES)}")
+        DECOMPOSED.require(op, self.name)
+        batches = op.attributes.pop(BATCHES, None)
+        if self.scheme == "int8" and batches is None:
+            raise CompileError(NEEDS_DATA)
+        ranges = take_ranges(op)
+        quantizer = _Quantizer(self.scheme, ranges if self.scheme == "int8" else {})
+        ops = [each for each in op.walk() if isinstance(each, AtenOp)]
+        tables = [
+            each for each in ops if isinstance(each, aten.Embedding) and self.embeddings and quantizer.table(each)
+        ]
+        layers = quantizer.layers(ops)
+        erase_dead(list(op.walk()))
+        counts = {"layers": sum(layers), "float_layers": layers.count(False), "tables": len(tables)}
+        summary = {name: IntegerAttr(count, 64) for name, count in counts.items()}
+        op.attributes[SUMMARY] = DictionaryAttr(
+            {"scheme": StringAttr(self.scheme), **summary, "batches": batches or IntegerAttr(0, 64)}
+        )
 
 
 def _stored(value: Value) -> Blob | None:
@@ -116,8 +135,18 @@ class _Quantizer:
         _set_operand(op, 0, b.cast(dequantize_op(b, self._tables[blob]), dtype(op.weight)))
         return True
 
+    def layers(self, ops: list[AtenOp]) -> list[bool]:
+        """For each float layer, whether it was taken. The ops between layers stay on integers where they can."""
+        taken = []
+        for op in ops:
+            if op.name in LAYERS and not quantized_constant(op.weight):
+                taken.append(self.layer(op))
+            elif op.has_trait(traits.Int8) and self.scheme == "int8" and all(map(type_before, op.operands)):
+                self.round_result(op)
+        return taken
+
     def layer(self, op: AtenOp) -> bool:
-        blob, b, linear = _stored(op.weight), _before(op), op.name == "aten.linear"
+        blob, b, linear = _stored(op.weight), _before(op), isinstance(op, aten.Linear)
         if blob is None or dtype(op.input) is not F32 or not (op.bias is None or is_weight(op.bias)):
             return False
         if not _fits(data := blob.array().astype(np.float32, copy=False), self.scheme):
@@ -189,7 +218,7 @@ def _end(value: Value) -> tuple[Value, Value]:
 def _feeds_layer(value: Value) -> bool:
     while step := _sole_user(value, "aten.clamp", *_MOVES):
         value = step.result
-    return all(user.name in _LAYERS for user in users(value))
+    return all(user.name in LAYERS for user in users(value))
 
 
 def _least_scale(op: AtenOp, source: QInt8, target: QInt8) -> Array | float:

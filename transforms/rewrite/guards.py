@@ -4,7 +4,8 @@ from ...dialects.dtypes import F32
 from ...dialects.errors import require
 from ...dialects.prim.constant import number_of
 from ...dialects.types import Value, dtype
-from .patterns import Rewriter, producer
+from .matching import producer
+from .rewriter import Rewriter
 
 TRAINING = "the model is in training mode; call model.eval() before exporting"
 

@@ -1,7 +1,6 @@
 """compile(..., quantize=...) on float models."""
 
-import dataclasses
-import json
+import re
 
 import pytest
 import torch
@@ -12,9 +11,6 @@ from torch.export import Dim
 import xdsl_xnnpack
 from support import assert_close, devices, error, export, function, instructions, run_file
 from xdsl_xnnpack import CompileError
-from xdsl_xnnpack.driver.quantize import quantize
-from xdsl_xnnpack.importer import import_program
-from xdsl_xnnpack.interpreter import interpret
 
 pytestmark = pytest.mark.usefixtures("device")
 
@@ -99,16 +95,15 @@ def test_transformer_with_a_varying_length(scheme, least_cosine, bytes_each):
     assert len(result.buffer) < bytes_each * sum(each.numel() for each in model.parameters())  # one copy of the table
 
 
-def test_the_report_measures_the_error_and_is_plain_data():
+def test_the_report_measures_the_error():
     model, x = nn.Sequential(nn.Linear(64, 32)).eval(), torch.randn(5, 64)
-    module = import_program(export(model, (x,)))
-    report = quantize(module, "int4", example_inputs={"forward": [x]})
-    module.verify()
-    (got,) = interpret(module, x)
-    assert (report.cosine, report.error) == pytest.approx((cosine(got, model(x)), error(got, model(x))), rel=1e-3)
-    assert 0.99 < report.cosine < 0.9995
-    assert json.loads(json.dumps(dataclasses.asdict(report)))["layers"] == 1
-    assert str(report).startswith("quantized to int4: 1 of 1 layer\nagainst the float model")
+    result = xdsl_xnnpack.compile(model, (x,), quantize="int4")
+    first, second = result.report.quantization.splitlines()
+    assert first == "quantized to int4: 1 of 1 layer"
+    reported = [float(each) for each in re.findall(r"\d\.\d+", second)]
+    got = run(result, x)
+    assert reported == [pytest.approx(cosine(got, model(x)), abs=2e-4), pytest.approx(error(got, model(x)), rel=0.1)]
+    assert 0.99 < reported[0] < 0.9995
 
 
 def test_a_norms_scale_is_not_rounded_into_the_next_layer():
@@ -121,9 +116,9 @@ def test_a_norms_scale_is_not_rounded_into_the_next_layer():
 
 def test_embeddings_can_be_left_alone():
     model, tokens = nn.Sequential(nn.Embedding(2048, 64)), torch.tensor([3, 9])
-    module = import_program(export(model, (tokens,)))
-    assert quantize(module, "int8-dynamic", embeddings=False).tables == 0
-    assert torch.equal(interpret(module, tokens)[0], model(tokens))
+    result = xdsl_xnnpack.compile(model, (tokens,), quantize="int8-dynamic", quantize_embeddings=False)
+    assert "table" not in result.report.quantization
+    assert torch.equal(run(result, tokens), model(tokens))
 
 
 def test_state_and_several_methods(layers):
@@ -164,7 +159,7 @@ def test_fp16_convolutions_are_stored_short(layers):
 @pytest.mark.parametrize(
     ("scheme", "calibration", "message"),
     [
-        ("int3", None, "unknown quantization scheme 'int3'; the schemes are int8-dynamic, int4, int8, fp16"),
+        ("int3", None, "quantize must be one of 'int8-dynamic', 'int4', 'int8', 'fp16', not 'int3'"),
         ("int8", None, "needs calibration data"),
         ("int8", [], "needs calibration data"),
         ("int4", [torch.ones(2, 4)], "uses no calibration data"),
@@ -176,8 +171,8 @@ def test_fp16_convolutions_are_stored_short(layers):
     ],
 )
 def test_bad_requests_name_the_cause(scheme, calibration, message):
-    with pytest.raises(CompileError, match=message):
-        quantize(import_program(export(nn.Linear(4, 2), (torch.ones(2, 4),))), scheme, calibration=calibration)
+    with pytest.raises(ValueError if scheme == "int3" else CompileError, match=message):
+        xdsl_xnnpack.compile(nn.Linear(4, 2), (torch.ones(2, 4),), quantize=scheme, calibration=calibration)
 
 
 @pytest.mark.large

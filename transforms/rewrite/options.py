@@ -1,0 +1,23 @@
+"""What the user chose, as passes see it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ...targets import runtimes
+
+
+@dataclass(frozen=True)
+class Options:
+    """The keywords of `compile` that passes obey."""
+
+    exact_nonfinite: bool = False
+    target: Literal["host", "x86-64", "arm64"] = "host"
+    optimize: Literal["speed", "size"] = "speed"
+    runtime: str = field(default=runtimes.DEFAULT, kw_only=True)
+    """The oldest version of ExecuTorch that the file must run on."""
+
+    def offers(self, feature: str) -> bool:
+        """Whether that version has a feature that `targets/executorch` lists."""
+        return feature in runtimes.named(self.runtime).features
