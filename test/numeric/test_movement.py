@@ -76,10 +76,13 @@ def selections(x):
         x[x > 0].sum(),
         (rows := x[x[:, 0] > 0]).t() @ rows,
         (rows @ rows.t(), rows @ x.t(), x @ rows.t()),
-        (rows.softmax(0), rows.softmax(1), rows.log_softmax(0)),
+        (rows.softmax(0), rows.softmax(1), rows.log_softmax(0), rows.log_softmax(1)),
     )
 
 
 test_sizes_that_depend_on_data = check_cases(
-    case("some, all and none", selections, (3, 4), more=[[torch.ones(3, 4)], [-torch.ones(3, 4)]], kernels=None)
+    case("some, all and none", selections, (3, 4)),
+    case("exact", selections, (3, 4), exact_nonfinite=True),
+    more=[[torch.ones(3, 4)], [-torch.ones(3, 4)]],
+    kernels=None,
 )

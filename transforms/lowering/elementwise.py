@@ -10,8 +10,7 @@ import numpy as np
 from ...dialects import aten, xnnpack
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BF16, F16, F32
-from ...dialects.types import Value, dtype, is_encoded, rank, shape
-from ...ir.sizes import may_be_empty_by_data
+from ...dialects.types import Value, dtype, is_encoded, rank
 from ..canonicalize import arithmetic
 from ..decompose.activations import CLAMPS, clamp_bounds
 from ..rewrite import (
@@ -135,7 +134,6 @@ def convert(op: AtenOp, b: Rewriter) -> Value:
 def softmax(op: AtenOp, b: Rewriter) -> Value:
     require_f32(op.input)
     require(op.dim in (-1, rank(op.input) - 1), "XNNPACK's softmax runs over the last axis")
-    require(not any(map(may_be_empty_by_data, shape(op.input)[-1:])), "XNNPACK's softmax fails on an empty axis")
     return b.node(xnnpack.Softmax, op.input)
 
 

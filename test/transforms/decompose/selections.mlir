@@ -41,9 +41,11 @@ func.func @rows_and_columns_that_data_may_empty(%x: !columns, %y: !rows) -> !sel
   return %0 : !selected
 }
 
-// CHECK-LABEL: @softmax_that_data_may_empty_stays(
-// CHECK-NEXT: aten._softmax {{.*}} fails on an empty axis
-func.func @softmax_that_data_may_empty_stays(%x: !columns) -> !columns {
+// CHECK-LABEL: @softmax_that_data_may_empty(
+// CHECK-NEXT: xnnpack.pad %x, before = [0, 1], after = [0, 0], value = -inf
+// CHECK-NEXT: xnnpack.softmax
+// CHECK-NEXT: xnnpack.slice
+func.func @softmax_that_data_may_empty(%x: !columns) -> !columns {
   %0 = aten._softmax %x, dim = 1, half_to_float = false : !columns
   return %0 : !columns
 }
