@@ -9,7 +9,8 @@ from xdsl.dialects.builtin import ModuleOp
 from ..dialects.errors import CompileError, Declined
 from ..ir.methods import methods, shared_state
 from ..ir.stages import PARTITIONED
-from ..targets.formats.tables import ABSENT, Table, serialize
+from ..targets.formats import ET12
+from ..targets.formats.tables import Table, serialize
 from . import signature
 from .method import Method, Shared
 from .nulls import non_null_names
@@ -40,7 +41,8 @@ def emit(module: ModuleOp) -> bytes:
     for blobs in (shared.constants, shared.initial_state):
         spans = [data.add_blob(blob) for blob in blobs]
         start = min((span.offset for span in spans), default=0)
-        offsets.append(Table(("I", len(segments)), ("[Q]", [0, *(span.offset - start for span in spans)])))
+        within = [0, *(span.offset - start for span in spans)]
+        offsets.append(ET12.SubsegmentOffsets(segment_index=len(segments), offsets=within))
         segments.append((start, max((span.offset + span.size + SLACK for span in spans), default=0) - start))
 
     payloads: dict[bytes, int] = {}
@@ -55,15 +57,13 @@ def emit(module: ModuleOp) -> bytes:
     described = data.add(signature.signature(module))
     named[signature.KEY] = described.offset, described.size
 
-    program = Table(
-        ("I", 0),
-        ("", tables),
-        ABSENT,
-        ("", [Table(("", each)) for each in payloads]),
-        ("", [Table(("Q", offset), ("Q", size)) for offset, size in (*segments, *named.values())]),
-        ("", offsets[0]),
-        ("", offsets[1:]),
-        ("", [Table(("", name), ("I", index)) for index, name in enumerate(named, len(segments))]),
+    program = ET12.Program(
+        execution_plan=tables,
+        backend_delegate_data=[ET12.BackendDelegateInlineData(data=each) for each in payloads],
+        segments=[ET12.DataSegment(offset=offset, size=size) for offset, size in (*segments, *named.values())],
+        constant_segment=offsets[0],
+        mutable_data_segments=offsets[1:],
+        named_data=[ET12.NamedData(key=name, segment_index=index) for index, name in enumerate(named, len(segments))],
     )
     return _assemble(serialize(program, b"ET12"), data)
 

@@ -21,7 +21,8 @@ from ..ir import methods
 from ..ir.constants.blob import Blob
 from ..ir.locations import Origin
 from ..ir.sizes import is_static
-from ..targets.formats.tables import ABSENT, Table, union
+from ..targets.formats import ET12
+from ..targets.formats.tables import Table
 from . import memory
 from .memory import Buffer
 from .nulls import is_null_input
@@ -29,8 +30,7 @@ from .segments import SLACK, aligned
 from .state import updates_in_place
 from .values import Tensor, Values
 
-_KERNEL_CALL, _DELEGATE_CALL, _JUMP_FALSE = 1, 2, 4
-_INLINE = 0
+_BACKEND, _INLINE = "XnnpackBackend", 0
 _FOREVER = 1 << 62
 
 
@@ -82,21 +82,20 @@ class Method:
             [index for index in slots if not (non_null_name and self.values.is_null(index))]
             for slots in (self.inputs, self.outputs)
         )
-        operators = [Table(*(("", part) for part in (*name.split("."), "")[:2])) for name in self.operators]
-        delegates = [
-            Table(("", "XnnpackBackend"), ("", Table(("b", _INLINE), ("I", each))), ("", [])) for each in payloads
-        ]
+        kernels = (name.partition(".") for name in self.operators)
+        references = (ET12.BackendDelegateDataReference(location=_INLINE, index=each) for each in payloads)
+        instructions = [ET12.Instruction(instr_args=each) for each in self._instructions]
         state = [self.shared.state_size + SLACK] if self.shared.state else []
-        return Table(
-            ("", non_null_name or self.name),
-            ("", Table(("", ""), ("", ""))),
-            ("", self.values.tables()),
-            ("[i]", inputs),
-            ("[i]", outputs),
-            ("", [Table(("[i]", ()), ("[i]", ()), ("", self._instructions), ABSENT)]),
-            ("", operators),
-            ("", delegates),
-            ("[q]", [0, self.arena_size, *state]),
+        return ET12.ExecutionPlan(
+            name=non_null_name or self.name,
+            container_meta_type=ET12.ContainerMetadata(encoded_inp_str="", encoded_out_str=""),
+            values=self.values.tables(),
+            inputs=inputs,
+            outputs=outputs,
+            chains=[ET12.Chain(inputs=(), outputs=(), instructions=instructions)],
+            operators=[ET12.Operator(name=name, overload=overload) for name, _, overload in kernels],
+            delegates=[ET12.BackendDelegate(id=_BACKEND, processed=each, compile_specs=[]) for each in references],
+            non_const_buffer_sizes=[0, self.arena_size, *state],
         )
 
     # Values
@@ -186,7 +185,7 @@ class Method:
 
     def _call(self, kernel: str, arguments: list[int], result: int) -> int:
         operator = self.operators.setdefault(kernel, len(self.operators))
-        self._instructions.append(Table(*union(_KERNEL_CALL, Table(("i", operator), ("[i]", [*arguments, result])))))
+        self._instructions.append(ET12.KernelCall(op_index=operator, args=[*arguments, result]))
         return result
 
     def _copy(self, source: int, target: int) -> int:
@@ -231,8 +230,7 @@ class Method:
     def _delegate(self, subgraph: xnnpack.Subgraph) -> list[int]:
         arguments = subgraph.arguments
         inputs, outputs = list(map(self._index, arguments)), list(map(self._new, subgraph.result_types))
-        call = Table(("i", len(self.delegate_calls)), ("[i]", inputs + outputs))
-        self._instructions.append(Table(*union(_DELEGATE_CALL, call)))
+        self._instructions.append(ET12.DelegateCall(delegate_index=len(self.delegate_calls), args=inputs + outputs))
         self.delegate_calls.append((subgraph, arguments))
         return outputs
 
@@ -259,13 +257,13 @@ class Method:
         predicate, jumps = self._index(op.predicate), []
         for region in op.regions:
             jumps.append(len(self._instructions))
-            self._instructions.append(Table())
+            self._instructions.append(ET12.JumpFalseCall())
             self._block(region.block)
             for value, result in zip(yielded(region), results):
                 self._copy(self._index(value), result)
         targets = (jumps[1] + 1, len(self._instructions))
         for at, condition, target in zip(jumps, (predicate, self.values.literal(False)), targets):
-            self._instructions[at] = Table(*union(_JUMP_FALSE, Table(("i", condition), ("i", target))))
+            self._instructions[at] = ET12.JumpFalseCall(cond_value_index=condition, destination_instruction=target)
         return results
 
     def _write_state(self, writes: list[prim.WriteState]) -> None:

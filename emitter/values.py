@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from ..dialects.dtypes import DType
 from ..dialects.errors import CompileError
 from ..ir.sizes import Shape, is_static, largest
-from ..targets.formats.tables import ABSENT, Table, union
+from ..targets.formats import ET12
+from ..targets.formats.tables import Table
 from .memory import Buffer
 
-_NULL, _INT, _BOOL, _DOUBLE, _TENSOR, _STRING, _INTS, _DOUBLES, _BOOLS, _TENSORS, _OPTIONAL_TENSORS = range(1, 12)
+_LISTS = {"int": ET12.IntList, "float": ET12.DoubleList, "bool": ET12.BoolList, "tensor": ET12.TensorList}
+_STATIC, _BOUNDED = 0, 1
 _LARGEST_SIZE = 2**31 - 1
 
 
@@ -30,29 +32,26 @@ class Tensor:
         sizes = [largest(dim) for dim in self.shape]
         if self.dtype.scalar_type is None or max(sizes, default=0) > _LARGEST_SIZE:
             raise CompileError(f"the runtime cannot hold a tensor of {self.dtype} with the sizes {sizes}")
-        allocation = ABSENT
+        place = None
         if self.buffer and self.planned:
             high, low = divmod(self.buffer.offset, 1 << 32)
-            allocation = ("", Table(("I", self.buffer.arena), ("I", low), ("I", high)))
-        return Table(
-            ("b", self.dtype.scalar_type),
-            ("i", 0),
-            ("[i]", sizes),
-            ("[B]", (0, 2, 3, 1) if self.channels_last else range(len(sizes))),
-            ("?", False),
-            ("I", self.data),
-            allocation,
-            ("b", 0),
-            ("b", 0 if is_static(self.shape) else 1),
+            place = ET12.AllocationDetails(memory_id=self.buffer.arena, memory_offset_low=low, memory_offset_high=high)
+        return ET12.Tensor(
+            scalar_type=self.dtype.scalar_type,
+            sizes=sizes,
+            dim_order=(0, 2, 3, 1) if self.channels_last else range(len(sizes)),
+            data_buffer_idx=self.data,
+            allocation_info=place,
+            shape_dynamism=_STATIC if is_static(self.shape) else _BOUNDED,
         )
 
 
 class Values:
     def __init__(self) -> None:
-        self.entries: list[Tensor | tuple[int, Table]] = []
+        self.entries: list[Tensor | Table] = []
         self._literals: dict[str, int] = {}
 
-    def add(self, entry: Tensor | tuple[int, Table]) -> int:
+    def add(self, entry: Tensor | Table) -> int:
         self.entries.append(entry)
         return len(self.entries) - 1
 
@@ -61,34 +60,29 @@ class Values:
         return entry if isinstance(entry, Tensor) else None
 
     def is_null(self, index: int) -> bool:
-        entry = self.entries[index]
-        return isinstance(entry, tuple) and entry[0] == _NULL
+        return self.entries[index] == ET12.Null()
 
-    def variable(self, initial: Any) -> int:
+    def variable(self, initial: float | str | None) -> int:
         """A number that an instruction or the caller may overwrite."""
         match initial:
             case None:
-                return self.add((_NULL, Table()))
+                return self.add(ET12.Null())
             case bool():
-                return self.add((_BOOL, Table(("?", initial))))
+                return self.add(ET12.Bool(bool_val=initial))
             case int():
-                return self.add((_INT, Table(("q", initial))))
+                return self.add(ET12.Int(int_val=initial))
             case float():
-                return self.add((_DOUBLE, Table(("d", initial))))
-        return self.add((_STRING, Table(("", initial))))
+                return self.add(ET12.Double(double_val=initial))
+        return self.add(ET12.String(string_val=initial))
 
-    def literal(self, value: Any) -> int:
+    def literal(self, value: float | str | None) -> int:
         if repr(value) not in self._literals:
             self._literals[repr(value)] = self.variable(value)
         return self._literals[repr(value)]
 
-    def list_of(self, kind: str, items: list[Any], optional_items: bool = False) -> int:
+    def list_of(self, kind: str, items: Sequence[float], optional_items: bool = False) -> int:
         """Floats and bools are given as they are; ints and tensors as value indices."""
-        if kind == "tensor":
-            return self.add((_OPTIONAL_TENSORS if optional_items else _TENSORS, Table(("[i]", items))))
-        code, vector = {"int": (_INTS, "[q]"), "float": (_DOUBLES, "[d]"), "bool": (_BOOLS, "[?]")}[kind]
-        return self.add((code, Table((vector, items))))
+        return self.add((ET12.OptionalTensorList if kind == "tensor" and optional_items else _LISTS[kind])(items=items))
 
     def tables(self) -> list[Table]:
-        entries = ((_TENSOR, each.table()) if isinstance(each, Tensor) else each for each in self.entries)
-        return [Table(*union(*entry)) for entry in entries]
+        return [ET12.EValue(val=each.table() if isinstance(each, Tensor) else each) for each in self.entries]

@@ -19,7 +19,8 @@ from ..dialects.regions import yielded
 from ..dialects.types import Value, dtype, shape
 from ..ir.constants.blob import Blob
 from ..ir.sizes import largest
-from ..targets.formats.tables import ABSENT, BYTES_ALIGNMENT, Table, serialize, union
+from ..targets.formats import XN01
+from ..targets.formats.tables import BYTES_ALIGNMENT, Table, serialize
 from .segments import Segments, aligned, padded
 from .xn01_nodes import NO_VALUE, node_table
 from .xn01_quantized import Encoding, encoding, stored_form, weight_encoding
@@ -39,16 +40,14 @@ def payload(subgraph: xnnpack.Subgraph, arguments: list[Value], segments: Segmen
         values.define_external(value, _OUTPUT)
     nodes = [node_table(node, handle, partial(values.id, node)) for handle, node in enumerate(subgraph.nodes)]
     externals = len(arguments) + len(outputs)
-    graph = Table(
-        ("", "0"),
-        ("", nodes),
-        ("", values.tables),
-        ("I", externals),
-        ("[I]", range(len(arguments))),
-        ("[I]", range(len(arguments), externals)),
-        ABSENT,
-        ABSENT,
-        ("", constants.entries),
+    graph = XN01.XNNGraph(
+        version="0",
+        xnodes=nodes,
+        xvalues=values.tables,
+        num_externs=externals,
+        input_ids=range(len(arguments)),
+        output_ids=range(len(arguments), externals),
+        constant_data=constants.entries,
     )
     body = serialize(graph, b"XN01")
     body = body.ljust(aligned(len(body), BYTES_ALIGNMENT), b"\0")
@@ -60,20 +59,20 @@ class _Constants:
     """The payload's table of constant data. Each method gives an index into it; 0 stands for no data."""
 
     def __init__(self, segments: Segments):
-        self.entries, self.inline = [Table()], bytearray()
+        self.entries, self.inline = [XN01.ConstantDataOffset()], bytearray()
         self._segments = segments
         self._indices: dict[str | bytes, int] = {}
 
     def named(self, blob: Blob, packing: tuple[object, ...] = ()) -> int:
         name = self._segments.add_named(blob, packing)
         if name not in self._indices:
-            self._add(name, Table(("Q", 0), ("Q", blob.nbytes), ("", name)))
+            self._add(name, XN01.ConstantDataOffset(size=blob.nbytes, named_key=name))
         return self._indices[name]
 
     def inlined(self, blob: Blob) -> int:
         data = blob.raw().tobytes()
         if data not in self._indices:
-            self._add(data, Table(("Q", len(self.inline)), ("Q", len(data))))
+            self._add(data, XN01.ConstantDataOffset(offset=len(self.inline), size=len(data)))
             self.inline += data.ljust(padded(len(data), BYTES_ALIGNMENT), b"\0")
         return self._indices[data]
 
@@ -91,7 +90,7 @@ class _Values:
         self._shared: dict[Value, int] = {}
 
     def define_external(self, value: Value, flags: int) -> None:
-        self._shared[value] = self._define(value, external_id=len(self.tables), flags=flags)
+        self._shared[value] = self._define(value, external=len(self.tables), flags=flags)
 
     def id(self, node: xnnpack.Node, value: Value | None, position: int | None = None) -> int:
         """The id of the node's operand at a position, or of its result.
@@ -116,26 +115,20 @@ class _Values:
         return self._define(value, quantized, data=data)
 
     def _define(
-        self,
-        value: Value,
-        quantized: Encoding | None = None,
-        *,
-        data: int = 0,
-        external_id: int = NO_VALUE,
-        flags: int = 0,
+        self, value: Value, quantized: Encoding | None = None, data: int = 0, external: int = NO_VALUE, flags: int = 0
     ) -> int:
         id, dims = len(self.tables), [largest(dim) for dim in shape(value)]
         quantized = quantized or encoding(value)
-        tensor = Table(
-            ("h", quantized.datatype if quantized else _DATATYPES[dtype(value)]),
-            ("I", len(dims)),
-            ("[I]", dims),
-            ("I", data),
-            ("I", external_id),
-            ("I", flags),
-            ("I", id),
+        tensor = XN01.XNNTensorValue(
+            datatype=quantized.datatype if quantized else _DATATYPES[dtype(value)],
+            num_dims=len(dims),
+            dims=dims,
+            constant_buffer_idx=data,
+            external_id=external,
+            flags=flags,
+            id_out=id,
         )
-        self.tables.append(
-            Table(*(union(2, Table(("", tensor), *quantized.parameters)) if quantized else union(1, tensor)))
-        )
+        if quantized:
+            tensor = XN01.XNNQuantizedTensorValue(tensor_value=tensor, quant_params=quantized.parameters)
+        self.tables.append(XN01.XValue(xvalue_union=tensor))
         return id

@@ -12,26 +12,25 @@ from ..dialects.prim.constant import known
 from ..dialects.types import Value, dtype
 from ..dialects.xnnpack.quantized import packed
 from ..ir.constants.blob import Array, Blob
-from ..targets.formats.tables import ABSENT, Field, Table, union
+from ..targets.formats import XN01
+from ..targets.formats.tables import Table
 
 _QINT8, _QUINT8, _QCINT8, _QCINT32, _QCINT4, _QDINT8, _QBINT4 = 3, 4, 6, 7, 8, 9, 10
-_PER_CHANNEL, _PER_TENSOR, _PER_TOKEN, _PER_GROUP = 1, 2, 3, 4
 
 
 class Encoding(NamedTuple):
     datatype: int
-    parameters: tuple[Field, Field]
+    parameters: Table
 
 
 def encoding(value: Value) -> Encoding | None:
     """For a value whose type says all. None for a plain value."""
     if isinstance(element := xnnpack.element_of(value), xnnpack.QDInt8):
-        return Encoding(_QDINT8, union(_PER_TOKEN, Table(("i", element.data))))
+        return Encoding(_QDINT8, XN01.PerTokenDynamicQuant(num_nonbatch_dims=element.data))
     if dtype(value) not in (I8, U8):
         return None
     scale, zero_point = xnnpack.grid_of(value) or (1.0, 0)
-    parameters = union(_PER_TENSOR, Table(("f", scale), ("i", zero_point)))
-    return Encoding(_QINT8 if dtype(value) is I8 else _QUINT8, parameters)
+    return Encoding(_QINT8 if dtype(value) is I8 else _QUINT8, XN01.PerTensorQuant(scale=scale, zero_point=zero_point))
 
 
 def weight_encoding(value: Value, node: xnnpack.Node, index_of: Callable[[Blob], int]) -> Encoding | None:
@@ -40,8 +39,11 @@ def weight_encoding(value: Value, node: xnnpack.Node, index_of: Callable[[Blob],
         return None
     scales = known(node.scales, "the scales")
 
-    def per_channel(scales: Blob, axis: int) -> tuple[Field, Field]:
-        return union(_PER_CHANNEL, Table(("[f]", []), ("i", axis), ("I", index_of(scales)), ("I", scales.size)))
+    def stored(scales: Blob) -> dict[str, object]:
+        return {"scale": [], "scale_buffer_idx": index_of(scales), "num_scales": scales.size}
+
+    def per_channel(scales: Blob, axis: int) -> Table:
+        return XN01.PerChannelQuant(channel_dim=axis, **stored(scales))
 
     if value is node.bias and (grid := xnnpack.grid_of(node.input)):
         return Encoding(_QCINT32, per_channel(Blob.derive(scales.shape, F32, lambda a: a * grid.scale, scales), 0))
@@ -51,8 +53,7 @@ def weight_encoding(value: Value, node: xnnpack.Node, index_of: Callable[[Blob],
         case xnnpack.QCInt4():
             return Encoding(_QCINT4, per_channel(scales, element.data))
         case xnnpack.QBInt4():
-            fields = ("[f]", []), ("i", 0), ("i", element.data), ABSENT, ("I", index_of(scales)), ("I", scales.size)
-            return Encoding(_QBINT4, union(_PER_GROUP, Table(*fields)))
+            return Encoding(_QBINT4, XN01.PerChannelGroupQuant(group_size=element.data, **stored(scales)))
     return None
 
 

@@ -9,12 +9,11 @@ import struct
 from dataclasses import dataclass
 from typing import Any
 
-from flatbuffers.table import Table
-
 from ..dialects import dtypes
 from ..emitter import signature
+from ..targets.formats import ET12
+from ..targets.formats.tables import Reader
 
-_TENSOR = 5
 _EXTENDED_HEADER = struct.Struct("<4sIQQ")
 
 
@@ -56,72 +55,38 @@ def read_contents(data: Any) -> Contents:
         hint = "; compile it first" if data[:2] == b"PK" else ""
         raise ValueError(f"this is not a .pte file{hint}" if len(data) else "the file is empty")
     try:
-        program = Reader(data, int.from_bytes(data[:4], "little"))
+        program = Reader(ET12.Program, data)
         magic, _, _, base = _EXTENDED_HEADER.unpack(data[8 : 8 + _EXTENDED_HEADER.size])
         base = base if magic == b"eh00" else 0
-        spans = [(base + each.number(0, "Q"), each.number(1, "Q")) for each in program.tables(4)]
+        spans = [(base + each.offset, each.size) for each in program.segments]
         if any(start + size > len(data) for start, size in spans if size):
             raise IndexError
         stored: dict[str, Any] = {}
-        for entry in program.tables(7):
-            if entry.text(0) == signature.KEY:
-                start, size = spans[entry.number(1, "I")]
+        for entry in program.named_data:
+            if entry.key == signature.KEY:
+                start, size = spans[entry.segment_index]
                 stored = json.loads(data[start : start + size])
         described = stored["methods"] if stored and stored["version"] <= signature.VERSION else {}
         copies = {each.get("non_null") for each in described.values()}
-        plans = [_plan(each, described) for each in program.tables(1) if each.text(0) not in copies]
+        plans = [_plan(each, described) for each in program.execution_plan if each.name not in copies]
         return Contents(plans, stored.get("runtime"), stored.get("version") == 1)
     except (struct.error, AttributeError, LookupError, TypeError, ValueError):
         raise ValueError("the file is truncated or damaged") from None
 
 
 def _plan(plan: Reader, described: dict[str, Any]) -> Plan:
-    name = plan.text(0)
-    kernels = [".".join(filter(None, (each.text(0), each.text(1)))) for each in plan.tables(6)]
-    return Plan(name, described.get(name) or _bare_signature(plan), kernels, plan.numbers(8, "q")[1:])
+    kernels = [f"{each.name}.{each.overload}".rstrip(".") for each in plan.operators]
+    return Plan(plan.name, described.get(plan.name) or _bare_signature(plan), kernels, plan.non_const_buffer_sizes[1:])
 
 
 def _bare_signature(plan: Reader) -> dict[str, Any]:
-    values, inputs = plan.tables(2), []
-    for position, index in enumerate(plan.numbers(3, "i")):
+    values, inputs = plan.values, []
+    for position, index in enumerate(plan.inputs):
         inputs.append({"name": ""})
-        if values[index].number(0, "B") == _TENSOR:
-            tensor = values[index].table(1)
-            shape: list[Any] = list(tensor.numbers(2, "i"))
-            if tensor.number(8, "b"):  # the plan has only upper bounds, and does not say which axes vary
+        if (tensor := values[index].val).type is ET12.Tensor:
+            shape = tensor.sizes
+            if tensor.shape_dynamism:  # the plan has only upper bounds, and does not say which axes vary
                 shape = [f"n{position}_{i} where n{position}_{i} in [0, {size}]" for i, size in enumerate(shape)]
-            dtype = {each.scalar_type: each.name for each in dtypes.ALL}[tensor.number(0, "b")]
-            inputs[-1].update(dtype=dtype, shape=shape, channels_last=tensor.numbers(3, "B") == [0, 2, 3, 1])
+            dtype = {each.scalar_type: each.name for each in dtypes.ALL}[tensor.scalar_type]
+            inputs[-1].update(dtype=dtype, shape=shape, channels_last=tensor.dim_order == [0, 2, 3, 1])
     return {"inputs": inputs, "written": [], "stateful": True, "input_nesting": None, "output_nesting": None}
-
-
-class Reader:
-    """A table's fields by their position in the schema."""
-
-    def __init__(self, data: Any, position: int):
-        self._table = Table(data, position)
-
-    def _offset(self, field: int) -> int:
-        return self._table.Offset(4 + 2 * field)
-
-    def has(self, field: int) -> bool:
-        return bool(self._offset(field))
-
-    def number(self, field: int, code: str) -> int:
-        at = self._offset(field)
-        return struct.unpack_from(f"<{code}", self._table.Bytes, self._table.Pos + at)[0] if at else 0
-
-    def numbers(self, field: int, code: str) -> list[int]:
-        table, at = self._table, self._offset(field)
-        return list(struct.unpack_from(f"<{table.VectorLen(at)}{code}", table.Bytes, table.Vector(at))) if at else []
-
-    def text(self, field: int) -> str:
-        at = self._offset(field)
-        return self._table.String(self._table.Pos + at).decode() if at else ""
-
-    def table(self, field: int) -> Reader:
-        return Reader(self._table.Bytes, self._table.Indirect(self._table.Pos + self._offset(field)))
-
-    def tables(self, field: int) -> list[Reader]:
-        start = self._table.Vector(self._offset(field)) if self._offset(field) else 0
-        return [Reader(self._table.Bytes, start + 4 * i + step) for i, step in enumerate(self.numbers(field, "I"))]

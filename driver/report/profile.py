@@ -22,7 +22,8 @@ from ...ir.locations import Origin
 from ...ir.methods import methods
 from ...runtime.internals import thread_count
 from ...runtime.model import Model
-from ...runtime.pte import Reader
+from ...targets.formats import ETDUMP
+from ...targets.formats.tables import Reader
 from ..api import CompileResult
 from ..eager import Eager
 from . import place_of, running_ops
@@ -119,18 +120,18 @@ def _trace(buffer: bytes, method: str, flat: list[Any], repeat: int) -> list[_Ev
         path = Path(folder, "events")
         model._loaded.program.write_etdump_result_to_file(str(path), None)
         data = path.read_bytes()
-    dump = Reader(data, 4 + int.from_bytes(data[4:8], "little"))  # its size comes first
-    calls = [list(_events(block)) for block in dump.tables(1) if block.text(0) == "Execute"][-repeat:]
+    dump = Reader(ETDUMP.ETDump, data, 4)  # its size comes first
+    calls = [list(_events(block)) for block in dump.run_data if block.name == "Execute"][-repeat:]
     return [same[0]._replace(ms=statistics.median(each.ms for each in same)) for same in zip(*calls)]
 
 
 def _events(block: Reader) -> Iterator[_Event]:
-    for event in (each.table(0) for each in block.tables(3) if each.has(0)):
-        instruction, ms = event.number(2, "i"), (event.number(7, "Q") - event.number(6, "Q")) / 1e6
-        if operator := event.text(4):
+    for event in filter(None, (each.profile_event for each in block.events)):
+        instruction, ms = event.instruction_id, (event.end_time - event.start_time) / 1e6
+        if operator := event.delegate_debug_id_str:
             yield _Event(instruction, re.split(r" [(#]", operator)[0], False, ms)
-        elif event.text(0).startswith("native_call_"):
-            yield _Event(instruction, event.text(0).removeprefix("native_call_").partition(".")[0], True, ms)
+        elif event.name.startswith("native_call_"):
+            yield _Event(instruction, event.name.removeprefix("native_call_").partition(".")[0], True, ms)
 
 
 def _ops_of(events: Sequence[_Event], function: FuncOp) -> list[Operation | None]:
