@@ -1,7 +1,5 @@
 """What ops say about themselves. An aten op gets its traits from the tags on its line of `ops.txt`."""
 
-from __future__ import annotations
-
 from xdsl.pattern_rewriter import RewritePattern
 from xdsl.traits import Commutative, HasCanonicalizationPatternsTrait, OpTrait
 

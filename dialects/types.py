@@ -1,7 +1,5 @@
 """Tensor and scalar types, and how to read a value's shape and dtype."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Iterable
 from functools import lru_cache

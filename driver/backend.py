@@ -4,8 +4,6 @@ Dynamo hands over a graph whose weights are inputs. They are compiled in as cons
 call must notice when one has changed.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """An exported graph on torch's own kernels, called as the compiled file is and with no effect on the user's model."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """xdsl-opt's way in from a .pt2 file, and out to a .pte file or to a .mlir with its weights."""
 
-from __future__ import annotations
-
 import traceback
 from dataclasses import dataclass, replace
 from pathlib import Path

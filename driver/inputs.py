@@ -1,7 +1,5 @@
 """Inputs for running a model: from a file, from the user, or made up."""
 
-from __future__ import annotations
-
 import io
 import os
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """The .pte file: the ET12 flatbuffer, its extended header, and the segments behind it."""
 
-from __future__ import annotations
-
 import struct
 
 from xdsl.dialects.builtin import ModuleOp

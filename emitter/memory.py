@@ -1,7 +1,5 @@
 """The memory plan: tensors whose lifetimes do not overlap share space."""
 
-from __future__ import annotations
-
 import bisect
 from dataclasses import dataclass
 

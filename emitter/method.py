@@ -1,7 +1,5 @@
 """One function as an execution plan: its values, its instructions and its memory."""
 
-from __future__ import annotations
-
 import ast
 from dataclasses import dataclass, field
 from typing import Any

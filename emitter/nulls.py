@@ -4,8 +4,6 @@ The runtime wants the exact kind of value in each slot, so one method cannot ser
 null. The file holds such a method twice: as it is, and under a second name without those slots.
 """
 
-from __future__ import annotations
-
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute

@@ -1,7 +1,5 @@
 """The data after the program's flatbuffer. Equal bytes are stored once, whoever uses them."""
 
-from __future__ import annotations
-
 import hashlib
 import io
 from typing import NamedTuple

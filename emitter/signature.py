@@ -1,7 +1,5 @@
 """What `load` needs beyond the plan: names, bounds and nesting. The runtime ignores it."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

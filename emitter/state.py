@@ -1,7 +1,5 @@
 """Which updates of a state buffer can write straight into it, as a KV cache needs."""
 
-from __future__ import annotations
-
 from xdsl.ir import Block, Operation
 
 from ..dialects import aten, prim

@@ -1,7 +1,5 @@
 """The table of values of one method: tensors with their storage, numbers and lists."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -7,8 +7,6 @@ A constant lies in one of three places, by what the runtime does once it has bui
 - The rest follows the graph in the payload. The payload is part of the program's flatbuffer, which is never freed.
 """
 
-from __future__ import annotations
-
 import struct
 from functools import partial
 

@@ -1,7 +1,5 @@
 """The XN01 table of each xnnpack node."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from itertools import count
 

@@ -1,7 +1,5 @@
 """How an XN01 value says that it is quantized."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Reading a .pt2 file, which may hold pickled code and must be trusted."""
 
-from __future__ import annotations
-
 import json
 import logging
 import os

@@ -1,7 +1,5 @@
 """One call of a torch op, as IR: directly, under another spelling, or expanded into other calls."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The nodes of one fx graph, in order, into one block."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """An ExportedProgram as a function: its inputs, its outputs and its state."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial

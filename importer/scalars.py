@@ -1,7 +1,5 @@
 """Python arithmetic on run-time numbers, as fx records it."""
 
-from __future__ import annotations
-
 from functools import reduce
 from typing import Any
 

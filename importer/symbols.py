@@ -1,7 +1,5 @@
 """torch's symbolic sizes and fake tensors, as the IR's sizes and types."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Mapping

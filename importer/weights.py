@@ -1,7 +1,5 @@
 """Parameters, buffers and lifted constants: constants, unless some method writes to them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any
 

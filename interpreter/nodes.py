@@ -1,7 +1,5 @@
 """What each xnnpack node computes, in torch."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from typing import Any

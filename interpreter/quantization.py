@@ -1,7 +1,5 @@
 """The prim ops that quantize, and integer nodes as: dequantize, compute in float, quantize."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

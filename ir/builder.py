@@ -1,7 +1,5 @@
 """A builder for the core aten ops. It infers result types, so that a pattern reads like its formula."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import Any
 

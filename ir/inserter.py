@@ -1,7 +1,5 @@
 """Creating ops at one place in a block, with a location, and with symbolic sizes turned into values."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 

@@ -1,7 +1,5 @@
 """The contract of each stage of the pipeline: which ops may appear in it."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """IR as files: a .mlir with source locations, and sidecars beside it that hold the weights."""
 
-from __future__ import annotations
-
 import io
 import os
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Between the IR and torch: dtypes, data, schemas and calls. Importing this module imports torch."""
 
-from __future__ import annotations
-
 import os
 import warnings
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """The runtime in a process of its own, so that a file that crashes it is a finding and not the end."""
 
-from __future__ import annotations
-
 import os
 import pickle
 import subprocess

@@ -1,7 +1,5 @@
 """The two settings of ExecuTorch that have no public interface in Python: its threads and its weights cache."""
 
-from __future__ import annotations
-
 import ctypes
 import os
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The little that the tools read from a .pte: its methods' inputs, kernels and memory, and named data."""
 
-from __future__ import annotations
-
 import json
 import mmap
 import os

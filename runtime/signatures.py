@@ -1,7 +1,5 @@
 """Between a caller's arguments and the flat, dense tensors that the runtime takes without checking."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass

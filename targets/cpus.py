@@ -1,7 +1,5 @@
 """The CPUs that a file can be tuned for, and the rates that choices are made by."""
 
-from __future__ import annotations
-
 import json
 import platform
 from dataclasses import dataclass

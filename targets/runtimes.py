@@ -4,8 +4,6 @@ Each version is a file in `executorch/` that lists the features it adds: a node,
 An op names the features that it needs in `runtime_features`.
 """
 
-from __future__ import annotations
-
 import tomllib
 from dataclasses import dataclass
 from functools import cache

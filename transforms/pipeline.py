@@ -1,7 +1,5 @@
 """The passes that take imported IR to what the emitter needs."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal
 

@@ -1,7 +1,5 @@
 """The prim dialect: constants, tuples, arithmetic on sizes, state, quantization and control flow."""
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """The constant op, and the choice between a literal and a sidecar reference when it is printed."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 from xdsl.interfaces import HasFolderInterface

@@ -4,8 +4,6 @@ A scale or zero point is a number, or a tensor with the rank of the data. Along 
 a number of equal blocks, so [N, 1] on [N, K] is per channel and [N, K / 32] is per group of 32.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

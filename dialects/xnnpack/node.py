@@ -1,7 +1,5 @@
 """What all XN01 nodes share: a result that follows from the arguments, and the runtime's limits on values."""
 
-from __future__ import annotations
-
 from typing import ClassVar
 
 from ...ir.sizes import Shape

@@ -1,7 +1,5 @@
 """The `xdsl-xnnpack` command's arguments and exit codes. Nothing slow is imported before they are parsed."""
 
-from __future__ import annotations
-
 import argparse
 import logging
 import os

@@ -1,7 +1,5 @@
 """One line on a terminal that says what is going on and for how long. It is gone when the work ends."""
 
-from __future__ import annotations
-
 import shutil
 import sys
 import threading

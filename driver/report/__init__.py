@@ -1,7 +1,5 @@
 """What a compiled model runs where, and why."""
 
-from __future__ import annotations
-
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """The text of `xdsl-xnnpack explain`."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 

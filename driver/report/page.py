@@ -1,7 +1,5 @@
 """The page of `explain --html`: one file, whose script builds everything from JSON, so that names stay text."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import asdict
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Measured time by operator kind and by module, from the runtime's own event trace."""
 
-from __future__ import annotations
-
 import re
 import statistics
 import tempfile

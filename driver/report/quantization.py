@@ -1,7 +1,5 @@
 """What `quantize` took, and how far it moved the results on the example inputs."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 import torch

@@ -1,7 +1,5 @@
 """Comparing a compiled file on the runtime with the model that it came from."""
 
-from __future__ import annotations
-
 import math
 import os
 from collections.abc import Callable, Sequence

@@ -1,7 +1,5 @@
 """Tracing a wrong result to the first pass and op that went wrong."""
 
-from __future__ import annotations
-
 import os
 import shlex
 import tempfile

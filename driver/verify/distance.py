@@ -1,7 +1,5 @@
 """How far results are from those expected."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any

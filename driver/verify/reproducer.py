@@ -1,7 +1,5 @@
 """A run of consecutive ops of a method, cut out as a module of its own with the inputs that it had."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Expansions, written in torch, for ops that torch itself does not expand into anything the runtime has."""
 
-from __future__ import annotations
-
 import math
 from functools import partial
 from typing import Any

@@ -1,7 +1,5 @@
 """Complex numbers as pairs of reals, and Fourier transforms as products with constant matrices."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

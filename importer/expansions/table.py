@@ -1,7 +1,5 @@
 """The table of our own expansions, and the choice between them and torch's."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 

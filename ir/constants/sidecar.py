@@ -1,7 +1,5 @@
 """Large constants live in a safetensors file beside the IR text, keyed by a digest of their contents."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """What an op does to the axes of its input."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from ...dialects import shapes

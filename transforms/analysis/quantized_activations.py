@@ -1,7 +1,5 @@
 """Finding out how the tensors around an op are quantized."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ...dialects import aten, prim, traits

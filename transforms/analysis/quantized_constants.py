@@ -1,7 +1,5 @@
 """A constant that the graph holds as integers and dequantizes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any

@@ -1,7 +1,5 @@
 """One form for arithmetic: tensor operands of one dtype, no alpha, and no op that does nothing."""
 
-from __future__ import annotations
-
 from ...dialects import aten, traits
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BOOL, F32, F64, HALVES

@@ -1,7 +1,5 @@
 """Computing at compile time what depends on constants alone."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -148,7 +146,6 @@ class _Operand:
     index: int
 
 
-@dataclass(frozen=True)
 class FoldConstants(PatternPass):
     """Replaces ops on constants by their results, unless a broadcast would swell the file."""
 

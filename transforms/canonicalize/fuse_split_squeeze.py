@@ -1,7 +1,6 @@
 """A split into unit pieces, each of which is then squeezed."""
 
 import operator
-from dataclasses import dataclass
 
 from ...dialects import prim
 from ...dialects.aten import AtenOp
@@ -35,7 +34,6 @@ def _squeezed(piece: Value, dim: int) -> Value:
     return user.result
 
 
-@dataclass(frozen=True)
 class FuseSplitSqueeze(PatternPass):
     """Turns a split whose pieces are all squeezed on the split axis into one prim.fused_split_and_squeeze."""
 

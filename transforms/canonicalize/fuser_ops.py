@@ -1,7 +1,6 @@
 """Forms that are easier to fuse: numbers in place of rank-0 constants, and chunks with one result a piece."""
 
 import operator
-from dataclasses import dataclass
 
 from ...dialects import dtypes, prim
 from ...dialects.aten import AtenOp
@@ -38,7 +37,6 @@ def chunk_with_constant_arguments(op: AtenOp, b: Rewriter) -> list[Value]:
     return list(b.create(prim.ConstantChunk, members(op.result.type), op.input, chunks, dim).results)
 
 
-@dataclass(frozen=True)
 class CanonicalizeFuserOps(PatternPass):
     """Turns rank-0 constant operands into Scalar overloads and chunk into prim.constant_chunk, then drops dead code."""
 

@@ -1,7 +1,5 @@
 """All of torch's ways to move data, as five: view, permute, slice, cat and expand."""
 
-from __future__ import annotations
-
 from ...dialects import aten, prim, traits
 from ...dialects.aten import AtenOp
 from ...dialects.prim.constant import blob_of

@@ -1,7 +1,5 @@
 """How quantize and dequantize ops take part in simplification and in the sinking of transposes."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

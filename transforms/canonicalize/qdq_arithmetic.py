@@ -1,7 +1,5 @@
 """Quantization written out in plain aten ops, so that a file never needs the runtime's quantized kernel library."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from xdsl.ir import SSAValue

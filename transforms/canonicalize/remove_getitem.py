@@ -1,7 +1,5 @@
 """Ops that return values and indices, of which only the values are used."""
 
-from dataclasses import dataclass
-
 from ...dialects import aten
 from ...dialects.aten import AtenOp
 from ...dialects.types import Value, members
@@ -29,7 +27,6 @@ def extremum_without_indices(op: AtenOp, b: Rewriter) -> list[Value]:
     return [b.aten(name, members(op.result.type)[0], op.input, [op.argument("dim")], op.argument("keepdim"))]
 
 
-@dataclass(frozen=True)
 class RemoveGetitem(PatternPass):
     """Turns max_pool2d_with_indices, max.dim and min.dim into max_pool2d, amax and amin where no index is used."""
 

@@ -1,7 +1,5 @@
 """f16 and bf16 models compute in f32, and keep their inputs, outputs, state and weights short."""
 
-from dataclasses import dataclass
-
 from xdsl.ir import Attribute
 
 from ...dialects import aten, traits
@@ -47,7 +45,6 @@ def compute_in_f32(op: AtenOp, b: Rewriter) -> Value | list[Value]:
     return [narrowed(b.item(result, index), index) for index in range(len(types))]
 
 
-@dataclass(frozen=True)
 class WidenHalf(PatternPass):
     """Makes ops on f16 and bf16 compute in f32, which every CPU runs natively and which cannot overflow midway."""
 

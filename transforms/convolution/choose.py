@@ -1,11 +1,9 @@
 """Picks an algorithm for each convolution: the least time that the file's size limit allows."""
 
-from __future__ import annotations
-
 import contextlib
 import heapq
 import itertools
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from xdsl.ir import Operation
 
@@ -169,7 +167,6 @@ def transposed_convolution_by_phases(node: xnnpack.ConvTranspose2d, b: Rewriter)
     return _finished(b, b.narrow(b.narrow(whole, 1, 0, p.size[0]), 2, 0, p.size[1]), node)
 
 
-@dataclass(frozen=True)
 class ChooseConvolutions(PatternPass):
     """Gives each float convolution the algorithm that the target's cost model expects to be quickest."""
 

@@ -1,7 +1,5 @@
 """The cost model: which algorithms suit a convolution, and how long each would take."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """A convolution as one matrix product, over a copy of each window."""
 
-from __future__ import annotations
-
 import itertools
 from collections import Counter
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Convolutions in terms of others: cut by rows, by groups or by taps, or given more output channels."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import reduce

@@ -6,8 +6,6 @@ convolution of its own with one tap along the axis, and a few additions put thei
 tensors are a fraction of the image, so they mostly stay in cache.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from functools import cache, reduce

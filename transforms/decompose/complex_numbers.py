@@ -1,7 +1,5 @@
 """Complex arithmetic, on pairs of reals. Each op leaves a view_as_complex behind, which the next one cancels."""
 
-from __future__ import annotations
-
 from ...dialects import aten, traits
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import C64, COMPLEX, F32, F64

@@ -1,7 +1,5 @@
 """Indexing: constant positions become slices, and the rest takes the form that the quickest kernel has."""
 
-from __future__ import annotations
-
 import operator
 
 import numpy as np

@@ -1,6 +1,5 @@
 """The pass that applies all decompositions."""
 
-from dataclasses import dataclass
 from itertools import filterfalse
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr
@@ -29,7 +28,6 @@ patterns = Patterns(
 )
 
 
-@dataclass(frozen=True)
 class Decompose(PatternPass):
     """Writes activations, norms, attention, padding, resizing and 3-D ops in core ops, and simplifies the result."""
 

@@ -1,7 +1,5 @@
 """Ops that only rearrange elements, as views, permutes, slices and cats."""
 
-from __future__ import annotations
-
 import operator
 
 from ...dialects import aten

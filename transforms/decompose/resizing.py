@@ -1,7 +1,5 @@
 """Resizing, and pooling to a given size."""
 
-from __future__ import annotations
-
 import operator
 
 import numpy as np

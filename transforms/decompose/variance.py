@@ -1,7 +1,6 @@
 """Variance and standard deviation."""
 
 import math
-from dataclasses import dataclass
 
 from ...dialects import shapes
 from ...dialects.aten import AtenOp
@@ -41,7 +40,6 @@ def _inverse_freedom(b: Rewriter, count: Dim, correction: Operand, element: DTyp
     return b.div(1.0, b.clamp(b.sub(b.tensor(count, element), correction), 0))
 
 
-@dataclass(frozen=True)
 class DecomposeVar(PatternPass):
     """Writes var, std, var_mean and std_mean as mean, sub, mul and sum."""
 

@@ -1,7 +1,5 @@
 """3-D convolution and pooling from 2-D ops, and 1-D pooling as 2-D. The runtime has only those."""
 
-from __future__ import annotations
-
 from ...dialects import aten, traits
 from ...dialects.aten import AtenOp
 from ...dialects.types import Value, shape, with_shape

@@ -1,7 +1,5 @@
 """Arithmetic that the runtime's kernels get wrong, mostly by computing integers in floating point."""
 
-from __future__ import annotations
-
 import numpy as np
 from xdsl.ir import Operation
 

@@ -1,9 +1,5 @@
 """Ops that stay outside XNNPACK, in the forms for which the runtime has kernels."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass
-
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Operation
 
@@ -117,7 +113,6 @@ def refuse_what_cannot_run(module: ModuleOp, runtime: str = runtimes.DEFAULT) ->
     refuse((op, why) for op in module.walk() if (why := reason(op)))
 
 
-@dataclass(frozen=True)
 class LegalizeKernels(PatternPass):
     """Rewrites the aten ops that remain into those that have kernels, and refuses the model if some cannot run."""
 

@@ -1,7 +1,5 @@
 """What the runtime's kernels take. Anything else would fail on the device, so it is refused here."""
 
-from __future__ import annotations
-
 from ...dialects import aten, traits
 from ...dialects.aten import AtenOp
 from ...dialects.prim.constant import blob_of

@@ -1,7 +1,5 @@
 """Ways round what an older version of the runtime lacks or gets wrong."""
 
-from __future__ import annotations
-
 from ...dialects import xnnpack
 from ...dialects.aten import BROADCASTING_KERNELS, AtenOp
 from ...dialects.schema import SchemaOp

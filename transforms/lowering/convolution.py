@@ -1,7 +1,5 @@
 """Convolutions, with their filters rearranged at compile time."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ...dialects import traits, xnnpack

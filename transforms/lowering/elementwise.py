@@ -1,7 +1,5 @@
 """Element-wise ops, and clamps fused into the node before them."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

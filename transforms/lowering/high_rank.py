@@ -1,7 +1,5 @@
 """Tensors with more axes than XNNPACK allows, whose axes are merged where the op treats them alike."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Hashable
 

@@ -1,7 +1,5 @@
 """Views, permutes, slices, cats, pads and expands."""
 
-from __future__ import annotations
-
 import math
 import operator
 

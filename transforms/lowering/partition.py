@@ -1,7 +1,5 @@
 """Groups xnnpack nodes into as few subgraphs as the kernels between them allow."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass
 

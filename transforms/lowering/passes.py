@@ -1,7 +1,5 @@
 """The passes that apply the lowerings."""
 
-from dataclasses import dataclass
-
 from ...ir.stages import DECOMPOSED
 from ..canonicalize import fold_constants
 from ..rewrite import PatternPass, Patterns
@@ -11,7 +9,6 @@ images = Patterns(convolution.patterns, pooling.patterns)
 patterns = Patterns(images, *(each.patterns for each in (high_rank, elementwise, movement, products, reductions)))
 
 
-@dataclass(frozen=True)
 class LowerImageOps(PatternPass):
     """Lowers only what needs NHWC, and leaves the changes of layout as aten.permute for sink-transposes."""
 
@@ -19,7 +16,6 @@ class LowerImageOps(PatternPass):
     patterns = images
 
 
-@dataclass(frozen=True)
 class ConvertAtenToXnnpack(PatternPass):
     """Lowers every op that XNNPACK can run, and marks each of the others with the reason."""
 

@@ -1,7 +1,5 @@
 """Pooling and bilinear resizing."""
 
-from __future__ import annotations
-
 import math
 
 from ...dialects import xnnpack

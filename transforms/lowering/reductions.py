@@ -1,7 +1,5 @@
 """Means, sums and maxima over any axes, from XN01's one reduction, its products and its pooling."""
 
-from __future__ import annotations
-
 import itertools
 import operator
 from collections.abc import Callable

@@ -1,8 +1,5 @@
 """Long attention in blocks whose scores stay in cache."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -137,7 +134,6 @@ def attention_in_blocks(op: AtenOp, b: Rewriter) -> Value:
     return b.cat(results, plan.head_axis)
 
 
-@dataclass(frozen=True)
 class BlockAttention(PatternPass):
     """Cuts attention whose scores would not fit in cache into blocks of heads and queries."""
 

@@ -1,9 +1,5 @@
 """Scales and shifts by constants, folded into the layer before or after them. This is how batch norms disappear."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass
-
 import numpy as np
 
 from ...dialects import aten
@@ -177,7 +173,6 @@ def scale_into_layers_after(op: AtenOp, b: Rewriter) -> None:
         _bypass(b, x, layer, moves, layer.scaled(factors, of_outputs=False), layer.bias)
 
 
-@dataclass(frozen=True)
 class FoldIntoWeights(PatternPass):
     """Folds batch norms, and other scales and shifts by constants, into neighbouring linear layers and convolutions."""
 

@@ -1,9 +1,6 @@
 """Reorderings of a layer's input channels, done to its weights at compile time instead."""
 
-from __future__ import annotations
-
 import itertools
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -134,7 +131,6 @@ def pool_before_joining_channels(op: xnnpack.Pooling, b: Rewriter) -> Value:
     return b.cat([b.node(type(op), **{**op.arguments(), "input": part}) for part in cat.tensors], 3)
 
 
-@dataclass(frozen=True)
 class FoldPermutations(PatternPass):
     """Folds channel shuffles and the transposes before a flatten into weights, and pools before joining channels."""
 

@@ -1,9 +1,6 @@
 """Activations that a model spells out, recognised and done in fewer passes over memory."""
 
-from __future__ import annotations
-
 import math
-from dataclasses import dataclass
 
 from ...dialects import aten
 from ...dialects.aten import AtenOp
@@ -86,7 +83,6 @@ def recognise_hardswish(op: AtenOp, b: Rewriter) -> Value:
     return b.unary("hardswish", x)
 
 
-@dataclass(frozen=True)
 class FuseActivations(PatternPass):
     """Finds GELU and hardswish where a model writes out their formulas."""
 

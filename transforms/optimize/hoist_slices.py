@@ -1,9 +1,6 @@
 """Slices moved ahead of the work whose result they drop, and into the weights whose outputs they divide."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -142,7 +139,6 @@ def merge_concatenated_linears(op: AtenOp, b: Rewriter) -> Value:
     return layers[0].rebuilt(b, layers[0].op.input, weight, bias, shape(op.result))
 
 
-@dataclass(frozen=True)
 class HoistSlices(PatternPass):
     """Computes only what slices keep, splits layers whose result is only sliced, and merges those that are joined."""
 

@@ -1,7 +1,5 @@
 """A weight that many layers use, as in an unrolled LSTM, kept in memory once."""
 
-from dataclasses import dataclass
-
 from ...dialects.aten import AtenOp
 from ...dialects.types import Value, shape
 from ...ir.sizes import product
@@ -32,7 +30,6 @@ def reused_weight_on_the_left(op: AtenOp, b: Rewriter) -> Value:
     return b.affine(b.reshape(result, shape(op.result)), None, op.bias)
 
 
-@dataclass(frozen=True)
 class ShareWeights(PatternPass):
     """Keeps a recurrent layer's weight from being packed once for every step."""
 

@@ -1,9 +1,5 @@
 """Moves permutes towards their users, where most meet their inverse and cancel."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass
-
 from xdsl.dialects.builtin import ModuleOp
 
 from ...dialects import aten, traits
@@ -157,7 +153,6 @@ def merge_permutes_across_view(op: AtenOp, b: Rewriter) -> Value:
     return b.reshape(b.permute(inner.input, axes), shape(op.result))
 
 
-@dataclass(frozen=True)
 class SinkTransposes(PatternPass):
     """Moves permutes down through the ops that do not care about layout, and cancels or merges those that meet."""
 

@@ -1,7 +1,5 @@
 """Measuring the range of each float value on sample inputs."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field

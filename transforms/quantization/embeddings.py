@@ -1,7 +1,5 @@
 """A quantized table is looked up as it is stored, and only the rows that were asked for are dequantized."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ...dialects.aten import AtenOp

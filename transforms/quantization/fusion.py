@@ -1,7 +1,5 @@
 """dequantize -> node -> quantize, as one integer node."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -4,8 +4,6 @@ Each node is put between conversions from and to f32, so the ops around it stay 
 conversions that turn out to be needless.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """The three passes that take quantize and dequantize ops to integer nodes."""
 
-from dataclasses import dataclass
-
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 
@@ -20,7 +18,6 @@ def _is_quantized(module: ModuleOp) -> bool:
     )
 
 
-@dataclass(frozen=True)
 class CanonicalizeQuantization(PatternPass):
     """Writes uniform scales as numbers and static activations as int8, and looks up quantized tables as stored."""
 
@@ -32,7 +29,6 @@ class CanonicalizeQuantization(PatternPass):
             self.patterns.apply(op, self)
 
 
-@dataclass(frozen=True)
 class LowerQuantizedOps(PatternPass):
     """Lowers linear layers and convolutions with quantized weights, and writes out what no node can quantize."""
 
@@ -44,7 +40,6 @@ class LowerQuantizedOps(PatternPass):
             Patterns(qdq_arithmetic.patterns, simplify.patterns).apply(op, self, merge=True)
 
 
-@dataclass(frozen=True)
 class FuseQuantization(PatternPass):
     """Turns each float node between a dequantize and a quantize into an integer node, where XNNPACK has one."""
 

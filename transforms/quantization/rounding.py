@@ -1,7 +1,5 @@
 """Choosing the integers and scales that stand for float weights and activations."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ...dialects.dtypes import BF16

@@ -1,7 +1,5 @@
 """Putting quantize and dequantize ops into a float model, after it has been decomposed and its norms folded."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -49,7 +47,6 @@ SUMMARY = "prim.quantization"
 """On the module: the scheme, and how much it took."""
 
 
-@dataclass(frozen=True)
 class PrepareQuantization(PatternPass):
     """Folds batch norms into the weights that are about to be rounded.
 

@@ -4,8 +4,6 @@ XNNPACK's x86 kernels read eight channels at a time, so on an RGB image they mul
 pixel values. With more channels they are as quick as a matrix product, and gathering whole patches only adds copies.
 """
 
-from __future__ import annotations
-
 import json
 from collections import Counter
 from collections.abc import Iterator

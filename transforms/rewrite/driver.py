@@ -3,8 +3,6 @@
 xDSL's greedy driver tries every pattern on every op, which would take several times as long as the patterns do.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Looking at an op's neighbours."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ...dialects import prim
@@ -9,14 +7,14 @@ from ...dialects.errors import Declined, require
 from ...dialects.types import Value
 
 
-def elements(tuple: Value) -> list[tuple[int, Value]]:
+def elements(whole: Value) -> list[tuple[int, Value]]:
     """The used values that are taken out of a tuple, with their indices. Declines if it is used in another way."""
     found: list[tuple[int, Value]] = []
-    for use in tuple.uses:
+    for use in whole.uses:
         user = use.operation
         if isinstance(user, prim.GetItem):
             require(isinstance(user.index, int), "the index is known only at run time")
-            found.append((user.index % len(tuple.type.types), user.result))
+            found.append((user.index % len(whole.type.types), user.result))
         else:
             require(isinstance(user, prim.ListUnpack), "the tuple is used whole")
             found += enumerate(user.results)

@@ -1,7 +1,5 @@
 """What the user chose, as passes see it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Literal
 

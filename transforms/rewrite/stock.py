@@ -1,7 +1,5 @@
 """A plain xDSL RewritePattern as a pass."""
 
-from __future__ import annotations
-
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, UnknownLoc
 from xdsl.ir import Operation
