@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from io import StringIO
 from typing import Any
 
@@ -101,9 +101,8 @@ def parse_value(parser: Parser) -> SSAValue:
 def parse_argument(parser: AttrParser, otherwise: str) -> Any:
     if isinstance(parser, Parser) and (operand := parse_optional_value(parser)) is not None:
         return operand
-    items = parser.parse_optional_comma_separated_list(
-        parser.Delimiter.SQUARE, lambda: parse_argument(parser, otherwise)
-    )
+    parse_item = partial(parse_argument, parser, otherwise)
+    items = parser.parse_optional_comma_separated_list(parser.Delimiter.SQUARE, parse_item)
     if items is not None:
         return tuple(items)
     if word := parser.parse_optional_keyword_in(("none", "operand")):

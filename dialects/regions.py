@@ -1,5 +1,6 @@
 """What ops with regions share: their terminator, their result syntax, and the values that they capture."""
 
+from functools import partial
 from typing import Self
 
 from xdsl.ir import Attribute, Operation, Region
@@ -19,10 +20,8 @@ class YieldOp(IRDLOperation):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        values = parser.parse_optional_undelimited_comma_separated_list(
-            lambda: parse_optional_value(parser), lambda: parse_value(parser)
-        )
-        return cls.create(operands=values or [])
+        first, other = partial(parse_optional_value, parser), partial(parse_value, parser)
+        return cls.create(operands=parser.parse_optional_undelimited_comma_separated_list(first, other) or [])
 
     def print(self, printer: Printer) -> None:
         printer.print_string(" " if self.operands else "")

@@ -12,19 +12,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
+from xdsl import irdl
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation, SSAValue
-from xdsl.irdl import (
-    AnyAttr,
-    BaseAttr,
-    IRDLOperation,
-    OpDef,
-    OptPropertyDef,
-    VarOperandDef,
-    VarResultDef,
-    get_accessors_from_op_def,
-    traits_def,
-)
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import OpTrait, Pure
@@ -90,9 +80,9 @@ class Parameter:
             return self.optional
         if not self.is_list:
             return self._accepts_item(value)
-        return isinstance(value, tuple) and all(
-            self.optional_items if item is None else self._accepts_item(item) for item in value
-        )
+        if not isinstance(value, tuple):
+            return False
+        return all(self.optional_items if item is None else self._accepts_item(item) for item in value)
 
     def _accepts_item(self, item: Any) -> bool:
         if not isinstance(item, SSAValue):
@@ -106,7 +96,7 @@ def parse_parameters(text: str) -> tuple[Parameter, ...]:
     return tuple(Parameter.parse(each) for each in re.split(r", (?=\w+:)", text) if each)
 
 
-class SchemaOp(IRDLOperation):
+class SchemaOp(irdl.IRDLOperation):
     """An op with named arguments.
 
     `op.dim` gives a literal, a `Sym` for an integer that follows from sizes, and a value for a tensor. It raises
@@ -299,9 +289,9 @@ def _accessor(parameter: Parameter, leading: Sequence[str]) -> Callable[[SchemaO
 
 
 OpT = TypeVar("OpT", bound=type[SchemaOp])
-_ANY_OPERANDS, _ANY_RESULTS = VarOperandDef(AnyAttr()), VarResultDef(AnyAttr())
+_ANY_OPERANDS, _ANY_RESULTS = irdl.VarOperandDef(irdl.AnyAttr()), irdl.VarResultDef(irdl.AnyAttr())
 _PURE, _CANONICALIZABLE = Pure(), Canonicalizable()
-_ARGUMENT = OptPropertyDef(BaseAttr(ArgumentAttr))
+_ARGUMENT = irdl.OptPropertyDef(irdl.BaseAttr(ArgumentAttr))
 
 
 def schema_op(cls: OpT, *traits: OpTrait) -> OpT:
@@ -313,14 +303,14 @@ def schema_op(cls: OpT, *traits: OpTrait) -> OpT:
             break
         leading.append(parameter.name)
     cls.leading = tuple(leading)
-    definition = OpDef(
+    definition = irdl.OpDef(
         cls.name,
         operands=[("ins", _ANY_OPERANDS)],
         results=[("outs", _ANY_RESULTS)],
         properties=dict.fromkeys(list(cls.parameters)[len(leading) :], _ARGUMENT),
-        traits=traits_def(*traits, _CANONICALIZABLE, *[_PURE] * cls.pure),
+        traits=irdl.traits_def(*traits, _CANONICALIZABLE, *[_PURE] * cls.pure),
     )
-    for name, member in get_accessors_from_op_def(definition, SchemaOp.verify_).items():
+    for name, member in irdl.get_accessors_from_op_def(definition, SchemaOp.verify_).items():
         setattr(cls, name, member)
     for name, parameter in cls.parameters.items():
         assert name == "input" or not hasattr(Operation, name), name

@@ -52,6 +52,10 @@ class Indexes(OpTrait):
     """The op reads or writes a few rows of its input, which may be a large table or cache."""
 
 
+class Pads(OpTrait):
+    """Its kernel adds elements around the input, and cannot crop."""
+
+
 class Convolution(OpTrait):
     """One of torch's spellings of a convolution."""
 
@@ -78,10 +82,5 @@ class Canonicalizable(HasCanonicalizationPatternsTrait):
         return (patterns,)
 
 
-BY_TAG: dict[str, OpTrait] = {
-    trait.__name__.lower(): trait()
-    for trait in (
-        *(Elementwise, Activation, Commutative, Reduction, Predicate, Promotes, KeepsDType, Reshape, Selects, Split),
-        *(Overlaps, Reinterprets, Indexes, Convolution, Pooling, Int8, Core),
-    )
-}
+_OWN = [each for each in OpTrait.__subclasses__() if each.__module__ == __name__]
+BY_TAG: dict[str, OpTrait] = {trait.__name__.lower(): trait() for trait in (*_OWN, Commutative)}

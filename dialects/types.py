@@ -89,11 +89,9 @@ def tensor_type(dims: Iterable[Dim], element: DType | Attribute) -> TensorType[A
 @lru_cache(maxsize=4096)
 def _tensor_type(dims: Shape, element: DType | Attribute) -> TensorType[Any]:
     varying = tuple(dim for dim in dims if isinstance(dim, Sym))
-    return TensorType(
-        element.element if isinstance(element, DType) else element,
-        [DYNAMIC_INDEX if isinstance(dim, Sym) else dim for dim in dims],
-        DimsAttr(varying) if varying else NoneAttr(),
-    )
+    sizes = [DYNAMIC_INDEX if isinstance(dim, Sym) else dim for dim in dims]
+    encoding = DimsAttr(varying) if varying else NoneAttr()
+    return TensorType(element.element if isinstance(element, DType) else element, sizes, encoding)
 
 
 def tuple_type(types: Iterable[Any]) -> TupleType:

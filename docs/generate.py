@@ -25,7 +25,7 @@ from xdsl_xnnpack.dialects import aten, dtypes, errors, prim, xnnpack
 from xdsl_xnnpack.dialects.prim import constant
 from xdsl_xnnpack.dialects.schema import rebuilt
 from xdsl_xnnpack.dialects.types import dtype, is_tensor, members, shape
-from xdsl_xnnpack.importer.aliases import SPELLINGS
+from xdsl_xnnpack.importer.aliases import ALIASES
 from xdsl_xnnpack.ir.builder import Builder
 from xdsl_xnnpack.ir.sizes import static
 from xdsl_xnnpack.transforms import pipeline
@@ -223,8 +223,8 @@ def operator_table() -> Iterator[str]:
             yield f"## {heading}"
             heads = ("Ops", "In f32", "A rewrite declines if", "In f64", "Its kernel takes")
             yield table(heads, [(code(names), *cells) for cells, names in rows.items()])
-    yield "## Other spellings"
-    yield "The importer reads these as one of the ops above: " + code(sorted(n[5:] for n in SPELLINGS)) + "."
+    yield "## Aliases"
+    yield "The importer reads these as one of the ops above: " + code(sorted(n[5:] for n in ALIASES)) + "."
 
 
 PAGES = {"ir.md": ir_reference, "passes.md": pass_reference, "operators.md": operator_table}

@@ -46,16 +46,10 @@ class _Compiled:
         frozen_weights: bool = False,
         **keywords: Any,
     ):
-        self._graph, self._threads, self._frozen, self._pipeline = (
-            graph,
-            threads,
-            frozen_weights,
-            pipeline_of(**keywords),
-        )
+        self._graph, self._threads, self._frozen = graph, threads, frozen_weights
+        self._pipeline = pipeline_of(**keywords)
         placeholders = graph.graph.find_nodes(op="placeholder")
-        self._weights = {
-            i for i, (node, example) in enumerate(zip(placeholders, examples)) if _is_weight(node, example)
-        }
+        self._weights = {i for i, pair in enumerate(zip(placeholders, examples)) if _is_weight(*pair)}
         results = (node.meta.get("example_value") for node in graph.graph.output_node().all_input_nodes)
         self._needs_gradients = any(getattr(each, "requires_grad", False) for each in tree_leaves(list(results)))
         self._models: dict[object, tuple[Model, list[torch.Tensor]]] = {}
@@ -75,12 +69,8 @@ class _Compiled:
         return entry[0](*(args[i] for i in self._varying(args)))
 
     def _key(self, args: Sequence[Any]) -> object:
-        return tuple(
-            (each.shape, each.dtype, self._fingerprint(each) if i in self._weights else None)
-            if isinstance(each, torch.Tensor)
-            else each
-            for i, each in enumerate(args)
-        )
+        kinds = tuple((each.shape, each.dtype) if isinstance(each, torch.Tensor) else each for each in args)
+        return kinds, tuple((i, self._fingerprint(args[i])) for i in sorted(self._weights))
 
     def _fingerprint(self, weight: torch.Tensor) -> object:
         """The version counts writes, but not those through `.data` or NumPy. Only the data shows these."""

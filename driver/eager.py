@@ -26,11 +26,9 @@ class Eager:
         state = {op.key for op in method.walk() if isinstance(op, prim.ReadState)}
         stored = {**program.state_dict, **program.constants}
         # A buffer is copied even if the compiler saw no write to it, as that may be the fault.
-        copies = {
-            id(each): each.detach().clone()
-            for name, each in stored.items()
-            if isinstance(each, torch.Tensor) and (name in state or not isinstance(each, torch.nn.Parameter))
-        }
+        tensors = {name: each for name, each in stored.items() if isinstance(each, torch.Tensor)}
+        mutable = [each for name, each in tensors.items() if name in state or not isinstance(each, torch.nn.Parameter)]
+        copies = {id(each): each.detach().clone() for each in mutable}
         self._stored = {name: copies.get(id(each), each) for name, each in stored.items()}
 
     def __call__(self, flat: Sequence[Any], observer: NodeObserver | None = None) -> list[Any]:

@@ -44,10 +44,8 @@ def emit(module: ModuleOp) -> bytes:
         segments.append((start, max((span.offset + span.size + SLACK for span in spans), default=0) - start))
 
     payloads: dict[bytes, int] = {}
-    delegates = {
-        plan.name: [payloads.setdefault(payload(*call, data), len(payloads)) for call in plan.delegate_calls]
-        for plan in plans
-    }
+    written = {plan.name: [payload(*call, data) for call in plan.delegate_calls] for plan in plans}
+    delegates = {name: [payloads.setdefault(each, len(payloads)) for each in calls] for name, calls in written.items()}
     second_names = non_null_names(module)
     tables = [plan.table(delegates[plan.name]) for plan in plans]
     tables += [plan.table(delegates[plan.name], second_names[plan.name]) for plan in plans if plan.name in second_names]

@@ -76,10 +76,7 @@ class Method:
 
     def table(self, payloads: list[int], non_null_name: str | None = None) -> Table:
         """With `non_null_name`, the plan has that name, and none of the null inputs and outputs."""
-        inputs, outputs = (
-            [index for index in slots if not (non_null_name and self.values.is_null(index))]
-            for slots in (self.inputs, self.outputs)
-        )
+        omitted = {index for index in self.inputs + self.outputs if non_null_name and self.values.is_null(index)}
         kernels = (name.partition(".") for name in self.operators)
         references = (ET12.BackendDelegateDataReference(location=_INLINE, index=each) for each in payloads)
         instructions = [ET12.Instruction(instr_args=each) for each in self._instructions]
@@ -88,8 +85,8 @@ class Method:
             name=non_null_name or self.name,
             container_meta_type=ET12.ContainerMetadata(encoded_inp_str="", encoded_out_str=""),
             values=self.values.tables(),
-            inputs=inputs,
-            outputs=outputs,
+            inputs=[index for index in self.inputs if index not in omitted],
+            outputs=[index for index in self.outputs if index not in omitted],
             chains=[ET12.Chain(inputs=(), outputs=(), instructions=instructions)],
             operators=[ET12.Operator(name=name, overload=overload) for name, _, overload in kernels],
             delegates=[ET12.BackendDelegate(id=_BACKEND, processed=each, compile_specs=[]) for each in references],
@@ -161,10 +158,8 @@ class Method:
         if is_static(dims) and is_static(base.shape) and base.planned:
             return self.values.add(Tensor(dims, base.dtype, base.buffer, 0 if base.buffer else base.data))
         if size is None:
-            sizes = [
-                self._call("aten::sym_size.int", [source, self.values.literal(i)], self.values.variable(0))
-                for i in (0, 2, 3, 1)
-            ]
+            axes = map(self.values.literal, (0, 2, 3, 1))
+            sizes = [self._call("aten::sym_size.int", [source, axis], self.values.variable(0)) for axis in axes]
             listed = self.values.list_of("int", sizes)
         else:
             listed = self._argument(size)
@@ -236,12 +231,8 @@ class Method:
         """An out-variant takes its arguments, its outputs, and a slot for what it returns: the outputs again."""
         assert op.kernel is not None
         given = op.arguments()
-        arguments = [
-            self._argument(given[name], op.parameters[name])
-            if name in given
-            else self.values.literal(ast.literal_eval(name))
-            for name in op.kernel.arguments
-        ]
+        values = [given[name] if name in given else ast.literal_eval(name) for name in op.kernel.arguments]
+        arguments = list(map(self._argument, values, map(op.parameters.get, op.kernel.arguments)))
         outputs = [self._new(each) for each in members(op.result.type)]
         if op.returns in (("int",), ("scalar",)):
             return self._call(f"aten::{op.kernel.name}", arguments, outputs[0])

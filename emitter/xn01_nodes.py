@@ -39,13 +39,10 @@ def _parameters(node: xnnpack.Node) -> Table:
         case xnnpack.BatchMatrixMultiply():
             return XN01._XNNNode2x1(flags=_TRANSPOSED * node.transpose_b)
         case xnnpack.Convolution():
-            sizes = _sizes(
-                kernel=node.kernel, subsampling=node.stride, dilation=node.dilation, adjustment=node.adjustment
-            )
-            channels = {
-                name: getattr(node, name) for name in ("group_input_channels", "group_output_channels", "groups")
-            }
-            return XN01._XNNNodeConv(**_padding(node.padding), **sizes, **channels)
+            sizes = _sizes(kernel=node.kernel, subsampling=node.stride, dilation=node.dilation)
+            sizes |= _sizes(adjustment=node.adjustment)
+            channels = {name: getattr(node, name) for name in ("group_input_channels", "group_output_channels")}
+            return XN01._XNNNodeConv(**_padding(node.padding), **sizes, **channels, groups=node.groups)
         case xnnpack.Pooling():
             sizes = _sizes(pooling=node.window, stride=node.stride, dilation=node.dilation)
             return XN01._XNNPooling2D(**_padding(node.padding), **sizes)
@@ -63,9 +60,8 @@ def _parameters(node: xnnpack.Node) -> Table:
             sizes = [_TO_THE_END if size < 0 else size for size in node.sizes]
             return XN01.XNNStaticSlice(num_dims=len(sizes), offsets=node.offsets, sizes=sizes)
         case xnnpack.Pad():
-            return XN01.XNNStaticConstantPad(
-                pre_paddings=node.before, post_paddings=node.after, padding_value=node.value
-            )
+            amounts = {"pre_paddings": node.before, "post_paddings": node.after}
+            return XN01.XNNStaticConstantPad(**amounts, padding_value=node.value)
         case xnnpack.Elu():
             return XN01.XNNELU(alpha=node.alpha)
         case xnnpack.LeakyRelu():

@@ -1,4 +1,4 @@
-"""torch ops that are another spelling of an op in the dialect.
+"""torch ops that are aliases of an op in the dialect.
 
 Each function takes the torch op's arguments by name and its result type, and gives the dialect's op and arguments.
 """
@@ -10,23 +10,19 @@ from xdsl.ir import Attribute
 
 from ..dialects.types import dtype, shape
 
-Respelled = tuple[str, dict[str, Any]]
-Spelling = Callable[[dict[str, Any], Attribute], Respelled]
+Call = tuple[str, dict[str, Any]]
+Alias = Callable[[dict[str, Any], Attribute], Call]
 
-SPELLINGS: dict[str, Spelling] = {}
+ALIASES: dict[str, Alias] = {}
 
-WITHOUT_EFFECT = frozenset(
-    f"aten.{name}"
-    for name in (
-        *("_assert_tensor_metadata", "_assert_scalar", "_assert_async", "_assert_async.msg", "_print"),
-        *("sym_constrain_range", "sym_constrain_range_for_size", "_linalg_check_errors"),
-    )
-)
+_ASSERTIONS = ("_assert_tensor_metadata", "_assert_scalar", "_assert_async", "_assert_async.msg")
+_CONSTRAINTS = ("sym_constrain_range", "sym_constrain_range_for_size", "_linalg_check_errors")
+WITHOUT_EFFECT = frozenset(f"aten.{name}" for name in (*_ASSERTIONS, *_CONSTRAINTS, "_print"))
 
 
-def _spelling(*names: str) -> Callable[[Spelling], Spelling]:
-    def register(function: Spelling) -> Spelling:
-        SPELLINGS.update(dict.fromkeys((f"aten.{name}" for name in names), function))
+def _alias(*names: str) -> Callable[[Alias], Alias]:
+    def register(function: Alias) -> Alias:
+        ALIASES.update(dict.fromkeys((f"aten.{name}" for name in names), function))
         return function
 
     return register
@@ -36,60 +32,55 @@ def _first(arguments: dict[str, Any]) -> Any:
     return next(iter(arguments.values()))
 
 
-@_spelling("contiguous", "detach", "lift_fresh", "resolve_conj", "resolve_neg", "positive")
-@_spelling("to.dtype", "to.device", "to.dtype_layout", "to.other", "type_as", "_to_copy")
-def _cast(arguments: dict[str, Any], type: Attribute) -> Respelled:
+@_alias("contiguous", "detach", "lift_fresh", "resolve_conj", "resolve_neg", "positive")
+@_alias("to.dtype", "to.device", "to.dtype_layout", "to.other", "type_as", "_to_copy")
+def _cast(arguments: dict[str, Any], type: Attribute) -> Call:
     x = _first(arguments)
     return ("alias", {"self": x}) if dtype(x) is dtype(type) else ("_to_copy", {"self": x, "dtype": dtype(type)})
 
 
-@_spelling("lift_fresh_copy", "alias_copy", "detach_copy")
-def _clone(arguments: dict[str, Any], type: Attribute) -> Respelled:
+@_alias("lift_fresh_copy", "alias_copy", "detach_copy")
+def _clone(arguments: dict[str, Any], type: Attribute) -> Call:
     return "clone", {"self": _first(arguments)}
 
 
-@_spelling("_unsafe_view", "view_as", "reshape_as", "_reshape_alias", "_reshape_copy", "ravel")
-def _reshape(arguments: dict[str, Any], type: Attribute) -> Respelled:
+@_alias("_unsafe_view", "view_as", "reshape_as", "_reshape_alias", "_reshape_copy", "ravel")
+def _reshape(arguments: dict[str, Any], type: Attribute) -> Call:
     return "reshape", {"self": _first(arguments), "shape": shape(type)}
 
 
-@_spelling("expand_as", "broadcast_to")
-def _expand(arguments: dict[str, Any], type: Attribute) -> Respelled:
+@_alias("expand_as", "broadcast_to")
+def _expand(arguments: dict[str, Any], type: Attribute) -> Call:
     return "expand", {"self": _first(arguments), "size": shape(type)}
 
 
-@_spelling("feature_dropout", "alpha_dropout", "feature_alpha_dropout")
-def _dropout(arguments: dict[str, Any], type: Attribute) -> Respelled:
+@_alias("feature_dropout", "alpha_dropout", "feature_alpha_dropout")
+def _dropout(arguments: dict[str, Any], type: Attribute) -> Call:
     return "dropout", arguments
 
 
-def _filled_with(number: Callable[[dict[str, Any]], Any]) -> Spelling:
-    return lambda arguments, type: (
-        "full",
-        {"size": shape(type), "fill_value": number(arguments), "dtype": dtype(type)},
-    )
+def _full(number: object, type: Attribute) -> Call:
+    return "full", {"size": shape(type), "fill_value": number, "dtype": dtype(type)}
 
 
-_spelling("zeros", "zeros_like", "new_zeros", "zero")(_filled_with(lambda _: 0))
-_spelling("empty.memory_format", "empty_like", "new_empty", "empty_strided", "empty_permuted")(
-    _filled_with(lambda _: 0)
-)
-_spelling("ones", "ones_like", "new_ones")(_filled_with(lambda _: 1))
-_spelling("full_like", "new_full")(_filled_with(lambda arguments: arguments["fill_value"]))
-_spelling("fill.Scalar")(_filled_with(lambda arguments: arguments["value"]))
+_EMPTY = ("empty.memory_format", "empty_like", "new_empty", "empty_strided", "empty_permuted")
+_alias("zeros", "zeros_like", "new_zeros", "zero", *_EMPTY)(lambda _, type: _full(0, type))
+_alias("ones", "ones_like", "new_ones")(lambda _, type: _full(1, type))
+_alias("full_like", "new_full")(lambda arguments, type: _full(arguments["fill_value"], type))
+_alias("fill.Scalar")(lambda arguments, type: _full(arguments["value"], type))
 
 
-@_spelling("fill.Tensor")
-def _fill(arguments: dict[str, Any], type: Attribute) -> Respelled:
+@_alias("fill.Tensor")
+def _fill(arguments: dict[str, Any], type: Attribute) -> Call:
     return "copy", {"self": arguments["self"], "src": arguments["value"]}
 
 
-@_spelling("arange", "arange.start")
-def _arange(arguments: dict[str, Any], type: Attribute) -> Respelled:
+@_alias("arange", "arange.start")
+def _arange(arguments: dict[str, Any], type: Attribute) -> Call:
     return "arange.start_step", {"start": arguments.get("start", 0), "end": arguments["end"], "dtype": dtype(type)}
 
 
-def _renamed(name: str) -> Spelling:
+def _renamed(name: str) -> Alias:
     return lambda arguments, type: (name, arguments)
 
 
@@ -109,4 +100,4 @@ for _old, _new in {
     **{name.replace(".", "_copy."): name for name in ("slice.Tensor", "select.int", "transpose.int", "squeeze.dim")},
     **{name.replace(".", "_copy."): name for name in ("squeeze.dims", "split.Tensor", "unbind.int")},
 }.items():
-    _spelling(_old)(_renamed(_new))
+    _alias(_old)(_renamed(_new))

@@ -1,4 +1,4 @@
-"""One call of a torch op, as IR: directly, under another spelling, or expanded into other calls."""
+"""One call of a torch op, as IR: directly, through an alias, or expanded into other calls."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -23,23 +23,17 @@ from ..dialects.types import Value, dtype, is_tensor, numel, shape
 from ..ir.builder import Builder, common_dtype, is_tensor_operand
 from ..ir.sizes import Sym, bounds, product
 from ..ir.torch_bridge import from_torch_dtype, op_name, overload_of, to_blob
-from .aliases import SPELLINGS, WITHOUT_EFFECT
+from .aliases import ALIASES, WITHOUT_EFFECT
 from .expansions.table import expansion_of
-from .functionalize import Cell, View
+from .functionalize import Variable, View
 from .quantization import QUANTIZATION
 from .scalars import evaluated
 from .symbols import Symbols
 
-_SCALAR_FORMS = {f"{name}.Tensor": f"{name}.Scalar" for name in ("add", "sub", "rsub", "mul", "div")} | {
-    "div.Tensor_mode": "div.Scalar_mode"
-}
-_RETURN_THEIR_INPUT = (
-    "aten.dropout",
-    "aten.feature_dropout",
-    "aten.alpha_dropout",
-    "aten.type_as",
-    "aten._unsafe_view",
-)
+_SCALAR_FORMS = {f"{name}.Tensor": f"{name}.Scalar" for name in ("add", "sub", "rsub", "mul", "div")}
+_SCALAR_FORMS["div.Tensor_mode"] = "div.Scalar_mode"
+_DROPOUTS = ("aten.dropout", "aten.feature_dropout", "aten.alpha_dropout")
+_RETURN_THEIR_INPUT = (*_DROPOUTS, "aten.type_as", "aten._unsafe_view")
 """These can share memory with their input although their schemas do not say so."""
 
 _SELECT_BY_DATA = ("aten.nonzero", "aten.masked_select", "aten.index.Tensor")
@@ -56,7 +50,7 @@ class Number:
 
 
 class Calls:
-    """Arguments and results are cells, numbers and lists of them."""
+    """Arguments and results are variables, numbers and lists of them."""
 
     def __init__(self, b: Builder, symbols: Symbols, fake_mode: FakeTensorMode):
         self.b, self.symbols, self.fake_mode = b, symbols, fake_mode
@@ -71,21 +65,21 @@ class Calls:
             return QUANTIZATION[name](self, dict(zip(_argument_names(op), args), **kwargs), fake)
         if op._schema.is_mutable:
             return self._call_in_place(op, args, kwargs)
-        if name in SPELLINGS or name.removeprefix("aten.") in aten.OPS:
+        if name in ALIASES or name.removeprefix("aten.") in aten.OPS:
             return self._emit(op, args, kwargs, self.run_on_fakes(op, args, kwargs) if fake is UNKNOWN else fake)
         if _needs_no_input(op, args, kwargs):
             with unset_fake_temporarily():
                 return tree_map_only(torch.Tensor, self.constant, op(*args, **kwargs))
         return self._expand(op, expansion_of(op), args, kwargs)
 
-    def constant(self, tensor: torch.Tensor) -> Cell:
+    def constant(self, tensor: torch.Tensor) -> Variable:
         with unset_fake_temporarily():
-            return Cell(self.b.constant(to_blob(tensor)), self.fake_mode.from_tensor(tensor, static_shapes=True))
+            return Variable(self.b.constant(to_blob(tensor)), self.fake_mode.from_tensor(tensor, static_shapes=True))
 
     def operand(self, argument: Any) -> Any:
         """An argument as the builder takes it."""
         match argument:
-            case Cell():
+            case Variable():
                 return argument.read(self.b)
             case Number():
                 return argument.value
@@ -118,8 +112,8 @@ class Calls:
                 self.symbols.equate(size, asked)
         type = self.symbols.type_of(fake)
         key, arguments = name.removeprefix("aten."), {k: self.operand(v) for k, v in given.items()}
-        if name in SPELLINGS:
-            key, arguments = SPELLINGS[name](arguments, type)
+        if name in ALIASES:
+            key, arguments = ALIASES[name](arguments, type)
         if key == "as_strided":
             source = given["self"].fake
             require(source.is_contiguous() and source.storage_offset() == 0, "its input must be contiguous")
@@ -135,20 +129,20 @@ class Calls:
             require(isinstance(fake, torch.SymFloat | torch.SymBool), "its result is not a tensor")
             return Number(result, fake)
 
-        def cell(value: Value, example: Any, index: int | None) -> Cell:
+        def variable(value: Value, example: Any, index: int | None) -> Variable:
             if key == "_to_copy" or not (op.is_view or name in _RETURN_THEIR_INPUT):
-                return Cell(value, example)
+                return Variable(value, example)
             base = next(iter(given.values()))
             shares = cache(lambda: _same_storage(tree_leaves(self.run_on_fakes(op, args, kwargs))[0], base.fake))
-            return Cell(value, example, View(base, result.owner, index, shares))
+            return Variable(value, example, View(base, result.owner, index, shares))
 
         if isinstance(fake, torch.Tensor):
-            return cell(result, fake, None)
-        return [cell(self.b.item(result, i), each, i) for i, each in enumerate(fake)]
+            return variable(result, fake, None)
+        return [variable(self.b.item(result, i), each, i) for i, each in enumerate(fake)]
 
     def _bound_selection(self, name: str, arguments: list[Any], fake: torch.Tensor) -> None:
         """torch often knows no bound for the count of selected elements, but the mask's size is one."""
-        tensors = [each.read(self.b) for each in arguments if isinstance(each, Cell)]
+        tensors = [each.read(self.b) for each in arguments if isinstance(each, Variable)]
         masks = [each for each in tensors[1:] if dtype(each) in (BOOL, U8)]
         most = numel(masks[0]) if name == "aten.index.Tensor" and masks else None
         if name != "aten.index.Tensor":
@@ -194,7 +188,7 @@ class Calls:
         require(functional, "it writes to its arguments")
         assert functional is not None
         # Asking a fake tensor is slow, and an op such as relu_ or add_ on one float type keeps its type.
-        tensors = [each.fake for each in (*args, *kwargs.values()) if isinstance(each, Cell)]
+        tensors = [each.fake for each in (*args, *kwargs.values()) if isinstance(each, Variable)]
         form = aten.OPS.get(op_name(functional).removeprefix("aten."))
         keeps_type = form and form.has_trait(traits.Elementwise) and not form.has_trait(traits.Predicate)
         keeps_type = keeps_type and all(each.dtype is torch.float32 for each in tensors)
@@ -221,7 +215,7 @@ class Calls:
                 raise Declined(f"its decomposition failed: {str(error).strip().partition(chr(10))[0]}") from error
         for guard in guards[known:]:  # torch answers a question about a size from the example, and notes it here
             require(self.symbols.holds(guard.expr), f"its decomposition works only if {guard.expr}")
-        return tree_map(recorder.cell_of, result)
+        return tree_map(recorder.variable_of, result)
 
 
 class _Recorder(TorchDispatchMode):
@@ -233,15 +227,15 @@ class _Recorder(TorchDispatchMode):
         self.known: dict[int, tuple[Any, Any]] = {}
 
     def fake_of(self, item: Any) -> Any:
-        if not isinstance(item, Cell | Number):
+        if not isinstance(item, Variable | Number):
             return item
         fake = item.fake
-        if isinstance(item, Cell) and self.known.get(id(fake), (item,))[0] is not item:
-            fake = torch.ops.aten.alias(fake)  # two cells can share an example, but not an identity
+        if isinstance(item, Variable) and self.known.get(id(fake), (item,))[0] is not item:
+            fake = torch.ops.aten.alias(fake)  # two variables can share an example, but not an identity
         self.known[id(fake)] = item, fake
         return fake
 
-    def cell_of(self, item: Any) -> Any:
+    def variable_of(self, item: Any) -> Any:
         if id(item) in self.known:
             return self.known[id(item)][0]
         if isinstance(item, torch.Tensor):
@@ -256,10 +250,10 @@ class _Recorder(TorchDispatchMode):
             from_data = torch.Tag.data_dependent_output in func.tags and not isinstance(answer, int | float)
             require(not from_data, "its decomposition depends on the data")
             return answer
-        result = self.calls.call(func, *tree_map(self.cell_of, (args, kwargs)))
+        result = self.calls.call(func, *tree_map(self.variable_of, (args, kwargs)))
         if torch.Tag.inplace_view in func.tags:
-            # The expansion goes on using the same tensor, whose shape has changed. The old cell keeps the old one.
-            self.cell_of(args[0]).fake = torch.ops.aten.alias(args[0])
+            # The expansion goes on using the same tensor, whose shape has changed. The old variable keeps the old one.
+            self.variable_of(args[0]).fake = torch.ops.aten.alias(args[0])
             self.known[id(args[0])] = result, func(*args, **kwargs)
             return args[0]
         return tree_map(self.fake_of, result)
@@ -277,7 +271,7 @@ def _without_onednn() -> Any:
 
 
 def _fake_of(item: Any) -> Any:
-    return item.fake if isinstance(item, Cell | Number) else item
+    return item.fake if isinstance(item, Variable | Number) else item
 
 
 def _same_storage(a: torch.Tensor, b: torch.Tensor) -> bool:
@@ -307,8 +301,7 @@ def _functional_form(op: OpOverload) -> OpOverload | None:
 
 def _needs_no_input(op: OpOverload, args: Any, kwargs: Any) -> bool:
     """Whether the op, such as linspace or hann_window, can simply be run now."""
-    varying = (Cell, Number, torch.SymInt, torch.SymFloat)
+    varying = (Variable, Number, torch.SymInt, torch.SymFloat)
     seeded = torch.Tag.nondeterministic_seeded in op.tags
-    return (
-        op.namespace == "aten" and not seeded and not any(isinstance(x, varying) for x in tree_leaves((args, kwargs)))
-    )
+    varies = any(isinstance(each, varying) for each in tree_leaves((args, kwargs)))
+    return op.namespace == "aten" and not seeded and not varies

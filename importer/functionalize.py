@@ -1,7 +1,7 @@
 """Value semantics for a graph that writes in place.
 
-A `Cell` is one of the program's tensors, and holds the IR value that it has now. Writing to a cell rebinds it. If it
-is a view, its base is rebound too, and the base's other views are made again when they are next read.
+A `Variable` is one of the program's tensors, and holds the IR value that it has now. A write rebinds it. If it is a
+view, its base is rebound too, and the base's other views are made again when they are next read.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ _INVERSES = {"view_as_real": "view_as_complex", "view_as_complex": "view_as_real
 
 @dataclass
 class View:
-    base: Cell
+    base: Variable
     op: Any
     """The aten op that made the view. Its first operand is a value that the base had."""
     index: int | None
@@ -32,7 +32,7 @@ class View:
     """Asked only after a write: `reshape` and `contiguous` copy or not, depending on strides."""
 
 
-class Cell:
+class Variable:
     def __init__(self, value: Value, fake: Any, view: View | None = None):
         self.fake, self._value, self._view = fake, value, view
         self._made_from = view and view.op.input

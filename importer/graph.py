@@ -19,7 +19,7 @@ from ..ir import sizes
 from ..ir.inserter import retype
 from ..ir.torch_bridge import op_name
 from .calls import UNKNOWN, Calls, Number
-from .functionalize import Cell
+from .functionalize import Variable
 from .origins import origin_of
 from .scalars import is_number, scalar_call
 
@@ -35,7 +35,7 @@ class Deferred:
 
 
 def _misfits(result: Any, example: Any) -> bool:
-    if not (isinstance(result, Cell) and isinstance(example, torch.Tensor)) or result.fake is example:
+    if not (isinstance(result, Variable) and isinstance(example, torch.Tensor)) or result.fake is example:
         return False
     pairs = zip(result.fake.shape, example.shape)
     differ = any(isinstance(a, int) and isinstance(b, int) and a != b for a, b in pairs)
@@ -81,7 +81,7 @@ class GraphImporter:
         except Declined as reason:
             result = self._unsupported(node, str(reason), tree_leaves((args, kwargs)))
         created = self.b.created[first:]
-        if node.target is operator.getitem and isinstance(result, Cell):
+        if node.target is operator.getitem and isinstance(result, Variable):
             made = result.read(self.b)
             if isinstance(made.owner, prim.GetItem):
                 made.owner.location, made.name_hint = self.b.location or made.owner.location, node.name
@@ -94,11 +94,9 @@ class GraphImporter:
     def _call(self, target: Any, args: Any, kwargs: Any, example: Any) -> Any:
         if target is operator.getitem:
             item = args[0][args[1]]
-            return (
-                self._unsupported_value("getitem", "this result is not computed", [], example)
-                if item is None and isinstance(example, torch.Tensor)
-                else item
-            )
+            if item is None and isinstance(example, torch.Tensor):
+                return self._unsupported_value("getitem", "this result is not computed", [], example)
+            return item
         if isinstance(target, HigherOrderOperator):
             return self._higher_order(target.name(), args, example)
         name = op_name(target) if isinstance(target, OpOverload) else getattr(target, "__name__", str(target))
@@ -117,7 +115,7 @@ class GraphImporter:
 
     def _adopt_types(self, result: Any, example: Any) -> None:
         """An expansion may spell a symbolic size differently, or invent a symbol for a size that depends on data."""
-        if isinstance(result, Cell) and isinstance(example, torch.Tensor) and result.fake is not example:
+        if isinstance(result, Variable) and isinstance(example, torch.Tensor) and result.fake is not example:
             value = result.read(self.b)
             fresh = value.first_use is None and not isinstance(value.owner, Block | prim.GetItem | prim.Constant)
             if fresh and not all(isinstance(size, int) for size in example.shape):
@@ -151,8 +149,8 @@ class GraphImporter:
             return self.run(if_true if predicate else if_false, operands)
         require(all(isinstance(each, torch.Tensor) for each in example), "its branches must return tensors")
         flag, types = self.value(predicate), [self.calls.symbols.type_of(each) for each in example]
-        # A branch cannot write to its operands, and must not rebind the cells outside it.
-        inputs = [Cell(each.read(self.b), each.fake) if isinstance(each, Cell) else each for each in operands]
+        # A branch cannot write to its operands, and must not rebind the variables outside it.
+        inputs = [Variable(each.read(self.b), each.fake) if isinstance(each, Variable) else each for each in operands]
         op = prim.Cond.create(operands=[flag], result_types=types, regions=[Region(Block()), Region(Block())])
         self.b.insert(op)
         outer, location = self.b.block, self.b.location
@@ -160,11 +158,11 @@ class GraphImporter:
             self.b.block = region.block
             self.b.insert(prim.Yield.create(operands=[self.value(each) for each in self.run(branch, inputs)]))
         self.b.block, self.b.location = outer, location
-        return [Cell(value, each) for value, each in zip(op.results, example)]
+        return [Variable(value, each) for value, each in zip(op.results, example)]
 
     def _unsupported(self, node: Node, reason: str, arguments: list[Any]) -> Any:
         name = op_name(node.target) if isinstance(node.target, OpOverload) else getattr(node.target, "__name__", "?")
-        inputs = [each.read(self.b) for each in arguments if isinstance(each, Cell)]
+        inputs = [each.read(self.b) for each in arguments if isinstance(each, Variable)]
         mutates = isinstance(node.target, OpOverload) and node.target._schema.is_mutable
         try:
             require(not mutates and node.meta.get("val") is not None, reason)
@@ -174,4 +172,4 @@ class GraphImporter:
 
     def _unsupported_value(self, name: str, reason: str, inputs: list[Value], example: Any) -> Any:
         value = self.b.create(prim.Unsupported, [self.calls.symbols.type_of(example)], name, reason, inputs).result
-        return Cell(value, example) if isinstance(example, torch.Tensor) else Number(value, example)
+        return Variable(value, example) if isinstance(example, torch.Tensor) else Number(value, example)

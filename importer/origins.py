@@ -24,7 +24,6 @@ def _users_frame(trace: str) -> tuple[str, int]:
     """The innermost frame outside torch, or the innermost of all for a model made of torch's layers alone."""
     frames = [(file, int(line)) for file, line in _FRAME.findall(trace)]
     # A .pt2 may come from another installation, whose torch lies elsewhere.
-    outside = [
-        f for f in frames if not f[0].startswith((_TORCH, "<")) and "-packages/torch/" not in f[0].replace("\\", "/")
-    ]
+    files = [each for each in frames if not each[0].startswith((_TORCH, "<"))]
+    outside = [each for each in files if "-packages/torch/" not in each[0].replace("\\", "/")]
     return (outside or frames or [("", 0)])[-1]

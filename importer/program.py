@@ -26,7 +26,7 @@ from ..ir.liveness import erase_dead
 from ..ir.refusals import refuse
 from ..ir.stages import IMPORTED
 from .calls import Calls, Number
-from .functionalize import Cell
+from .functionalize import Variable
 from .graph import Deferred, GraphImporter
 from .symbols import Symbols
 from .weights import Weights, identifier
@@ -47,9 +47,8 @@ def import_program(
     weights = Weights()
     imported = [_Method(name, each, weights) for name, each in programs.items()]
     weights.make_state()
-    module = ModuleOp(
-        [each.finish() for each in imported], {sidecar.ATTRIBUTE: sidecar.SidecarAttr(sidecar.Home("model"))}
-    )
+    module = ModuleOp([each.finish() for each in imported])
+    module.attributes[sidecar.ATTRIBUTE] = sidecar.SidecarAttr(sidecar.Home("model"))
     erase_dead(module.walk())
     IMPORTED.require(module, "the pipeline")
     if not keep_unsupported:
@@ -86,16 +85,16 @@ class _Method:
             elif spec.target is None:
                 items.append(None)  # a token, which only orders side effects
             else:
-                make = partial(weights.cell, self.b, spec.target, tensors[spec.target], node.meta["val"])
+                make = partial(weights.variable, self.b, spec.target, tensors[spec.target], node.meta["val"])
                 items.append(stored.setdefault(spec.target, Deferred(make)))
         results = list(zip(program.graph_signature.output_specs, self.graph.run(program.graph_module, items)))
         self.b.location = None
         self.outputs = [self.graph.value(item) for spec, item in results if spec.kind is OutputKind.USER_OUTPUT]
-        writes = [(spec, item.read(self.b)) for spec, item in results if spec.target and isinstance(item, Cell)]
+        writes = [(spec, item.read(self.b)) for spec, item in results if spec.target and isinstance(item, Variable)]
         for spec, value in writes:
             assert spec.target is not None
-            cell = stored[spec.target].make() if spec.kind in _WRITES_STATE else self.inputs[spec.target].item
-            cell.write(self.b, value)
+            variable = stored[spec.target].make() if spec.kind in _WRITES_STATE else self.inputs[spec.target].item
+            variable.write(self.b, value)
 
     def _input(self, node: Node, example: Any) -> _Input:
         try:
@@ -109,7 +108,7 @@ class _Method:
         value.name_hint = identifier(node.name)
         if isinstance(example, torch.Tensor):
             value = self.b.permute(value, (0, 3, 1, 2)) if channels_last else value
-            return _Input(Cell(value, example), value, channels_last)
+            return _Input(Variable(value, example), value, channels_last)
         return _Input(Number(value, example) if isinstance(example, torch.SymFloat | torch.SymBool) else example)
 
     def finish(self) -> FuncOp:
@@ -119,13 +118,10 @@ class _Method:
         returned = [*written.values(), *self.outputs]
         self.b.insert(ReturnOp(*returned))
         block = self.b.block
-        function = FuncOp(
-            self.name,
-            (block.arg_types, [value.type for value in returned]),
-            Region(block),
-            arg_attrs=_marks([{methods.CHANNELS_LAST: UnitAttr()} if each.channels_last else {} for each in inputs]),
-            res_attrs=_marks([{methods.WRITES_INPUT: IntegerAttr(i, 64)} for i in written] + [{}] * len(self.outputs)),
-        )
+        layouts = _marks([{methods.CHANNELS_LAST: UnitAttr()} if each.channels_last else {} for each in inputs])
+        writes = _marks([{methods.WRITES_INPUT: IntegerAttr(i, 64)} for i in written] + [{}] * len(self.outputs))
+        types = block.arg_types, [value.type for value in returned]
+        function = FuncOp(self.name, types, Region(block), arg_attrs=layouts, res_attrs=writes)
         count, spec = len(self.outputs), self.program.call_spec
         for key, nested, usual in (
             (methods.INPUTS, spec.in_spec, (tuple(range(len(inputs))), {})),
@@ -140,12 +136,10 @@ def _is_channels_last(example: torch.Tensor) -> bool:
     """Whether the caller's memory is NHWC and differs from NCHW. Comparing symbolic strides would add guards."""
     if example.dim() != 4:
         return False
-    sizes, strides = (
-        [getattr(getattr(n, "node", None), "hint", n) for n in ns] for ns in (example.shape, example.stride())
-    )
-    if None in sizes or None in strides:
+    hints = [getattr(getattr(each, "node", None), "hint", each) for each in (*example.shape, *example.stride())]
+    if None in hints:
         return False
-    twin = torch.empty_strided(sizes, strides, device="meta")
+    twin = torch.empty_strided(hints[:4], hints[4:], device="meta")
     return twin.is_contiguous(memory_format=torch.channels_last) and not twin.is_contiguous()
 
 

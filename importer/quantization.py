@@ -15,7 +15,7 @@ from ..dialects.shapes import replaced
 from ..dialects.types import Value, axis, dtype, numel, rank, shape, tensor_type
 from ..ir.builder import is_tensor_operand
 from ..ir.sizes import Shape, is_static, product
-from .functionalize import Cell
+from .functionalize import Variable
 
 if TYPE_CHECKING:
     from .calls import Calls
@@ -25,7 +25,7 @@ Counts = Callable[["Calls", Value, Arguments], Shape]
 """How many blocks, each with a scale of its own, an op makes along each axis of its input."""
 
 
-class _Chosen(Cell):
+class _Chosen(Variable):
     """A result of choose_qparams in torch's shape and dtype, which remembers the IR's own."""
 
     def __init__(self, value: Value, fake: Any, chosen: Value):
@@ -67,45 +67,41 @@ def _parameters(calls: Calls, given: Arguments, counts: Shape) -> list[Any]:
             value = item.chosen
         if is_tensor_operand(value):
             value = calls.b.reshape(value, counts) if numel(value) != 0 else None
-        require(
-            value is None or isinstance(value, int | float) or is_tensor_operand(value), f"its {name} is not a tensor"
-        )
+        require(isinstance(value, int | float | None) or is_tensor_operand(value), f"its {name} is not a tensor")
         found.append(0 if value is None else value)
     return found
 
 
 def _limits(given: Arguments, integers: torch.dtype) -> tuple[int, int]:
     require(not integers.is_floating_point, f"it quantizes to {integers}, and only integers are supported")
-    low, high = given.get("quant_min"), given.get("quant_max")
-    return torch.iinfo(integers).min if low is None else int(low), torch.iinfo(integers).max if high is None else int(
-        high
-    )
+    low, high, whole = given.get("quant_min"), given.get("quant_max"), torch.iinfo(integers)
+    return whole.min if low is None else int(low), whole.max if high is None else int(high)
 
 
-def _quantize(counts: Counts) -> Callable[[Calls, Arguments, Any], Cell]:
-    def convert(calls: Calls, given: Arguments, fake: Any) -> Cell:
+def _quantize(counts: Counts) -> Callable[[Calls, Arguments, Any], Variable]:
+    def convert(calls: Calls, given: Arguments, fake: Any) -> Variable:
         x, type = calls.b.cast(calls.operand(given["input"]), F32), calls.symbols.type_of(fake)
         limits, whole = _limits(given, fake.dtype), _limits({}, fake.dtype)
         narrower = [None if each == widest else each for each, widest in zip(limits, whole)]
         parameters = _parameters(calls, given, counts(calls, x, given))
-        return Cell(calls.b.create(prim.Quantize, [type], x, *parameters, *narrower).result, fake)
+        return Variable(calls.b.create(prim.Quantize, [type], x, *parameters, *narrower).result, fake)
 
     return convert
 
 
-def _dequantize(counts: Counts) -> Callable[[Calls, Arguments, Any], Cell]:
-    def convert(calls: Calls, given: Arguments, fake: Any) -> Cell:
+def _dequantize(counts: Counts) -> Callable[[Calls, Arguments, Any], Variable]:
+    def convert(calls: Calls, given: Arguments, fake: Any) -> Variable:
         x = calls.operand(given.get("input", given.get("w_int8")))
         require(dtype(x).category == INTEGER, f"it dequantizes {dtype(x)}, and only integers are supported")
         parameters = _parameters(calls, given, counts(calls, x, given))
         real = calls.b.create(prim.Dequantize, [tensor_type(shape(x), F32)], x, *parameters).result
-        return Cell(calls.b.cast(real, dtype(calls.symbols.type_of(fake))), fake)
+        return Variable(calls.b.cast(real, dtype(calls.symbols.type_of(fake))), fake)
 
     return convert
 
 
-def _choose(counts: Counts, **fixed: Any) -> Callable[[Calls, Arguments, Any], list[Cell]]:
-    def convert(calls: Calls, given: Arguments, fake: Any) -> list[Cell]:
+def _choose(counts: Counts, **fixed: Any) -> Callable[[Calls, Arguments, Any], list[Variable]]:
+    def convert(calls: Calls, given: Arguments, fake: Any) -> list[Variable]:
         b, given = calls.b, {**given, **fixed}
         mapping = given.get("mapping_type", "ASYMMETRIC")
         require(mapping in ("ASYMMETRIC", "SYMMETRIC"), f"the mapping {mapping} is not supported")
@@ -115,10 +111,8 @@ def _choose(counts: Counts, **fixed: Any) -> Callable[[Calls, Arguments, Any], l
         type = tensor_type(counts(calls, x, given), F32)
         op = b.create(prim.ChooseQparams, [type, type], x, *limits, eps, mapping == "SYMMETRIC")
         wanted = map(calls.symbols.type_of, fake)
-        return [
-            _Chosen(b.cast(b.reshape(value, shape(type)), dtype(type)), example, value)
-            for value, type, example in zip(op.results, wanted, fake)
-        ]
+        converted = [b.cast(b.reshape(value, shape(type)), dtype(type)) for value, type in zip(op.results, wanted)]
+        return list(map(_Chosen, converted, fake, op.results))
 
     return convert
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import operator
 from collections.abc import Mapping
 from functools import reduce
 from typing import Any
@@ -18,15 +19,12 @@ from ..ir import sizes
 from ..ir.sizes import Dim
 from ..ir.torch_bridge import from_torch_dtype
 
-_BINARY = {
-    "Add": lambda a, b: a + b,
-    "Mul": lambda a, b: a * b,
-    "FloorDiv": lambda a, b: a // b,
-    "CleanDiv": lambda a, b: a // b,
-    "Mod": lambda a, b: a % b,
-    "PythonMod": lambda a, b: a % b,
-    "Max": sizes.maximum,
-    "Min": sizes.minimum,
+_BINARY = {"Add": operator.add, "Mul": operator.mul, "Max": sizes.maximum, "Min": sizes.minimum}
+_BINARY |= {
+    "FloorDiv": operator.floordiv,
+    "CleanDiv": operator.floordiv,
+    "Mod": operator.mod,
+    "PythonMod": operator.mod,
 }
 _EXACT_DENOMINATOR = 1024
 """A float that is a fraction with at most this denominator multiplies any real size without rounding."""

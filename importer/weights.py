@@ -12,7 +12,7 @@ from ..dialects.types import Value
 from ..ir.builder import Builder
 from ..ir.constants.blob import Blob
 from ..ir.torch_bridge import to_blob
-from .functionalize import Cell
+from .functionalize import Variable
 
 
 @dataclass
@@ -22,8 +22,8 @@ class Stored:
     name: str
     tensor: torch.Tensor
     blob: Blob
-    uses: dict[Builder, tuple[Cell, Value]] = field(default_factory=dict)
-    """For each method that uses it, its cell and the constant that the cell began with."""
+    uses: dict[Builder, tuple[Variable, Value]] = field(default_factory=dict)
+    """For each method that uses it, its variable and the constant that the variable began with."""
 
 
 class Weights:
@@ -32,7 +32,7 @@ class Weights:
     def __init__(self) -> None:
         self._by_memory: dict[object, Stored] = {}
 
-    def cell(self, b: Builder, name: str, tensor: Any, fake: Any) -> Any:
+    def variable(self, b: Builder, name: str, tensor: Any, fake: Any) -> Any:
         if not isinstance(tensor, torch.Tensor):
             raise CompileError(f"{name} is a {type(tensor).__name__}, not a tensor")
         if is_traceable_wrapper_subclass(tensor):
@@ -48,7 +48,7 @@ class Weights:
         if b not in stored.uses:
             value = b.constant(stored.blob)
             value.name_hint = identifier(name)
-            stored.uses[b] = Cell(value, fake), value
+            stored.uses[b] = Variable(value, fake), value
         return stored.uses[b][0]
 
     def make_state(self) -> None:
@@ -57,7 +57,7 @@ class Weights:
         written = {
             stored.name: stored
             for stored in everything
-            if any(cell.read(b) is not initial for b, (cell, initial) in stored.uses.items())
+            if any(variable.read(b) is not initial for b, (variable, initial) in stored.uses.items())
         }
         storages = {_storage(stored): stored for stored in written.values() if stored.blob.size}
         for stored in everything:
@@ -68,8 +68,8 @@ class Weights:
             # Programs that were saved apart have the same buffer under one name, in different memory.
             if stored is not written[stored.name] and stored.blob.digest != written[stored.name].blob.digest:
                 raise CompileError(f"the methods start the buffer {stored.name} with different values")
-            for b, (cell, initial) in stored.uses.items():
-                final = cell.read(b)
+            for b, (variable, initial) in stored.uses.items():
+                final = variable.read(b)
                 state = prim.ReadState.make([initial.type], stored.name, initial)
                 assert isinstance(initial.owner, prim.Constant) and initial.owner.parent is not None
                 initial.owner.parent.insert_op_after(state, initial.owner)
@@ -93,7 +93,7 @@ class Subclass:
         fake = getattr(self.fake, attribute, None)
         if fake is None:  # a .pt2 keeps only a plain example of the wrapper
             fake = self.fake.fake_mode.from_tensor(tensor, static_shapes=True)
-        return self.weights.cell(self.b, f"{self.name}.{attribute}", tensor, fake)
+        return self.weights.variable(self.b, f"{self.name}.{attribute}", tensor, fake)
 
 
 def _storage(stored: Stored) -> int:

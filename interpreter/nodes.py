@@ -2,42 +2,22 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..dialects import prim, xnnpack
-from ..dialects.errors import CompileError
+from ..dialects import xnnpack
 from ..dialects.types import dtype, is_encoded
-from ..ir.torch_bridge import to_torch_dtype
+from ..ir.torch_bridge import overload_of, to_torch_dtype
 from . import quantization
 
 _ELEMENTWISE: dict[type[xnnpack.Node], Callable[..., Tensor]] = {
-    xnnpack.Add: torch.add,
-    xnnpack.Subtract: torch.sub,
-    xnnpack.Multiply: torch.mul,
-    xnnpack.Divide: torch.div,
-    xnnpack.Minimum: torch.minimum,
-    xnnpack.Maximum: torch.maximum,
+    **{node: overload_of(node.equals) for node in xnnpack.NODES if node.equals},
     xnnpack.Prelu: lambda x, slope: torch.where(x < 0, x * slope, x),
-    xnnpack.Abs: torch.abs,
-    xnnpack.Negate: torch.neg,
     xnnpack.Square: torch.square,
-    xnnpack.Sqrt: torch.sqrt,
-    xnnpack.Rsqrt: torch.rsqrt,
-    xnnpack.Exp: torch.exp,
-    xnnpack.Log: torch.log,
-    xnnpack.Sin: torch.sin,
-    xnnpack.Cos: torch.cos,
-    xnnpack.Tanh: torch.tanh,
-    xnnpack.Sigmoid: torch.sigmoid,
     xnnpack.Gelu: F.gelu,
     xnnpack.ApproxGelu: lambda x: F.gelu(x, approximate="tanh"),
-    xnnpack.Hardswish: F.hardswish,
-    xnnpack.Floor: torch.floor,
-    xnnpack.Ceil: torch.ceil,
     xnnpack.Copy: torch.clone,
     xnnpack.Clamp: torch.clone,
     xnnpack.Softmax: lambda x: x.softmax(-1),
@@ -51,13 +31,6 @@ def run(node: xnnpack.Node, operands: Sequence[Tensor]) -> list[Tensor]:
     if isinstance(node, xnnpack.Clamping) and node.output_range != (-math.inf, math.inf):
         result = result.clamp(node.output_min, node.output_max).to(result.dtype)
     return [quantization.encoded(node.result, result)]
-
-
-def run_prim(op: Any, operands: Sequence[Any]) -> list[Any]:
-    """The prim ops that compute on tensors."""
-    if isinstance(op, prim.Unsupported):
-        raise CompileError(f"{op.op} cannot be interpreted: {op.reason}")
-    return quantization.run(op, operands)
 
 
 def _compute(node: xnnpack.Node, operands: Sequence[Tensor]) -> Tensor:
@@ -78,9 +51,8 @@ def _compute(node: xnnpack.Node, operands: Sequence[Tensor]) -> Tensor:
         case xnnpack.Slice():
             return x[tuple(slice(at, None if size < 0 else at + size) for at, size in zip(node.offsets, node.sizes))]
         case xnnpack.Pad():
-            return F.pad(
-                x, [n for pair in reversed(list(zip(node.before, node.after))) for n in pair], value=node.value
-            )
+            pairs = reversed(list(zip(node.before, node.after)))
+            return F.pad(x, [amount for pair in pairs for amount in pair], value=node.value)
         case xnnpack.Concatenate():
             return torch.cat(list(operands), node.axis)
         case xnnpack.FullyConnected():
@@ -95,9 +67,8 @@ def _compute(node: xnnpack.Node, operands: Sequence[Tensor]) -> Tensor:
         case xnnpack.MaxPool2d():
             return _nhwc(F.max_pool2d(_padded(x, node.padding, -math.inf), node.window, node.stride, 0, node.dilation))
         case xnnpack.AvgPool2d():
-            sums, counts = (
-                F.avg_pool2d(_padded(t, node.padding), node.window, node.stride) for t in (x, torch.ones_like(x))
-            )
+            sums = F.avg_pool2d(_padded(x, node.padding), node.window, node.stride)
+            counts = F.avg_pool2d(_padded(torch.ones_like(x), node.padding), node.window, node.stride)
             return _nhwc(sums / counts)
         case xnnpack.ResizeBilinear2d():
             return _nhwc(F.interpolate(_nchw(x), node.size, mode="bilinear", align_corners=node.align_corners))

@@ -6,22 +6,10 @@ from typing import Any
 import numpy as np
 from xdsl.ir import SSAValue
 
-from ..dialects import dtypes, prim, shapes
+from ..dialects import dtypes, prim, shapes, types
 from ..dialects.dtypes import BOOL, DType
 from ..dialects.shapes import replaced
-from ..dialects.types import (
-    BoolType,
-    FloatType,
-    Value,
-    axis,
-    dtype,
-    is_tensor,
-    members,
-    rank,
-    shape,
-    tensor_type,
-    with_shape,
-)
+from ..dialects.types import Value, axis, dtype, is_tensor, members, rank, shape, tensor_type, with_shape
 from .constants.blob import Array, Blob
 from .inserter import Aten, Inserter
 from .sizes import Dim, Sym, is_static, product
@@ -40,7 +28,7 @@ def common_dtype(*operands: Operand) -> DType:
     def of_number(number: Any) -> DType:
         if not isinstance(number, SSAValue):
             return dtypes.of_number(number)
-        return {FloatType: dtypes.F32, BoolType: BOOL}.get(type(number.type), dtypes.I64)
+        return {types.FloatType: dtypes.F32, types.BoolType: BOOL}.get(type(number.type), dtypes.I64)
 
     tensors: list[Any] = [each for each in operands if is_tensor_operand(each)]
     numbers = [of_number(each) for each in operands if not is_tensor_operand(each)]
@@ -196,9 +184,8 @@ class Builder(Inserter):
             return x
         end = start + (length - 1) * step + 1 if length != 0 else start
         type = with_shape(x, replaced(shape(x), dim, length))
-        return self.aten(
-            "slice.Tensor", type, x, dim, start, None if isinstance(size, Sym) and end == size else end, step
-        )
+        to_the_end = isinstance(size, Sym) and end == size
+        return self.aten("slice.Tensor", type, x, dim, start, None if to_the_end else end, step)
 
     def select(self, x: Value, dim: int, index: Dim) -> Value:
         return self.split_axis(self.narrow(x, dim, index, 1), dim)

@@ -15,10 +15,8 @@ _MOST_LISTED = 50
 
 def refuse(refused: Iterable[tuple[Operation, str]]) -> None:
     """Raise CompileError if there is any (op, reason)."""
-    lines = Counter(
-        f"  {op.op if isinstance(op, prim.Unsupported) else op.name} at {Origin.of(op)}: {reason}"
-        for op, reason in refused
-    )
+    named = ((op.op if isinstance(op, prim.Unsupported) else op.name, op, reason) for op, reason in refused)
+    lines = Counter(f"  {name} at {Origin.of(op)}: {reason}" for name, op, reason in named)
     if not lines:
         return
     listed = [line + (f" ({count} times)" if count > 1 else "") for line, count in lines.items()]

@@ -22,9 +22,8 @@ class Stage:
     def complaint(self, root: Operation, user: str) -> str | None:
         """What `user`, such as a pass, has to say about IR that is not of this stage."""
         op = next((op for op in root.walk() if not self.allows(op)), None)
-        return (
-            op and f"{user} needs {self.name} IR, and {op.name} at {Origin.of(op)} is not; run {self.reached_by} first"
-        )
+        need = f"{user} needs {self.name} IR"
+        return op and f"{need}, and {op.name} at {Origin.of(op)} is not; run {self.reached_by} first"
 
     def advise(self, root: Operation, user: str) -> None:
         """For a pass that is still right on earlier IR, but misses rewrites there."""
@@ -58,10 +57,8 @@ def _is_partitioned(op: Operation) -> bool:
     return isinstance(op.parent_op(), xnnpack.Subgraph) if isinstance(op, xnnpack.Node) else _is_lowered(op)
 
 
-_WITHOUT_INSTRUCTION = (
-    *(prim.Quantize, prim.Dequantize, prim.ChooseQparams, prim.ConstantChunk, prim.FusedSplitAndSqueeze),
-    prim.Unsupported,
-)
+_QDQ = (prim.Quantize, prim.Dequantize, prim.ChooseQparams)
+_WITHOUT_INSTRUCTION = (*_QDQ, prim.ConstantChunk, prim.FusedSplitAndSqueeze, prim.Unsupported)
 
 IMPORTED = Stage("imported", "the importer", _is_imported)
 DECOMPOSED = Stage("decomposed", "decompose", _is_decomposed)

@@ -15,12 +15,9 @@ from ..dialects.errors import CompileError, Declined
 from ..dialects.schema import REQUIRED, Parameter
 from .constants.blob import Array, Blob
 
-IGNORED_ARGUMENTS = frozenset(
-    (
-        *("layout", "device", "pin_memory", "memory_format", "non_blocking", "copy", "implicit", "generator"),
-        *("cudnn_enable", "cudnn_enabled", "scale_grad_by_freq", "sparse", "sparse_grad", "padding_idx"),
-    )
-)
+_PLACEMENT = ("layout", "device", "pin_memory", "memory_format", "non_blocking", "copy", "implicit", "generator")
+_TRAINING = ("cudnn_enable", "cudnn_enabled", "scale_grad_by_freq", "sparse", "sparse_grad", "padding_idx")
+IGNORED_ARGUMENTS = frozenset((*_PLACEMENT, *_TRAINING))
 """Arguments that cannot change an inference result on a CPU. The dialect leaves them out."""
 
 _KINDS = {
@@ -125,6 +122,5 @@ def load_inputs(path: os.PathLike[str]) -> Any:
         try:
             return torch.load(stream, map_location="cpu", weights_only=True)
         except Exception as error:  # torch's reader has no error type of its own
-            raise CompileError(
-                f"{path}: cannot read tensors from this file; write it with torch.save((x, y), path)"
-            ) from error
+            advice = "write it with torch.save((x, y), path)"
+            raise CompileError(f"{path}: cannot read tensors from this file; {advice}") from error

@@ -105,9 +105,8 @@ class Signature:
 
     def _check_shapes(self, shapes: Sequence[Sequence[int]]) -> None:
         """The runtime checks only the number of elements, and nothing that ties two sizes together."""
-        axes = [
-            (each, shape, axis, dim) for each, shape in zip(self.inputs, shapes) for axis, dim in enumerate(each.shape)
-        ]
+        given = zip(self.inputs, shapes)
+        axes = [(each, shape, axis, dim) for each, shape in given for axis, dim in enumerate(each.shape)]
         values: dict[str, Dim] = {}
         setters: dict[str, str] = {}
         for each, shape, axis, dim in axes:

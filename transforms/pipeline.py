@@ -9,35 +9,11 @@ from xdsl.passes import ModulePass
 
 from ..dialects.errors import CompileError
 from ..ir import stages
-from .registry import pass_class
+from .registry import PIPELINE, pass_class
 from .rewrite import Options
 
-STAGES = (
-    "remove-getitem",
-    "fuse-split-squeeze",
-    "canonicalize-quantization",
-    "widen-half",
-    "canonicalize-fuser-ops",
-    "decompose-var",
-    "decompose",
-    "fuse-activations",
-    "hoist-slices",
-    "fold-into-weights",
-    "block-attention",
-    "lower-quantized-ops",
-    "lower-image-ops",
-    "sink-transposes",
-    "fold-permutations",
-    "share-weights",
-    "choose-convolutions",
-    "convert-aten-to-xnnpack",
-    "fuse-quantization",
-    "legalize-kernels",
-    "partition",
-)
+STAGES = tuple(PIPELINE)
 _BEFORE_ROUNDING = STAGES[: STAGES.index("fold-into-weights")]
-CONTRACTS = {"decompose": stages.DECOMPOSED, "legalize-kernels": stages.LOWERED, "partition": stages.PARTITIONED}
-"""What holds after these passes. Whatever relies on it checks it first."""
 
 
 def passes(

@@ -108,9 +108,8 @@ _TRAITS = {**traits.BY_TAG, "folds": FoldsToInput()}
 
 
 def _kernel(line: re.Match[str]) -> Kernel:
-    arguments = (
-        re.findall(r"\w+", line["arguments"]) if line["arguments"] else re.findall(r"(\w+): ", line["signature"])
-    )
+    names = re.findall(r"(\w+): ", line["signature"])
+    arguments = re.findall(r"\w+", line["arguments"] or "") or names
     groups = (line["takes"] or "bool,integers,floats").split(",")
     return Kernel(line["kernel"], tuple(arguments), tuple(each for group in groups for each in DTYPE_GROUPS[group]))
 

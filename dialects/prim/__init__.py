@@ -172,23 +172,15 @@ def _scalar_op(name: str, function: Callable[..., Any], arity: int = 2, kernel: 
     return schema_op(type(name.title(), (ScalarOp,), fields))
 
 
-SCALAR_OPS: dict[str, type[ScalarOp]] = {
-    op.name.removeprefix("prim."): op
-    for op in (
-        *(
-            _scalar_op(name, getattr(operator, name))
-            for name in ("add", "sub", "mul", "floordiv", "truediv", "mod", "eq", "lt", "le", "gt", "ge")
-        ),
-        _scalar_op("min", min, kernel="sym_min"),
-        _scalar_op("max", max, kernel="sym_max"),
-        _scalar_op("neg", operator.neg, 1),
-        _scalar_op("ceil", math.ceil, 1),
-        _scalar_op("round", round, 1),
-        _scalar_op("trunc", math.trunc, 1),
-        _scalar_op("float", float, 1, "sym_float"),
-        _scalar_op("not", operator.not_, 1, "sym_not"),
-    )
-}
+_OPERATORS = ("add", "sub", "mul", "floordiv", "truediv", "mod", "eq", "lt", "le", "gt", "ge")
+_SCALAR_OPS = [
+    *(_scalar_op(name, getattr(operator, name)) for name in _OPERATORS),
+    *(_scalar_op(each.__name__, each, kernel=f"sym_{each.__name__}") for each in (min, max)),
+    *(_scalar_op(each.__name__, each, 1) for each in (operator.neg, math.ceil, round, math.trunc)),
+    _scalar_op("float", float, 1, "sym_float"),
+    _scalar_op("not", operator.not_, 1, "sym_not"),
+]
+SCALAR_OPS = {op.name.removeprefix("prim."): op for op in _SCALAR_OPS}
 
 
 @irdl_op_definition
@@ -222,7 +214,8 @@ class Cond(IRDLOperation):
         predicate, types = parse_value(parser), parse_result_types(parser)
         if_true = parser.parse_region()
         parser.parse_keyword("else")
-        return cls.create(operands=[predicate], result_types=types, regions=[if_true, parser.parse_region()])
+        regions, attributes = [if_true, parser.parse_region()], parser.parse_optional_attr_dict()
+        return cls.create(operands=[predicate], result_types=types, regions=regions, attributes=attributes)
 
     def print(self, printer: Printer) -> None:
         printer.print_string(" ")
@@ -231,26 +224,9 @@ class Cond(IRDLOperation):
         printer.print_region(self.if_true)
         printer.print_string(" else ")
         printer.print_region(self.if_false)
+        printer.print_op_attributes(self.attributes)
 
 
-Prim = Dialect(
-    "prim",
-    [
-        Constant,
-        GetItem,
-        ListUnpack,
-        ConstantChunk,
-        FusedSplitAndSqueeze,
-        Literal,
-        ReadState,
-        WriteState,
-        Quantize,
-        Dequantize,
-        ChooseQparams,
-        Unsupported,
-        Cond,
-        Yield,
-        *SCALAR_OPS.values(),
-    ],
-    [ArgumentAttr, BlobAttr, LiteralType, SidecarAttr],
-)
+_VALUE_OPS = (Constant, GetItem, ListUnpack, ConstantChunk, FusedSplitAndSqueeze, Literal)
+_OPS = [*_VALUE_OPS, ReadState, WriteState, Quantize, Dequantize, ChooseQparams, Unsupported, Cond, Yield, *_SCALAR_OPS]
+Prim = Dialect("prim", _OPS, [ArgumentAttr, BlobAttr, LiteralType, SidecarAttr])

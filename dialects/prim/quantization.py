@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from xdsl.ir import SSAValue
 
-from ...ir.sizes import Shape, differ
+from ...ir.sizes import Dim, Shape, differ
 from ..dtypes import F32, INTEGER
 from ..schema import SchemaOp, schema_op
 from ..shapes import agree, expect
@@ -17,12 +17,10 @@ from ..types import Value, dtype, is_tensor, shape
 
 
 def _expect_blocks(name: str, counts: Shape, dims: Shape) -> None:
-    fits = len(counts) == len(dims) and all(
-        count == 1
-        or not differ(count, size)
-        or (isinstance(count, int) and isinstance(size, int) and count and size % count == 0)
-        for count, size in zip(counts, dims)
-    )
+    def divides(count: Dim, size: Dim) -> bool:
+        return isinstance(count, int) and isinstance(size, int) and count > 0 and size % count == 0
+
+    fits = len(counts) == len(dims) and all(n == 1 or not differ(n, d) or divides(n, d) for n, d in zip(counts, dims))
     expect(fits, f"a {name} of shape {list(counts)} does not divide {list(dims)} into blocks")
 
 

@@ -19,6 +19,8 @@ class Node(SchemaOp):
 
     code: ClassVar[int]
     """The node's place in XN01's union of nodes."""
+    equals: ClassVar[str] = ""
+    """The aten op that gives the same on the same operands, if any. It lowers to this node, and interprets it."""
     takes: ClassVar[tuple[DType, ...]] = FLOATS
     takes_qint8: ClassVar[bool] = False
 

@@ -10,19 +10,10 @@ from ..prim.constant import blob_of
 from ..schema import schema_op
 from ..shapes import expect, limit, matmul, spread, windows
 from ..types import Value, dtype, is_encoded, rank, shape
+from . import quantized
 from .movement import Pad
 from .node import Clamping, Node, expect_numbers, expect_ratio
-from .quantized import (
-    GROUP_MULTIPLE,
-    LARGEST_SCALE,
-    SMALLEST_SCALE,
-    QBInt4,
-    QCInt4,
-    QCInt8,
-    QDInt8,
-    element_of,
-    grid_of,
-)
+from .quantized import GROUP_MULTIPLE, QBInt4, QCInt4, QCInt8, QDInt8, element_of, grid_of
 
 
 class Weighted(Clamping):
@@ -80,16 +71,17 @@ class Weighted(Clamping):
         limit(isinstance(element, QCInt8) or depth % 2 == 0, "a 4-bit row must have an even length")
         table = scales.array().astype(np.float32)
         smallest, largest = float(table.min()), float(table.max())
-        limit(smallest >= SMALLEST_SCALE and largest <= LARGEST_SCALE, "a scale must be a positive normal number")
+        normal = smallest >= quantized.SMALLEST_SCALE and largest <= quantized.LARGEST_SCALE
+        limit(normal, "a scale must be a positive normal number")
         source, target = grid_of(self.input), grid_of(self.result)
         if source:
             limit(target and isinstance(element, QCInt8), "a qint8 input needs a qcint8 filter and a qint8 result")
             assert target is not None
-            limit(source.scale * smallest >= SMALLEST_SCALE, "the bias's scale must be a positive normal number")
+            normal = source.scale * smallest >= quantized.SMALLEST_SCALE
+            limit(normal, "the bias's scale must be a positive normal number")
             for scale in (largest, smallest):
-                expect_ratio(
-                    "input scale times filter scale over output scale", source.scale * scale / target.scale, -32, 8
-                )
+                ratio = source.scale * scale / target.scale
+                expect_ratio("input scale times filter scale over output scale", ratio, -32, 8)
         else:
             limit(dtype(self.result) is F32, "the result must be f32 unless the input is qint8")
         kind = I32 if source else F32

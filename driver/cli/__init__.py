@@ -103,12 +103,8 @@ def parser() -> argparse.ArgumentParser:
 
 def _compile_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("how to compile").add_argument
-    add(
-        "--target",
-        choices=("host", "x86-64", "arm64"),
-        default="host",
-        help="the processor to tune for; arm64 is Arm only",
-    )
+    targets = ("host", "x86-64", "arm64")
+    add("--target", choices=targets, default="host", help="the processor to tune for; arm64 is Arm only")
     add("--optimize", choices=("speed", "size"), default="speed", help="size: never make weights larger")
     add("--runtime", default="1.5", metavar="VERSION", help="the oldest ExecuTorch to run on; default: %(default)s")
     add("--exact-nonfinite", action="store_true", help="keep torch's results for NaN and infinity")

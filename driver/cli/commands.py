@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ..api import CompileResult
     from ..steps import Observer
 
+_KEYWORDS = ("exact_nonfinite", "target", "optimize", "runtime", "quantize", "quantize_embeddings")
 _UNSAFE = (
     "the first release of xdsl-xnnpack wrote this file, and it is unsafe on a phone, where XNNPACK's weights cache "
     "can make it crash or give wrong results; compile the model again"
@@ -29,15 +30,7 @@ _UNSAFE = (
 
 
 def run_command(arguments: Namespace) -> None:
-    commands = {
-        "demo": _demo,
-        "compile": _compile,
-        "run": _run,
-        "verify": _verify,
-        "explain": _explain,
-        "profile": _profile,
-        "import": _import,
-    }
+    commands = {each.__name__[1:]: each for each in (_demo, _compile, _run, _verify, _explain, _profile, _import)}
     with Progress("starting") as progress:
         lines = list(commands[arguments.command](arguments, progress))
     print(*lines, sep="\n")
@@ -206,16 +199,7 @@ def _build(arguments: Namespace, progress: Progress, observers: Sequence[Observe
 
         calibration = load_inputs(arguments.calibration)
     try:
-        pipeline = pipeline_of(
-            exact_nonfinite=arguments.exact_nonfinite,
-            target=arguments.target,
-            optimize=arguments.optimize,
-            runtime=arguments.runtime,
-            quantize=arguments.quantize,
-            calibration=calibration,
-            quantize_embeddings=arguments.quantize_embeddings,
-            passes=passes,
-        )
+        pipeline = pipeline_of(calibration=calibration, passes=passes, **{k: getattr(arguments, k) for k in _KEYWORDS})
     except ValueError as error:
         raise ArgumentError(None, str(error)) from None
     source = source_of(arguments.model)

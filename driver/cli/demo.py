@@ -10,13 +10,10 @@ class TinyVisionTransformer(nn.Module):
     def __init__(self, width: int = 64):
         super().__init__()
         stages = [(3, width // 2, 2), (width // 2, width // 2, 1), (width // 2, width, 2)]
-        self.stem = nn.Sequential(
-            *(nn.Sequential(nn.Conv2d(i, o, 3, stride, 1), nn.BatchNorm2d(o), nn.ReLU()) for i, o, stride in stages),
-            nn.MaxPool2d(2),
-        )
-        self.layers = nn.Sequential(
-            *(nn.TransformerEncoderLayer(width, 4, 2 * width, batch_first=True, norm_first=True) for _ in range(2))
-        )
+        blocks = [nn.Sequential(nn.Conv2d(i, o, 3, step, 1), nn.BatchNorm2d(o), nn.ReLU()) for i, o, step in stages]
+        self.stem = nn.Sequential(*blocks, nn.MaxPool2d(2))
+        layers = [nn.TransformerEncoderLayer(width, 4, 2 * width, batch_first=True, norm_first=True) for _ in range(2)]
+        self.layers = nn.Sequential(*layers)
         self.head = nn.Linear(width, 10)
 
     def forward(self, image: torch.Tensor) -> torch.Tensor:

@@ -18,7 +18,7 @@ from ...ir.locations import Origin
 from ...ir.methods import methods, shared_state
 from ...ir.refusals import DECLINED, why_declined
 from ...ir.sizes import largest
-from ...runtime.pte import read_plans
+from ...runtime.pte import Plan, read_plans
 from ...targets import runtimes
 from ...targets.cpus import resolve
 from ...transforms.rewrite import Options
@@ -65,10 +65,8 @@ class MethodReport:
 
     def summary(self, most_reasons: int | None = _MOST_REASONS) -> Iterator[str]:
         inside, outside = self.on("xnnpack"), self.on("kernel")
-        yield (
-            f"{self.name}: {counted(len(inside), 'op')} on XNNPACK in {counted(self.delegate_calls, 'delegate call')}, "
-            f"{len(outside) or 'none'} outside"
-        )
+        calls = counted(self.delegate_calls, "delegate call")
+        yield f"{self.name}: {counted(len(inside), 'op')} on XNNPACK in {calls}, {len(outside) or 'none'} outside"
         yield from _reasons(outside, most_reasons)
         if floats := [each for each in inside if each.reason]:
             yield f"  {counted(len(floats), 'quantized op')} on XNNPACK in float:"
@@ -114,36 +112,27 @@ class Report:
         for each in self.shared_state:
             yield from each.summary()
         for method in filter(lambda each: each.non_null_method, self.methods):
-            yield (
-                f"from Java, Kotlin or Swift, call {method.non_null_method}: it is {method.name} without the "
-                "string and None inputs and the None outputs"
-            )
+            difference = f"it is {method.name} without the string and None inputs and the None outputs"
+            yield f"from Java, Kotlin or Swift, call {method.non_null_method}: {difference}"
         if self.quantization:
             yield self.quantization
-        yield (
-            f"{in_units(self.file_bytes)}, for ExecuTorch {self.runtime} or later, tuned for {self.target}, "
-            f"compiled in {self.seconds:.2f} s"
-        )
+        audience = f"for ExecuTorch {self.runtime} or later, tuned for {self.target}"
+        yield f"{in_units(self.file_bytes)}, {audience}, compiled in {self.seconds:.2f} s"
 
 
 def report_of(module: ModuleOp, buffer: bytes, options: Options, seconds: float, quantization: str | None) -> Report:
-    described = [
-        MethodReport(
-            plan.name,
-            sum(isinstance(op, xnnpack.Subgraph) for op in method.walk()),
-            [describe(op) for op in running_ops(method)],
-            plan.arenas[0],
-            sum(plan.arenas[1:]),
-            sorted(plan.kernels),
-            plan.signature["non_null"],
-        )
-        for method, plan in zip(methods(module), read_plans(buffer))
-    ]
+    described = list(map(_method_report, methods(module), read_plans(buffer)))
     target, runtime = resolve(options.target).name, runtimes.oldest_for(module).name
-    return Report(target, len(buffer), seconds, described, quantization, runtime, _shared_state(module))
+    return Report(target, len(buffer), seconds, described, quantization, runtime, list(_shared_state(module)))
 
 
-def _shared_state(module: ModuleOp) -> list[SharedState]:
+def _method_report(method: FuncOp, plan: Plan) -> MethodReport:
+    calls = sum(isinstance(op, xnnpack.Subgraph) for op in method.walk())
+    ops, (arena, *state) = list(map(describe, running_ops(method))), plan.arenas
+    return MethodReport(plan.name, calls, ops, arena, sum(state), sorted(plan.kernels), plan.signature["non_null"])
+
+
+def _shared_state(module: ModuleOp) -> Iterator[SharedState]:
     """One entry for each set of methods that have written buffers in common."""
     written = {op.key for op in module.walk() if isinstance(op, prim.WriteState)}
     groups: defaultdict[tuple[str, ...], list[prim.ReadState]] = defaultdict(list)
@@ -151,15 +140,9 @@ def _shared_state(module: ModuleOp) -> list[SharedState]:
         read = next(iter(reads.values()))
         if read.key in written:
             groups[tuple(method.sym_name.data for method in reads)].append(read)
-    return [
-        SharedState(
-            list(names),
-            [each.key for each in reads],
-            sum(each.blob.nbytes for each in reads),
-            all(each.starts_at_zero for each in reads),
-        )
-        for names, reads in groups.items()
-    ]
+    for names, reads in groups.items():
+        keys, size = [each.key for each in reads], sum(each.blob.nbytes for each in reads)
+        yield SharedState(list(names), keys, size, all(each.starts_at_zero for each in reads))
 
 
 def running_ops(method: FuncOp) -> list[Operation]:
@@ -179,17 +162,9 @@ def describe(op: Operation) -> OpReport:
     inside = declined.data if place == "xnnpack" and isinstance(declined, StringAttr) else ""
     tensors = [type for result in op.results for type in members(result.type) if is_tensor(type)]
     weights = {blob for blob in map(blob_of, op.operands) if blob is not None}
-    return OpReport(
-        op.name,
-        place,
-        why_declined(op) if place == "kernel" else inside,
-        origin.module,
-        origin.file,
-        origin.line,
-        ", ".join(map(type_text, tensors)),
-        sum(map(nbytes, tensors)),
-        sum(blob.nbytes for blob in weights),
-    )
+    reason, result = why_declined(op) if place == "kernel" else inside, ", ".join(map(type_text, tensors))
+    sizes = sum(map(nbytes, tensors)), sum(blob.nbytes for blob in weights)
+    return OpReport(op.name, place, reason, origin.module, origin.file, origin.line, result, *sizes)
 
 
 def type_text(type: Attribute) -> str:

@@ -28,15 +28,11 @@ def _by_module(method: MethodReport, depth: int) -> Iterator[str]:
     groups: defaultdict[str, list[OpReport]] = defaultdict(list)
     for op in method.ops:
         groups[module_at(op.module, depth)].append(op)
-    rows = [
-        (
-            name,
-            *(str(sum(op.runs_on == place for op in ops)) for place in ("xnnpack", "kernel")),
-            in_units(sum(op.weight_bytes for op in ops)),
-            in_units(max(op.result_bytes for op in ops)),
-        )
-        for name, ops in groups.items()
-    ]
+    rows = []
+    for name, ops in groups.items():
+        places = Counter(op.runs_on for op in ops)
+        weights, largest = sum(op.weight_bytes for op in ops), max(op.result_bytes for op in ops)
+        rows.append((name, str(places["xnnpack"]), str(places["kernel"]), in_units(weights), in_units(largest)))
     yield ""
     yield from table(("module", "on XNNPACK", "outside", "weights", "largest result"), rows)
 

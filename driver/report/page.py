@@ -52,9 +52,8 @@ def _graph(method: FuncOp, report: MethodReport) -> list[dict[str, Any]]:
     """Inputs, ops and outputs in order, each with the positions of those that feed it."""
     nodes = [_end("input", value.name_hint or str(value.index), value, []) for value in method.args]
     positions: dict[Operation | Value, int] = {value: value.index for value in method.args}
-    calls = {
-        op: number for number, op in enumerate((op for op in method.walk() if isinstance(op, xnnpack.Subgraph)), 1)
-    }
+    subgraphs = [op for op in method.walk() if isinstance(op, xnnpack.Subgraph)]
+    calls: dict[Operation | None, int] = {op: number for number, op in enumerate(subgraphs, 1)}
 
     def sources(value: Value) -> list[int]:
         op = value.owner
@@ -73,7 +72,7 @@ def _graph(method: FuncOp, report: MethodReport) -> list[dict[str, Any]]:
         elif op in described:
             feeds = sorted({position for value in op.operands for position in sources(value)})
             positions[op] = len(nodes)
-            nodes.append({**asdict(described[op]), "from": feeds, "call": calls.get(op.parent_op())})  # pyright: ignore[reportArgumentType]
+            nodes.append({**asdict(described[op]), "from": feeds, "call": calls.get(op.parent_op())})
     return nodes + [_end("output", str(i), value, sources(value)) for i, value in enumerate(yielded(method.body))]
 
 

@@ -47,10 +47,8 @@ class Verification:
     calls: int
 
     def __str__(self) -> str:
-        return (
-            f"the runtime matches {self.reference}: error {self.error:.1e} in {counted(self.calls, 'call')} "
-            f"(tolerance {self.tolerance:.2g})"
-        )
+        measured = f"error {self.error:.1e} in {counted(self.calls, 'call')}"
+        return f"the runtime matches {self.reference}: {measured} (tolerance {self.tolerance:.2g})"
 
 
 def verify(
@@ -88,10 +86,8 @@ def verify(
         def model(name: str) -> Run:
             return Eager(source.programs[name], functions[name]) if by_eager else _interpreted(start, name)
 
-        expected = {
-            name: _expected(model(name), given, again=inputs is None and plans[name].signature["stateful"])
-            for name, given in calls.items()
-        }
+        twice = {name for name, plan in plans.items() if inputs is None and plan.signature["stateful"]}
+        expected = {name: _expected(model(name), given, again=name in twice) for name, given in calls.items()}
         if tolerance is None and (tolerance := _usual_tolerance(start, compiled)) == QUANTIZED_TOLERANCE:
             noise = max(_noise(partial(model, name), calls[name][0], expected[name][0]) for name in calls)
             tolerance = min(max(tolerance, 4 * noise), WIDEST_TOLERANCE)
@@ -109,9 +105,8 @@ def verify(
                     continue
                 finding = _finding(signatures[name], reference, error, tolerance, call, index)
             program = source.programs[name] if by_eager else None
-            investigation = Investigation(
-                start, Pipeline(pipeline.options, later), name, given, expected[name], tolerance, child
-            )
+            remaining = Pipeline(pipeline.options, later)
+            investigation = Investigation(start, remaining, name, given, expected[name], tolerance, child)
             message = "\n".join([finding, *investigation.findings(program, reproducer)])
             raise MismatchError(f"{source.path}: {message}" if source.path else message)
     return Verification(largest, tolerance, reference, sum(map(len, calls.values())))

@@ -56,9 +56,8 @@ class Investigation:
             step.apply(module)
             if self._is_wrong(module):
                 yield f"first wrong pass: {step.name}"
-                spec = (
-                    step.name if isinstance(step.transform, RewritePatternPass) else step.transform.pipeline_pass_spec()
-                )
+                is_pattern = isinstance(step.transform, RewritePatternPass)
+                spec = step.name if is_pattern else step.transform.pipeline_pass_spec()
                 command = ["xdsl-opt", "{}", "-p", str(spec)]
                 yield from self._narrow(before, self._wrong_after(step), reproducer, command)
                 break
@@ -93,9 +92,8 @@ class Investigation:
         module = _transformed(window, self.pipeline.steps)
         if module is None:
             return False
-        return self._differs(
-            lambda: self.child.run(emit(module), {"forward": [copied(window.inputs)]})["forward"], [window.expected]
-        )
+        calls = {"forward": [copied(window.inputs)]}
+        return self._differs(lambda: self.child.run(emit(module), calls)["forward"], [window.expected])
 
     def _narrow(
         self, module: ModuleOp, fails: Callable[[Window], bool], reproducer: Reproducer, command: list[str]

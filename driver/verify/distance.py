@@ -34,9 +34,6 @@ def worst(got: Sequence[Sequence[Any]], expected: Sequence[Sequence[Any]]) -> tu
     """The largest distance over the results of several calls, with the call and the result that have it."""
     if list(map(len, got)) != list(map(len, expected)):
         return math.inf, 0, 0
-    found = [
-        (distance(*pair), call, index)
-        for call, results in enumerate(zip(got, expected))
-        for index, pair in enumerate(zip(*results))
-    ]
+    calls = enumerate(zip(got, expected))
+    found = [(distance(*pair), call, index) for call, both in calls for index, pair in enumerate(zip(*both))]
     return max(found, key=lambda each: each[0], default=(0.0, 0, 0))

@@ -45,12 +45,8 @@ class Trace:
         """Returns each tensor of ops[start:stop] that is needed later, or `only` that one of them."""
         inside, earlier = set(self.ops[start:stop]), set(self.ops[:stop])
         within = {each for op in earlier for each in op.walk()}
-        outputs = [
-            value
-            for op in self.ops[start:stop]
-            for value in op.results
-            if _is_plain(value) and any(use.operation not in within for use in value.uses)
-        ]
+        made = [value for op in self.ops[start:stop] for value in op.results if _is_plain(value)]
+        outputs = [value for value in made if any(use.operation not in within for use in value.uses)]
         outputs = outputs if only is None else [outputs[only]]
 
         # Constants, sizes, tuples and quantized tensors cannot be arguments, so their producers come along.

@@ -19,9 +19,7 @@ def expands(*names: str) -> Callable[[ExpansionT], ExpansionT]:
     """Register a function, written in torch, for ops by name. It may call ops of the dialect and other expansions."""
 
     def register(function: ExpansionT) -> ExpansionT:
-        EXPANSIONS.update(
-            dict.fromkeys((name if name.startswith("prims.") else f"aten.{name}" for name in names), function)
-        )
+        EXPANSIONS.update({name if name.startswith("prims.") else f"aten.{name}": function for name in names})
         return function
 
     return register

@@ -72,9 +72,8 @@ def _no_data() -> NoReturn:
 
 def is_literal(blob: Blob) -> bool:
     """Whether the text alone says all that is known of a constant."""
-    return (
-        isinstance(blob, Elided) or blob.size <= LARGEST_LITERAL or (blob.stored_as is None and blob.splat is not None)
-    )
+    small = isinstance(blob, Elided) or blob.size <= LARGEST_LITERAL
+    return small or (blob.stored_as is None and blob.splat is not None)
 
 
 def store(blobs: Iterable[Blob], path: Path) -> None:
@@ -115,9 +114,8 @@ def entry(folder: Path, file: str, key: str, shape: tuple[int, ...], dtype: DTyp
                 raise ValueError(f"{key} is {stored.dtype} {list(stored.shape)}, not {dtype.name} {list(shape)}")
             return stored.reshape(-1).view(dtype.numpy).reshape(shape)
         except OSError as error:
-            raise CompileError(
-                f"cannot read the sidecar {path}: {error.strerror or error}; keep it beside the .mlir"
-            ) from error
+            cause = error.strerror or error
+            raise CompileError(f"cannot read the sidecar {path}: {cause}; keep it beside the .mlir") from error
         except (SafetensorError, ValueError) as error:
             raise CompileError(f"the sidecar {path} does not match the IR that names it: {error}") from error
 

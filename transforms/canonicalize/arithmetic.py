@@ -39,10 +39,8 @@ def promote_operands(op: AtenOp, b: Rewriter) -> Value:
     promoted = [each for each in op.operands[skipped:] if is_tensor(each)]
     element = common_dtype(*promoted) if op.has_trait(traits.Predicate) else dtype(op.result)
     matched(any(dtype(each) is not element for each in promoted))
-    operands = [
-        b.cast(each, element) if i >= skipped and is_tensor(each) else each for i, each in enumerate(op.operands)
-    ]
-    return with_operands(b, op, op.result.type, operands)
+    operands = [b.cast(each, element) if is_tensor(each) else each for each in op.operands[skipped:]]
+    return with_operands(b, op, op.result.type, [*op.operands[:skipped], *operands])
 
 
 @patterns.on("aten.add.Tensor", "aten.sub.Tensor")
@@ -61,9 +59,8 @@ def division_without_rounding(op: AtenOp, b: Rewriter) -> Value:
 @patterns.on("add.Tensor", "mul.Tensor", "maximum", "minimum", "bitwise_and.Tensor", "bitwise_or.Tensor")
 def boolean_arithmetic_as_logic(op: AtenOp, b: Rewriter) -> Value:
     matched(dtype(op.result) is BOOL)
-    return b.binary(
-        "logical_or" if op.family in ("add", "maximum", "bitwise_or") else "logical_and", op.input, op.other
-    )
+    is_union = op.family in ("add", "maximum", "bitwise_or")
+    return b.binary("logical_or" if is_union else "logical_and", op.input, op.other)
 
 
 @patterns.on("add.Tensor", "sub.Tensor", "mul.Tensor", "div.Tensor", "logical_and", "logical_or")

@@ -93,9 +93,8 @@ def split_as_slices(op: AtenOp, b: Rewriter) -> list[Value]:
 def merge_slices(op: AtenOp, b: Rewriter) -> Value:
     inner, outer = window(source := matched(producer(op.input, "aten.slice.Tensor"))), window(op)
     matched(inner.dim == outer.dim)
-    return b.narrow(
-        source.input, inner.dim, inner.start + outer.start * inner.step, outer.length, inner.step * outer.step
-    )
+    start = inner.start + outer.start * inner.step
+    return b.narrow(source.input, inner.dim, start, outer.length, inner.step * outer.step)
 
 
 @patterns.on("aten.slice.Tensor")

@@ -19,7 +19,7 @@ from ...targets.cpus import resolve
 from ..analysis.layers import Layer
 from ..rewrite import Options, PatternPass, Patterns, Rewriter, matched, per_sweep, require, sole_producer
 from .cost import Choice, choices, nanoseconds
-from .problem import TO_NHWC, Algorithm, Direct, Problem, moving
+from .problem import TO_NHWC, Algorithm, Direct, Problem, copy_work
 from .splitting import Widened, widened
 
 patterns = Patterns()
@@ -121,7 +121,7 @@ def _planned(b: Rewriter, op: Operation) -> Algorithm:
 
 @patterns.on(xnnpack.Conv2d, xnnpack.DepthwiseConv2d)
 def convolution_by_plan(node: xnnpack.Convolution, b: Rewriter) -> Value:
-    """Patches, Winograd, bands, groups apart or blocks of taps, as the cost model chose."""
+    """im2col, Winograd, bands, groups apart or blocks of taps, as the cost model chose."""
     return _finished(b, _planned(b, node).build(b, problem_of(node), node.input, *_filter_and_bias(node)), node)
 
 
@@ -151,7 +151,7 @@ def transposed_convolution_by_phases(node: xnnpack.ConvTranspose2d, b: Rewriter)
             require(-phase.before[axis] < p.image[axis], "some outputs meet no input")
         phases.append((phase, taps))
     best = [_choices(phase, b.options)[0] for phase, _ in phases]
-    joining = moving("copy", 2 * p.pixels * channels, p.pixels)
+    joining = copy_work("copy", 2 * p.pixels * channels, p.pixels)
     direct = nanoseconds(Direct().work(replace(p, size=p.image)), target.rates)
     split = sum(choice.nanoseconds for choice in best) + nanoseconds(joining, target.rates) * target.caution
     require(split < direct, "XNNPACK's own transposed convolution is the quickest")

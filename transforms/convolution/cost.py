@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from ...targets.cpus import Target
-from .im2col import Patches, PlanarPatches
+from .im2col import Im2col, PlanarIm2col
 from .problem import CACHE_ELEMENTS, Algorithm, Direct, Problem, Work, takes_narrow_kernel
 from .splitting import Bands, Groups, Taps, Widened
 from .winograd import POINT_COUNTS, Winograd
@@ -27,12 +27,12 @@ def algorithms(p: Problem, first_axis: int = 0) -> Iterator[Algorithm]:
     elif first_axis == 0 and takes_narrow_kernel(p.outputs):
         yield from map(Widened, algorithms(Widened.problem(p)))
     if p.groups == 1 and not p.is_product:
-        yield Patches()
-        if PlanarPatches.applies(p):
-            yield PlanarPatches()
+        yield Im2col()
+        if PlanarIm2col.applies(p):
+            yield PlanarIm2col()
         copied = p.pixels * p.taps * p.inputs
         for count in _BAND_COUNTS:
-            bands = Bands(count, Patches())
+            bands = Bands(count, Im2col())
             if count <= p.size[0] and copied // count > CACHE_ELEMENTS // 4 and bands.applies(p):
                 yield bands
     for axis in range(first_axis, 2):
@@ -55,9 +55,8 @@ class Choice:
 
 
 def _uses_winograd(algorithm: Algorithm) -> bool:
-    return isinstance(algorithm, Winograd) or (
-        isinstance(algorithm, Groups | Widened) and _uses_winograd(algorithm.inner)
-    )
+    wraps_it = isinstance(algorithm, Groups | Widened) and _uses_winograd(algorithm.inner)
+    return wraps_it or isinstance(algorithm, Winograd)
 
 
 @lru_cache(maxsize=1024)
@@ -71,14 +70,8 @@ def choices(p: Problem, target: Target, exact: bool) -> list[Choice]:
         if not (exact and _uses_winograd(algorithm)):
             work = algorithm.work(p)
             time = nanoseconds(work, target.rates) + work["node"] * _NODE_HANDICAP
-            found.append(
-                Choice(
-                    algorithm,
-                    time * (1 if algorithm == Direct() else target.caution),
-                    algorithm.weights(p),
-                    work["node"],
-                )
-            )
+            caution = 1 if algorithm == Direct() else target.caution
+            found.append(Choice(algorithm, time * caution, algorithm.weights(p), work["node"]))
     frontier: list[Choice] = []
     for choice in sorted(found, key=lambda each: (each.weights, each.nanoseconds)):
         if not frontier or choice.nanoseconds < frontier[-1].nanoseconds:

@@ -9,7 +9,7 @@ from ...dialects.types import Value, shape
 from ...ir.builder import Builder
 from ...ir.constants.blob import Blob
 from ..rewrite import producer
-from .problem import TO_NHWC, Algorithm, Pair, Problem, Work, moving, product_work, rounded_up
+from .problem import TO_NHWC, Algorithm, Pair, Problem, Work, copy_work, product_work, rounded_up
 
 _FEW_CHANNELS = 32
 
@@ -33,7 +33,7 @@ def _tiles_exactly(p: Problem) -> bool:
 
 
 @dataclass(frozen=True)
-class Patches(Algorithm):
+class Im2col(Algorithm):
     """Gathers along the width and then along the height, which takes kw + kh slices rather than kw · kh."""
 
     def work(self, p: Problem) -> Work:
@@ -41,18 +41,18 @@ class Patches(Algorithm):
         work = product_work(p.pixels, p.taps * p.inputs, p.outputs)
         if (height, width) != p.image or p.before != (0, 0):
             rows = p.batch * height * (1 if p.inputs < _FEW_CHANNELS else width)
-            work += moving("pad", p.batch * height * width * p.inputs, rows)
+            work += copy_work("pad", p.batch * height * width * p.inputs, rows)
         if _tiles_exactly(p):
-            return work + moving("copy", p.pixels * p.taps * p.inputs, p.pixels * p.kernel[0])
+            return work + copy_work("copy", p.pixels * p.taps * p.inputs, p.pixels * p.kernel[0])
         for axis, rows, channels in (
             (1, p.batch * height * p.size[1], p.inputs),
             (0, p.pixels, p.kernel[1] * p.inputs),
         ):
             runs, elements = len(_runs(p, axis)), rows * p.kernel[axis] * channels
             if runs > 1:
-                work += moving("copy", elements, rows * runs)
+                work += copy_work("copy", elements, rows * runs)
             if runs > 1 or p.stride[axis] > 1:
-                work += moving("copy", elements, rows if axis == 1 and p.stride[1] > 1 else 0, runs)
+                work += copy_work("copy", elements, rows if axis == 1 and p.stride[1] > 1 else 0, runs)
         return work
 
     def build(self, b: Builder, p: Problem, x: Value, filter: Blob, bias: Blob | None) -> Value:
@@ -68,7 +68,7 @@ class Patches(Algorithm):
 
 
 @dataclass(frozen=True)
-class PlanarPatches(Algorithm):
+class PlanarIm2col(Algorithm):
     """For a stem. With a few channels a pixel is too short to copy quickly, so whole planes of NCHW are gathered."""
 
     @staticmethod
@@ -78,15 +78,14 @@ class PlanarPatches(Algorithm):
     def work(self, p: Problem) -> Work:
         planes, rows = p.batch * p.inputs, _span(p, 0)
         along_width, whole = planes * rows * p.kernel[1] * p.size[1], p.pixels * p.taps * p.inputs
-        work = product_work(p.pixels, p.taps * p.inputs, p.outputs) + moving("pad", planes * rows * _span(p, 1))
+        work = product_work(p.pixels, p.taps * p.inputs, p.outputs) + copy_work("pad", planes * rows * _span(p, 1))
         # Slices and their join along each axis, and a transpose. The first transpose replaces the one to NHWC.
-        return work + moving("copy", 2 * along_width + 3 * whole, nodes=2 * sum(p.kernel))
+        return work + copy_work("copy", 2 * along_width + 3 * whole, nodes=2 * sum(p.kernel))
 
     def build(self, b: Builder, p: Problem, x: Value, filter: Blob, bias: Blob | None) -> Value:
         source = producer(x, "aten.permute")
-        x, height, width = _cropped(
-            b, p, source.input if source and source.dims == TO_NHWC else b.move_axis(x, 3, 1), 2
-        )
+        planes = source.input if source and source.dims == TO_NHWC else b.move_axis(x, 3, 1)
+        x, height, width = _cropped(b, p, planes, 2)
         (down, across), batch = p.stride, shape(x)[0]
         grid = (batch, p.inputs, _span(p, 0) // down, down, _span(p, 1) // across, across)
         x = b.permute(b.reshape(b.pad(x, {2: height, 3: width}), grid), (0, 3, 5, 1, 2, 4))
@@ -123,7 +122,7 @@ def _padded(b: Builder, x: Value, height: Pair, width: Pair) -> Value:
 
 
 def _tiles_of_planes(b: Builder, p: Problem, planes: Value) -> Value:
-    """Patches straight from NCHW, with one transpose in place of two."""
+    """The rows straight from NCHW, with one transpose in place of two."""
     grid = b.reshape(planes, (shape(planes)[0], p.inputs, p.size[0], p.kernel[0], p.size[1], p.kernel[1]))
     return b.merge_axes(b.permute(grid, (0, 2, 4, 1, 3, 5)), 3, 5)
 
@@ -144,6 +143,5 @@ def _along_height(b: Builder, p: Problem, x: Value) -> Value:
     # A stride of rows is one long row, so that each tap is a box in it.
     batch, height, width, channels = shape(x)
     steps = b.reshape(x, (batch, height // p.stride[0], p.stride[0] * width, channels))
-    return b.cat(
-        [b.narrow(b.narrow(steps, 1, step, p.size[0]), 2, phase * width, width) for step, phase, _ in _runs(p, 0)], 3
-    )
+    taps = [b.narrow(b.narrow(steps, 1, at, p.size[0]), 2, phase * width, width) for at, phase, _ in _runs(p, 0)]
+    return b.cat(taps, 3)

@@ -102,7 +102,7 @@ def times(count: int, work: Work) -> Work:
     return Counter({kind: count * amount for kind, amount in work.items()})
 
 
-def moving(kind: str, elements: int, rows: int = 0, nodes: int = 1) -> Work:
+def copy_work(kind: str, elements: int, rows: int = 0, nodes: int = 1) -> Work:
     """`nodes` passes that write `elements` in all, in `rows` contiguous runs."""
     spilled = elements if elements > nodes * CACHE_ELEMENTS else 0
     return Counter({kind: elements, f"{kind}_row": rows, "beyond_cache": spilled, "node": nodes})
@@ -130,9 +130,8 @@ class Direct(Algorithm):
             return product_work(p.pixels, p.inputs, p.outputs)
         if p.is_depthwise and p.taps <= MOST_DEPTHWISE_TAPS:
             taps = next(size for size in (3, 4, 9, MOST_DEPTHWISE_TAPS) if size >= p.taps)
-            return moving("depthwise", p.pixels * p.groups, p.pixels) + Counter(
-                depthwise_tap=p.pixels * p.groups * taps
-            )
+            outputs = p.pixels * p.groups
+            return copy_work("depthwise", outputs, p.pixels) + Counter(depthwise_tap=outputs * taps)
         calls = p.pixels * p.groups * p.taps * rounded_up(p.outputs, _NARROW_COLUMNS)
         return Counter(direct=calls * p.inputs, direct_tap=calls, weight=p.weights, node=1)
 

@@ -9,12 +9,12 @@ import numpy as np
 from ...dialects.types import Value
 from ...ir.builder import Builder
 from ...ir.constants.blob import Blob
-from .problem import MOST_DEPTHWISE_TAPS, TILE_COLUMNS, Algorithm, Direct, Problem, Work, moving, rounded_up, times
+from .problem import MOST_DEPTHWISE_TAPS, TILE_COLUMNS, Algorithm, Direct, Problem, Work, copy_work, rounded_up, times
 
 
 def _joining(count: int, elements: int, rows: int) -> Work:
     """A node joins at most five tensors, so more are copied again at each level of a tree."""
-    return times(1 + (count > 5) + (count > 25), moving("copy", elements, rows))
+    return times(1 + (count > 5) + (count > 25), copy_work("copy", elements, rows))
 
 
 @dataclass(frozen=True)
@@ -41,15 +41,14 @@ class Bands(Algorithm):
         bands = Counter(band for _, band in self._bands(p))
         work = _joining(bands.total(), p.pixels * p.groups * p.outputs, 0)
         for band, count in bands.items():
-            cut = moving("copy", p.batch * band.image[0] * band.image[1] * p.groups * p.inputs)
+            cut = copy_work("copy", p.batch * band.image[0] * band.image[1] * p.groups * p.inputs)
             work += times(count, self.inner.work(band) + cut)
         return work
 
     def build(self, b: Builder, p: Problem, x: Value, filter: Blob, bias: Blob | None) -> Value:
         bands = self._bands(p)
-        return b.cat(
-            [self.inner.build(b, each, b.narrow(x, 1, at, each.image[0]), filter, bias) for at, each in bands], 1
-        )
+        results = [self.inner.build(b, each, b.narrow(x, 1, at, each.image[0]), filter, bias) for at, each in bands]
+        return b.cat(results, 1)
 
 
 @dataclass(frozen=True)
@@ -63,16 +62,15 @@ class Groups(Algorithm):
 
     def work(self, p: Problem) -> Work:
         pixels = p.batch * p.image[0] * p.image[1]
-        each = self.inner.work(replace(p, groups=1)) + moving("copy", pixels * p.inputs, pixels)
+        each = self.inner.work(replace(p, groups=1)) + copy_work("copy", pixels * p.inputs, pixels)
         return times(p.groups, each) + _joining(p.groups, p.pixels * p.groups * p.outputs, p.pixels * p.groups)
 
     def build(self, b: Builder, p: Problem, x: Value, filter: Blob, bias: Blob | None) -> Value:
         results, filter = [], Blob.of(filter.array())
         for group in range(p.groups):
             rows, part = (0, group * p.outputs, (group + 1) * p.outputs), b.narrow(x, 3, group * p.inputs, p.inputs)
-            results.append(
-                self.inner.build(b, replace(p, groups=1), part, filter.slice(*rows), bias and bias.slice(*rows))
-            )
+            weights = filter.slice(*rows), bias and bias.slice(*rows)
+            results.append(self.inner.build(b, replace(p, groups=1), part, *weights))
         return b.cat(results, 3)
 
 
@@ -97,7 +95,7 @@ class Taps(Algorithm):
         return p.is_depthwise and p.taps > MOST_DEPTHWISE_TAPS and bool(self._blocks(p))
 
     def work(self, p: Problem) -> Work:
-        extra = moving("arithmetic", p.pixels * p.groups) + moving("copy", p.pixels * p.groups)
+        extra = copy_work("arithmetic", p.pixels * p.groups) + copy_work("copy", p.pixels * p.groups)
         return sum((Direct().work(block) + extra for _, _, block in self._blocks(p)), Counter())
 
     def build(self, b: Builder, p: Problem, x: Value, filter: Blob, bias: Blob | None) -> Value:
@@ -129,9 +127,8 @@ class Widened(Algorithm):
         return self.inner.weights(self.problem(p))
 
     def work(self, p: Problem) -> Work:
-        return self.inner.work(self.problem(p)) + moving("copy", p.pixels * p.outputs, p.pixels)
+        return self.inner.work(self.problem(p)) + copy_work("copy", p.pixels * p.outputs, p.pixels)
 
     def build(self, b: Builder, p: Problem, x: Value, filter: Blob, bias: Blob | None) -> Value:
-        return b.narrow(
-            self.inner.build(b, self.problem(p), x, widened(filter), bias and widened(bias)), 3, 0, p.outputs
-        )
+        wide = self.inner.build(b, self.problem(p), x, widened(filter), bias and widened(bias))
+        return b.narrow(wide, 3, 0, p.outputs)

@@ -17,7 +17,7 @@ from ...dialects.dtypes import F32
 from ...dialects.types import Value, shape
 from ...ir.builder import Builder
 from ...ir.constants.blob import Blob
-from .problem import Algorithm, Direct, Problem, Work, moving, times, with_item
+from .problem import Algorithm, Direct, Problem, Work, copy_work, times, with_item
 
 _PAIRS = {4: (1.0,), 6: (0.75, 1.5)}
 """By the number of points. The textbook pairs ±1 and ±2 make the largest error four times that of these."""
@@ -72,9 +72,8 @@ class Winograd(Algorithm):
         size = self.pointwise(p, self.axis, self.points).image
         depthwise = Problem(p.batch, p.image, size, 1, 1, p.groups * p.inputs)
         before = p.before[self.axis] - point.first
-        return depthwise.along(
-            self.axis, kernel=len(point.taps), stride=self._tile(p), dilation=point.step, before=before
-        )
+        taps, tile = len(point.taps), self._tile(p)
+        return depthwise.along(self.axis, kernel=taps, stride=tile, dilation=point.step, before=before)
 
     def weights(self, p: Problem) -> int:
         transforms = sum(len(point.taps) for point in _points(self.points)) * p.groups * p.inputs
@@ -86,9 +85,9 @@ class Winograd(Algorithm):
         for point in _points(self.points):
             work += Direct().work(self._transform(p, point))
         piece, steps = rest.pixels * p.groups * p.outputs, 4 if self.points == 4 else 4 * tile
-        work += moving("arithmetic", steps * piece, nodes=steps)
+        work += copy_work("arithmetic", steps * piece, nodes=steps)
         copies = 1 + (p.size[self.axis] % tile != 0)
-        return work + times(copies, moving("copy", tile * piece, tile * rest.pixels * self.axis))
+        return work + times(copies, copy_work("copy", tile * piece, tile * rest.pixels * self.axis))
 
     def build(self, b: Builder, p: Problem, x: Value, filter: Blob, bias: Blob | None) -> Value:
         axis, points, channels = self.axis, _points(self.points), p.groups * p.inputs

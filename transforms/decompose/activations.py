@@ -7,18 +7,8 @@ from ...dialects.aten import AtenOp
 from ...dialects.dtypes import F32
 from ...dialects.prim.constant import number_of
 from ...dialects.types import Value, dtype, rank, shape
-from ..rewrite import (
-    Patterns,
-    Rewriter,
-    adds_epsilon,
-    is_for_arm,
-    matched,
-    producer,
-    require,
-    require_f32,
-    require_inexact,
-    users,
-)
+from ..rewrite import Patterns, Rewriter, matched, producer, require, require_f32, users
+from ..rewrite.guards import adds_epsilon, is_for_arm, require_inexact
 
 patterns = Patterns()
 
@@ -39,9 +29,8 @@ def clamp_bounds(op: AtenOp) -> tuple[float | None, float | None]:
 @patterns.on(*CLAMPS)
 def activation_as_clamp(op: AtenOp, b: Rewriter) -> Value:
     given = op.arguments()
-    low, high = (
-        (given.get("min"), given.get("max")) if isinstance(op, aten.ClampMin | aten.ClampMax) else clamp_bounds(op)
-    )
+    one_sided = isinstance(op, aten.ClampMin | aten.ClampMax)
+    low, high = (given.get("min"), given.get("max")) if one_sided else clamp_bounds(op)
     if not dtype(op.result).is_float and isinstance(op, aten.Hardtanh):
         low, high = int(op.min_val), int(op.max_val)
     return b.clamp(b.cast(op.input, dtype(op.result)), low, high)

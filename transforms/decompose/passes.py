@@ -1,6 +1,9 @@
-"""The pass that applies all decompositions."""
+"""The pass that applies the decompositions of every other file in this folder."""
 
+from importlib import import_module
 from itertools import filterfalse
+from pathlib import Path
+from pkgutil import iter_modules
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 
@@ -8,24 +11,10 @@ from ...ir.refusals import DECLINED
 from ...ir.stages import DECOMPOSED
 from ..canonicalize import simplify
 from ..rewrite import PatternPass, Patterns
-from . import (
-    activations,
-    attention,
-    complex_numbers,
-    indexing,
-    norms,
-    products,
-    rearranging,
-    reductions,
-    resizing,
-    variance,
-    volumes,
-)
 
-patterns = Patterns(
-    *(each.patterns for each in (complex_numbers, activations, attention, indexing, norms, products)),
-    *(each.patterns for each in (rearranging, reductions, resizing, volumes, variance)),
-)
+_FAMILIES = [each.name for each in iter_modules([str(Path(__file__).parent)]) if each.name != "passes"]
+_FAMILIES.sort(key=lambda name: name != "complex_numbers")  # the others expect real numbers
+patterns = Patterns(*(import_module(f".{name}", __package__).patterns for name in _FAMILIES))
 
 
 class Decompose(PatternPass):

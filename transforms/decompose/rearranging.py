@@ -28,9 +28,8 @@ def pad_by_mode(op: AtenOp, b: Rewriter) -> Value:
     x = op.input
     if op.mode == "constant":
         value = op.value or 0
-        return b.aten(
-            "constant_pad_nd", op.result.type, x, op.argument("pad"), value if dtype(x).is_float else int(value)
-        )
+        value = value if dtype(x).is_float else int(value)
+        return b.aten("constant_pad_nd", op.result.type, x, op.argument("pad"), value)
     if op.mode in _PADDING_MODES:
         return b.aten(f"{_PADDING_MODES[op.mode]}{len(op.pad) // 2}d", op.result.type, x, op.argument("pad"))
     for dim, (before, after) in padding_by_axis(op.pad, rank(x)).items():

@@ -44,9 +44,8 @@ def _nearest_positions(size: int, wanted: int, factor: float | None) -> list[int
 def linear_as_bilinear(op: AtenOp, b: Rewriter) -> Value:
     x, size, factors = b.unsqueeze(op.input, 2), op.argument("output_size"), op.scale_factors
     type = with_shape(x, replaced(shape(x), 3, shape(op.result)[2]))
-    image = b.aten(
-        "upsample_bilinear2d.vec", type, x, size and (1, *size), op.align_corners, factors and (1.0, *factors)
-    )
+    size, factors = size and (1, *size), factors and (1.0, *factors)
+    image = b.aten("upsample_bilinear2d.vec", type, x, size, op.align_corners, factors)
     return b.reshape(image, shape(op.result))
 
 

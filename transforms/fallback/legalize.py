@@ -30,9 +30,8 @@ def convolution_kernel(op: AtenOp, b: Rewriter) -> Value:
     x = b.with_rank(op.input, g.count + 2)
     x = b.pad(x, {dim + 2: (0, after - before) for dim, (before, after) in enumerate(zip(g.before, g.after))})
     type = with_shape(x, (shape(x)[0], *shape(op.result)[-g.count - 1 :]))
-    return b.reshape(
-        inheriting_reason(op, b.aten("convolution", type, x, op.weight, op.bias, *lists)), shape(op.result)
-    )
+    result = b.aten("convolution", type, x, op.weight, op.bias, *lists)
+    return b.reshape(inheriting_reason(op, result), shape(op.result))
 
 
 @patterns.on("aten.max_pool2d")
@@ -57,9 +56,8 @@ def matmul_kernel(op: AtenOp, b: Rewriter) -> Value:
     if shape(op.input)[-1] == 0:
         return b.full(shape(op.result), 0, dtype(op.result))
     *batch, rows, columns = shape(op.result)
-    left, right = (
-        b.reshape(b.expand(x, (*batch, *shape(x)[-2:])), (product(batch), *shape(x)[-2:])) for x in op.operands
-    )
+    broadcast = (b.expand(x, (*batch, *shape(x)[-2:])) for x in op.operands)
+    left, right = (b.reshape(x, (product(batch), *shape(x)[-2:])) for x in broadcast)
     result = b.aten("bmm", with_shape(left, (product(batch), rows, columns)), left, right)
     return b.reshape(inheriting_reason(op, result), shape(op.result))
 

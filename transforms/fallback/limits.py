@@ -8,10 +8,6 @@ from ...ir.sizes import bounds, is_static
 from ...ir.stages import DECOMPOSED
 
 MAX_RANK = 16
-_PADS = (
-    *(aten.ConstantPadNd, aten.ReflectionPad1d, aten.ReflectionPad2d, aten.ReflectionPad3d),
-    *(aten.ReplicationPad1d, aten.ReplicationPad2d, aten.ReplicationPad3d),
-)
 _REAL = tuple(each for group in ("bool", "integers", "floats") for each in aten.DTYPE_GROUPS[group])
 
 
@@ -30,7 +26,7 @@ def obstacle(op: AtenOp) -> str | None:
         if rank(type) > MAX_RANK:
             return f"the runtime's tensors have at most {MAX_RANK} axes"
     padding = op.arguments().get("pad" if isinstance(op, aten.ConstantPadNd) else "padding")
-    if isinstance(op, _PADS) and not all(map(_never_negative, padding or ())):
+    if op.has_trait(traits.Pads) and not all(map(_never_negative, padding or ())):
         return "the runtime's kernel does not take negative padding"
     if isinstance(op, aten.IndexSelect) and rank(op.input) and (index := blob_of(op.index)) and index.size:
         positions = index.array()

@@ -5,49 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from ...dialects import aten, xnnpack
+from ...dialects import xnnpack
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BF16, F16, F32
 from ...dialects.types import Value, dtype, is_encoded, rank
 from ..canonicalize import arithmetic
 from ..decompose.activations import CLAMPS, clamp_bounds
-from ..rewrite import (
-    Patterns,
-    Rewriter,
-    adds_epsilon,
-    is_for_arm,
-    matched,
-    require,
-    require_f32,
-    require_inexact,
-    require_inexact_or_arm,
-    sole_producer,
-    with_operands,
-)
+from ..rewrite import Patterns, Rewriter, matched, require, require_f32, sole_producer, with_operands
+from ..rewrite.guards import adds_epsilon, is_for_arm, require_inexact, require_inexact_or_arm
 
 patterns = Patterns()
 
-_NODES = {
-    aten.Abs: xnnpack.Abs,
-    aten.Neg: xnnpack.Negate,
-    aten.Sqrt: xnnpack.Sqrt,
-    aten.Rsqrt: xnnpack.Rsqrt,
-    aten.Exp: xnnpack.Exp,
-    aten.Log: xnnpack.Log,
-    aten.Sin: xnnpack.Sin,
-    aten.Cos: xnnpack.Cos,
-    aten.Tanh: xnnpack.Tanh,
-    aten.Sigmoid: xnnpack.Sigmoid,
-    aten.Hardswish: xnnpack.Hardswish,
-    aten.Floor: xnnpack.Floor,
-    aten.Ceil: xnnpack.Ceil,
-    aten.AddTensor: xnnpack.Add,
-    aten.SubTensor: xnnpack.Subtract,
-    aten.MulTensor: xnnpack.Multiply,
-    aten.DivTensor: xnnpack.Divide,
-    aten.Maximum: xnnpack.Maximum,
-    aten.Minimum: xnnpack.Minimum,
-}
+_NODES = {node.equals: node for node in xnnpack.NODES if node.equals}
 _DIFFER_ON_NONFINITE = (xnnpack.Exp, xnnpack.Log, xnnpack.Sin, xnnpack.Cos)
 _DIFFER_ON_X86 = (xnnpack.Sqrt, xnnpack.Rsqrt, xnnpack.Maximum, xnnpack.Minimum)
 _ROUNDS_TO_EVEN = 1.5 * 2.0**23
@@ -66,7 +35,7 @@ def exact_exp_on_arm(op: AtenOp, b: Rewriter) -> Value:
 
 @patterns.on(*_NODES)
 def elementwise(op: AtenOp, b: Rewriter) -> Value:
-    node = _NODES[type(op)]
+    node = _NODES[op.name]
     for operand in op.operands:
         require_f32(operand)
     if node in _DIFFER_ON_NONFINITE or (node is xnnpack.Rsqrt and not adds_epsilon(op.input)):  # infinite on subnormals
@@ -138,9 +107,8 @@ def softmax(op: AtenOp, b: Rewriter) -> Value:
 @patterns.on("aten.clamp", *CLAMPS)
 def clamp(op: AtenOp, b: Rewriter) -> Value:
     require_f32(op.input)
-    low, high = (
-        default if bound is None else _as_f32(bound) for bound, default in zip(clamp_bounds(op), (-math.inf, math.inf))
-    )
+    low, high = clamp_bounds(op)
+    low, high = -math.inf if low is None else _as_f32(low), math.inf if high is None else _as_f32(high)
     require(not (math.isnan(low) or math.isnan(high)), "a bound is NaN")
     return clamped(b, op.input, min(low, high), high)  # when the bounds cross, torch lets the upper one win
 

@@ -97,11 +97,8 @@ def pad(op: AtenOp, b: Rewriter) -> Value:
     before, after = (list(side) for side in zip(*(amounts.get(dim, (0, 0)) for dim in range(rank(x)))))
     value = float(op.value)
     if (earlier := producer(x, "xnnpack.pad")) and x.has_one_use() and earlier.value == value:
-        x, before, after = (
-            earlier.input,
-            list(map(operator.add, before, earlier.before)),
-            list(map(operator.add, after, earlier.after)),
-        )
+        before, after = list(map(operator.add, before, earlier.before)), list(map(operator.add, after, earlier.after))
+        x = earlier.input
     return b.node(xnnpack.Pad, x, before, after, value)
 
 

@@ -55,11 +55,8 @@ def _partition(block: Block) -> None:
     ordered = 0
     for op in ops:
         is_node = isinstance(op, Node)
-        sources = (value.owner for value in captured(op))
-        at = max(
-            (rounds.get(each, 0) + (isinstance(each, Node) and each in rounds and not is_node) for each in sources),
-            default=0,
-        )
+        sources = [value.owner for value in captured(op) if value.owner in rounds]
+        at = max((rounds[each] + (isinstance(each, Node) and not is_node) for each in sources), default=0)
         if not getattr(op, "pure", True) and not isinstance(op, prim.WriteState):
             at = ordered = max(at, ordered)  # random ops keep their order
         rounds[op] = at

@@ -61,9 +61,8 @@ def bilinear(op: AtenOp, b: Rewriter) -> Value:
     require_inexact(b)
     size = static(shape(op.result)[2:])
     if op.scale_factors and not op.align_corners:
-        exact = all(
-            old * factor == new for old, factor, new in zip(static(shape(op.input)[2:]), op.scale_factors, size)
-        )
+        sizes = zip(static(shape(op.input)[2:]), op.scale_factors, size)
+        exact = all(old * factor == new for old, factor, new in sizes)
         require(exact, "XNNPACK takes its scale from the sizes, and torch from the given factor")
     return from_nhwc(b, b.node(xnnpack.ResizeBilinear2d, to_nhwc(b, op.input), size, op.align_corners), op.result)
 

@@ -68,11 +68,9 @@ def _mean(b: Rewriter, x: Value, run: range) -> Value:
     outer, count, inner = _sizes(x, run)
     # Pooling along the last axis is slow, and needs a reshape that is a copy whenever x has a second user.
     if inner == 1 and isinstance(count, int) and count <= _LONGEST_PRODUCT:
-        return (
-            b.div(_sum_by_product(b, x, run), float(count))
-            if count & (count - 1)
-            else _sum_by_product(b, x, run, 1 / count)
-        )
+        if count & (count - 1):
+            return b.div(_sum_by_product(b, x, run), float(count))
+        return _sum_by_product(b, x, run, 1 / count)  # exact for a power of two
     if sum(isinstance(size, Sym) for size in (outer, count, inner)) > 1 and len(run) == 1 and run.start >= rank(x) - 2:
         return b.div(_sum_by_product(b, x, run), count)
     return _pooled_mean(b, x, run)

@@ -10,18 +10,8 @@ from ...dialects.prim.constant import blob_of
 from ...dialects.types import Value, axis, nbytes, rank, shape
 from ...ir.stages import DECOMPOSED
 from ..analysis.axes import Window
-from ..rewrite import (
-    PatternPass,
-    Patterns,
-    Rewriter,
-    matched,
-    per_sweep,
-    producer,
-    require,
-    require_f32,
-    sole_producer,
-    with_operands,
-)
+from ..rewrite import PatternPass, Patterns, Rewriter, per_sweep, require, require_f32, with_operands
+from ..rewrite.matching import matched, producer, sole_producer
 from . import hoist_slices
 from .hoist_slices import narrowed
 

@@ -13,18 +13,8 @@ from ...ir.stages import DECOMPOSED
 from ..analysis.axes import order
 from ..analysis.layers import LAYERS, Layer
 from ..canonicalize import simplify
-from ..rewrite import (
-    PatternPass,
-    Patterns,
-    Rewriter,
-    matched,
-    per_sweep,
-    producer,
-    require,
-    sole_producer,
-    users,
-    with_operands,
-)
+from ..rewrite import PatternPass, Patterns, Rewriter, per_sweep, require, with_operands
+from ..rewrite.matching import matched, producer, sole_producer, users
 
 into_layer_before, into_layers_after = Patterns(), Patterns()
 
@@ -102,9 +92,8 @@ def constant_ahead_of_move(op: AtenOp, b: Rewriter) -> Value:
     else:
         matched(constant.size == aligned.shape[-1] == shape(move.input)[-1])
         moved = constant.reshape([constant.size])
-    return with_operands(
-        b, move, op.result.type, [b.binary(type(op), move.input, b.constant(moved)), *move.operands[1:]]
-    )
+    early = b.binary(type(op), move.input, b.constant(moved))
+    return with_operands(b, move, op.result.type, [early, *move.operands[1:]])
 
 
 @into_layer_before.on("aten.mul.Tensor", "aten.div.Tensor")
@@ -158,9 +147,7 @@ def shift_into_layers_after(op: AtenOp, b: Rewriter) -> None:
     for layer, moves in _layers_after(b, op.result):
         matched(layer.channel_axis == -1)  # a convolution's padding would be shifted too
         terms = Blob.of(_per_channel(constant, -1, layer.inputs)), Blob.of(layer.bias_array())
-        added = Blob.derive(
-            [layer.outputs], F32, lambda weight, shift, bias: weight @ shift + bias, layer.weight, *terms
-        )
+        added = Blob.derive([layer.outputs], F32, lambda w, shift, bias: w @ shift + bias, layer.weight, *terms)
         weight = layer.weight if factors is None else layer.scaled(_per_channel(factors, -1, layer.inputs), False)
         _bypass(b, source, layer, moves, weight, added)
 

@@ -114,12 +114,8 @@ def channel_shuffle_into_filter(op: xnnpack.Conv2d, b: Rewriter) -> Value:
         return b.constant(Blob.derive(blob.shape, blob.dtype, lambda array: array[..., places], blob))
 
     if depthwise:
-        changed = {
-            "input": x,
-            "filter": reordered(depthwise.filter),
-            "bias": depthwise.bias and reordered(depthwise.bias),
-        }
-        x = b.node(xnnpack.DepthwiseConv2d, **{**depthwise.arguments(), **changed})
+        weights = {"filter": reordered(depthwise.filter), "bias": depthwise.bias and reordered(depthwise.bias)}
+        x = b.node(xnnpack.DepthwiseConv2d, **{**depthwise.arguments(), **weights, "input": x})
     return b.node(xnnpack.Conv2d, **{**op.arguments(), "input": x, "filter": reordered(op.filter)})
 
 

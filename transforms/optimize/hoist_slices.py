@@ -118,10 +118,8 @@ def hoist_slices(op: AtenOp, b: Rewriter) -> None:
     kept, whole = sum(nbytes(each.result) for each in slices), nbytes(op.input)
     if 2 * kept > whole:
         require(kept <= whole and _divides_a_product(source, slices), "most of the result is used")
-        matched(
-            source.name not in LAYERS
-            or all(window(s).dim - rank(s.input) == Layer.of(source).channel_axis for s in slices)
-        )
+        if source.name in LAYERS:
+            matched(all(window(each).dim - rank(each.input) == Layer.of(source).channel_axis for each in slices))
     b.before, b.location = source, source.location
     for each in slices:
         b.replace(each.result, _HOISTS[source.name](source, window(each), b))

@@ -86,9 +86,8 @@ def through_slice(op: AtenOp, b: Rewriter) -> Value:
 @sinking.on("aten.constant_pad_nd")
 def through_pad(op: AtenOp, b: Rewriter) -> Value:
     x, axes = _permute_before(op)
-    return b.permute(
-        b.pad(x, {axes[dim]: pair for dim, pair in padding_by_axis(op.pad, rank(x)).items()}, op.value), axes
-    )
+    amounts = {axes[dim]: pair for dim, pair in padding_by_axis(op.pad, rank(x)).items()}
+    return b.permute(b.pad(x, amounts, op.value), axes)
 
 
 @sinking.on("aten.expand")
@@ -100,11 +99,8 @@ def through_expand(op: AtenOp, b: Rewriter) -> Value:
 
 def _feeds_image_op(x: Value, steps: int = 8) -> bool:
     """Whether a permute follows soon, which makes it worth transposing the larger tensor."""
-    return any(
-        isinstance(user, aten.Permute)
-        or (steps and isinstance(user, AtenOp) and _feeds_image_op(user.result, steps - 1))
-        for user in users(x)[:2]
-    )
+    following = [user for user in users(x)[:2] if isinstance(user, AtenOp)]
+    return any(isinstance(op, aten.Permute) or (steps and _feeds_image_op(op.result, steps - 1)) for op in following)
 
 
 @sinking.on(*REDUCTIONS)

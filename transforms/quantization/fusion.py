@@ -167,10 +167,8 @@ def _average_by_convolution(b: Rewriter, node: xnnpack.AvgPool2d, image: Value, 
 def _clamped(b: Rewriter, integers: Value, low: float, high: float) -> Value:
     """Most activations need no work: the grid of a ReLU's result starts at 0."""
     grid = element_of(integers).data
-    bounds: dict[str, Any] = {
-        "output_min": low if grid.step_of(low) > -128 else None,
-        "output_max": high if grid.step_of(high) < 127 else None,
-    }
+    lower, upper = low if grid.step_of(low) > -128 else None, high if grid.step_of(high) < 127 else None
+    bounds: dict[str, Any] = {"output_min": lower, "output_max": upper}
     return integers if bounds == _NO_RANGE else b.node(xnnpack.Clamp, integers, **bounds)
 
 

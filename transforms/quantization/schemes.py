@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from xdsl.context import Context
 from xdsl.dialects.builtin import DictionaryAttr, IntegerAttr, ModuleOp, StringAttr
-from xdsl.ir import Operation
+from xdsl.ir import Attribute, Operation
 from xdsl.passes import ModulePass
 
 from ...dialects import aten, prim, traits
@@ -81,16 +81,14 @@ class Quantize(ModulePass):
         ranges = take_ranges(op)
         quantizer = _Quantizer(self.scheme, ranges if self.scheme == "int8" else {})
         ops = [each for each in op.walk() if isinstance(each, AtenOp)]
-        tables = [
-            each for each in ops if isinstance(each, aten.Embedding) and self.embeddings and quantizer.table(each)
-        ]
+        lookups = [each for each in ops if isinstance(each, aten.Embedding)] if self.embeddings else []
+        tables = sum(map(quantizer.table, lookups))
         layers = quantizer.layers(ops)
         erase_dead(list(op.walk()))
-        counts = {"layers": sum(layers), "float_layers": layers.count(False), "tables": len(tables)}
-        summary = {name: IntegerAttr(count, 64) for name, count in counts.items()}
-        op.attributes[SUMMARY] = DictionaryAttr(
-            {"scheme": StringAttr(self.scheme), **summary, "batches": batches or IntegerAttr(0, 64)}
-        )
+        counts = {"layers": sum(layers), "float_layers": layers.count(False), "tables": tables}
+        summary: dict[str, Attribute] = {name: IntegerAttr(count, 64) for name, count in counts.items()}
+        summary["batches"] = batches or IntegerAttr(0, 64)
+        op.attributes[SUMMARY] = DictionaryAttr({"scheme": StringAttr(self.scheme), **summary})
 
 
 def _stored(value: Value) -> Blob | None:
@@ -122,9 +120,8 @@ class _Quantizer:
             return False
         if self.scheme == "fp16":
             if blob.dtype is F32:
-                rows = b.aten(
-                    "embedding", tensor_type(shape(op.result), F16), b.constant(converted(blob, F16)), op.indices
-                )
+                table = b.constant(converted(blob, F16))
+                rows = b.aten("embedding", tensor_type(shape(op.result), F16), table, op.indices)
                 op.result.replace_all_uses_with(b.cast(rows, dtype(op.result)))
             return True
         if blob not in self._tables:
@@ -223,6 +220,5 @@ def _least_scale(op: AtenOp, source: QInt8, target: QInt8) -> Array | float:
     least = 2.0**-30 * target.data.scale / source.data.scale
     if op.bias is None:
         return least
-    return np.maximum(
-        np.abs(stored_weight(op.bias, "the bias").array().astype(np.float64)) / source.data.scale / _BIAS_STEPS, least
-    )
+    bias = stored_weight(op.bias, "the bias").array().astype(np.float64)
+    return np.maximum(np.abs(bias) / source.data.scale / _BIAS_STEPS, least)

@@ -65,9 +65,8 @@ class Plan:
 
 
 def _size(image: tuple[int, ...], g: Geometry) -> tuple[int, ...]:
-    return static(
-        [windows(image[i], g.kernel[i], g.stride[i], g.before[i] + g.after[i], g.dilation[i]) for i in (0, 1)]
-    )
+    padding = [before + after for before, after in zip(g.before, g.after)]
+    return static(list(map(windows, image, g.kernel, g.stride, padding, g.dilation)))
 
 
 def _along_width(g: Geometry, kernel: int, before: int, after: int) -> Geometry:

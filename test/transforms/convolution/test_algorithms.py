@@ -21,7 +21,7 @@ from xdsl_xnnpack.emitter import emit
 from xdsl_xnnpack.ir.builder import Builder
 from xdsl_xnnpack.ir.constants.blob import Blob
 from xdsl_xnnpack.transforms.convolution.cost import algorithms
-from xdsl_xnnpack.transforms.convolution.im2col import Patches, PlanarPatches
+from xdsl_xnnpack.transforms.convolution.im2col import Im2col, PlanarIm2col
 from xdsl_xnnpack.transforms.convolution.problem import Problem
 from xdsl_xnnpack.transforms.convolution.splitting import Bands
 from xdsl_xnnpack.transforms.registry import pass_class
@@ -54,10 +54,10 @@ def test_algorithms_agree_with_torch(seed):
 
     candidates = list(algorithms(p))
     candidates = candidates[:1] + rng.sample(candidates[1:], min(len(candidates) - 1, 4))
-    if p.groups == 1 and p.size[0] >= 3 and Bands(3, Patches()).applies(p):
-        candidates.append(Bands(3, Patches()))
-    if PlanarPatches.applies(replace(p, is_planar=True)):
-        candidates.append(PlanarPatches())
+    if p.groups == 1 and p.size[0] >= 3 and Bands(3, Im2col()).applies(p):
+        candidates.append(Bands(3, Im2col()))
+    if PlanarIm2col.applies(replace(p, is_planar=True)):
+        candidates.append(PlanarIm2col())
     block = Block(arg_types=[tensor_type(x.shape, F32)])
     b = Builder(block)
     results = [each.build(b, p, block.args[0], Blob.of(filter.numpy()), Blob.of(bias.numpy())) for each in candidates]
