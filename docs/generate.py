@@ -117,15 +117,18 @@ def pass_reference() -> Iterator[str]:
 
 
 def examples(element: str) -> dict[str, aten.AtenOp]:
-    """The first use of each op in the round-trip tests, with another float type in place of f32."""
+    """The first use of each op in the lit tests, with another float type in place of f32."""
     found, context = {}, xDSLOptMain(args=[]).ctx
-    for path in sorted((ROOT / "test/dialects/aten").glob("*.mlir")):
-        if "XDSL_ROUNDTRIP" in (text := path.read_text("utf-8")):
+    round_trips = [path for path in (ROOT / "test/dialects/aten").glob("*.mlir") if "invalid" not in path.name]
+    rewrites = [path for folder in ("lowering", "decompose") for path in ROOT.glob(f"test/transforms/{folder}/*.mlir")]
+    for path in [*sorted(round_trips), *sorted(rewrites)]:
+        text = path.read_text("utf-8")
+        if any(f"aten.{name} " in text for name in aten.OPS.keys() - found.keys()):
             for op in Parser(context, text.replace("f32", element)).parse_module().walk():
                 if isinstance(op, aten.AtenOp):
                     found.setdefault(op.short_name, op)
     if missing := [name for name in aten.OPS if name not in found]:
-        raise LookupError(f"no round-trip file in test/dialects/aten uses {', '.join(missing)}")
+        raise LookupError(f"no lit test uses {', '.join(missing)}")
     return found
 
 

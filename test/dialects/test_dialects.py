@@ -1,5 +1,6 @@
 """What lit cannot say about the dialects: that its cases are complete, and that ops.txt agrees with torch."""
 
+import io
 import os
 import re
 import subprocess
@@ -9,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from xdsl.parser import Parser
+from xdsl.printer import Printer
 from xdsl.xdsl_opt_main import xDSLOptMain
 
 from xdsl_xnnpack.dialects import aten, dtypes, prim, xnnpack
@@ -22,8 +24,13 @@ CONTEXT = xDSLOptMain(args=[]).ctx
 
 
 def test_every_op_has_a_round_trip():
-    texts = (path.read_text("utf-8") for path in ROOT.rglob("*.mlir"))
-    modules = [Parser(CONTEXT, text).parse_module() for text in texts if "RUN: XDSL_ROUNDTRIP" in text]
+    """Any lit case of a transform counts, so that a new op needs no second one."""
+    texts = {path: path.read_text("utf-8") for path in ROOT.rglob("*.mlir")}
+    cases = [text for path, text in texts.items() if "RUN: XDSL_ROUNDTRIP" in text or "transforms" in path.parts]
+    modules = [Parser(CONTEXT, chunk).parse_module() for text in cases for chunk in text.split("// -----")]
+    for module in modules:
+        Printer(generic := io.StringIO(), print_generic_format=True).print_op(module)
+        assert str(Parser(CONTEXT, generic.getvalue()).parse_module()) == str(module)
     registered = {op.name for dialect in (aten.Aten, prim.Prim, xnnpack.Xnnpack) for op in dialect.operations}
     assert sorted(registered - {op.name for module in modules for op in module.walk()}) == []
 

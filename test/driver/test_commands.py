@@ -132,3 +132,15 @@ def test_profile_traces_time_to_modules(folder, command):
 def test_bad_usage(folder, command, line):
     code, out, err = command(line)
     assert (code, out) == (2, "") and "error: " in err
+
+
+def test_printing_ir_writes_no_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    torch.export.save(torch.export.export(torch.nn.Linear(64, 64), (torch.ones(1, 64),)), "layer.pt2")
+    printed = subprocess.run([SCRIPTS / "xdsl-opt", "layer.pt2"], check=True, capture_output=True, text=True).stdout
+    assert "prim.constant elided" in printed and "elided" in str(xdsl_xnnpack.import_model("layer.pt2"))
+    assert [path.name for path in tmp_path.iterdir()] == ["layer.pt2"]
+
+    command = [SCRIPTS / "xdsl-opt", "layer.pt2", "-p", "write-sidecar"]
+    Path("layer.mlir").write_bytes(subprocess.run(command, check=True, capture_output=True).stdout)
+    assert xdsl_xnnpack.compile("layer.mlir").buffer

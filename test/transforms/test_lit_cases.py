@@ -93,7 +93,7 @@ def test_passes_keep_the_numbers(path, arguments):
     for before, after in rewritten(path, arguments):
         for method in methods.methods(before):
             # Rounding to a quantized type in another order moves a result by a step.
-            tolerance = 5e-2 if "quant" in str(method) else None
+            tolerance = 5e-2 if "quant" in str(after) + str(method) else None
             for got, want in zip(results(after, method), results(before, method)):
                 assert_close(got, want, tolerance, where=f"@{method.sym_name.data}")
 
