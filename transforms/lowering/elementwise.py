@@ -69,6 +69,13 @@ def leaky_relu(op: AtenOp, b: Rewriter) -> Value:
     return b.node(xnnpack.LeakyRelu, op.input, float(op.negative_slope))
 
 
+@patterns.on("aten.softshrink")
+def softshrink(op: AtenOp, b: Rewriter) -> Value:
+    """What lies beyond ±lambd."""
+    require(op.lambd >= 0, "lambd is negative")
+    return b.sub(op.input, b.clamp(op.input, -op.lambd, op.lambd))
+
+
 @patterns.on("aten.prelu")
 def prelu(op: AtenOp, b: Rewriter) -> Value:
     require_f32(op.input)
