@@ -65,7 +65,7 @@ class Pooling(OpTrait):
 
 
 class Int8(OpTrait):
-    """XNNPACK can run it on 8-bit integers, so that a result of quantized operands is worth quantizing too."""
+    """It is cheap between two 8-bit tensors, so that a result of quantized operands is worth quantizing too."""
 
 
 class Core(OpTrait):

@@ -2,7 +2,7 @@
 
 The long mode takes a range of seeds, and prints each failure cut down to the lines that cause it:
 
-    PYTHONPATH=test python test/property/test_random_graphs.py 0 5000
+    PYTHONPATH=test python test/numeric/test_random_graphs.py 0 5000
 """
 
 import copy

@@ -38,7 +38,7 @@ test_on_xnnpack = check_cases(
     case("log softmax does not underflow", lambda x: x.log_softmax(0), torch.tensor([150.0, -150.0, 0.0])),
     case("of nothing", lambda x: (x.sum(0), x.mean(0), x.sum(1)), (0, 2)),
     case("layer norm", trained(nn.LayerNorm((3, 4))), (2, 3, 4)),
-    case("layer norm under a large mean", nn.LayerNorm(8), torch.randint(9, (2, 8)) / 4 + 4096, tolerance=1e-3),
+    case("layer norm under a large mean", nn.LayerNorm(8), torch.randint(9, (2, 8)) / 4 + 4096, tolerance=5e-4),
     case("rms norm", trained(nn.RMSNorm(6)), (2, 6)),
     case("group norm", trained(nn.GroupNorm(2, 6)), (2, 6, 3, 2)),
     case("group norm, decomposed", trained(nn.GroupNorm(2, 6)), (2, 6, 3, 2), decomposed=True),

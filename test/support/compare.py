@@ -5,7 +5,9 @@ import math
 import torch
 from torch.utils._pytree import tree_leaves
 
-TOLERANCES = {torch.float16: 1e-2, torch.bfloat16: 5e-2}
+TOLERANCES = {torch.float32: 2e-5, torch.complex64: 2e-5, torch.float16: 2**-9, torch.bfloat16: 2**-6}
+"""f32: a sum of a few thousand terms in another order, or a Winograd tile. Halves: two units in the last place."""
+_DOUBLE = 1e-12
 
 
 def error(got, want):
@@ -29,7 +31,8 @@ def error(got, want):
 def assert_close(got, want, tolerance=None, where=""):
     got, want = tree_leaves(got), tree_leaves(want)
     assert len(got) == len(want), f"{where}: {len(got)} results, expected {len(want)}"
-    loosest = max([1e-4, *(TOLERANCES.get(getattr(each, "dtype", None), 0) for each in want)])
+    numbers = [each for each in want if not isinstance(each, str | None)]
+    loosest = max([_DOUBLE, *(TOLERANCES.get(torch.as_tensor(each).dtype, 0) for each in numbers)])
     for index, (actual, expected) in enumerate(zip(got, want)):
         if expected is None or isinstance(expected, str):
             assert actual == expected

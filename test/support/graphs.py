@@ -15,7 +15,8 @@ from .compare import error
 from .steps import STEPS, Unfit
 
 _NOISE, _MOST_DRIFT = 2e-6, 1e-4
-TOLERANCE = 2e-3
+TOLERANCE = 2 * _MOST_DRIFT
+"""The file and eager may each drift that far from the true result."""
 _MOST_ELEMENTS = 200_000
 _compiled = functools.lru_cache(256)(functools.partial(compile, filename="<graph>", mode="exec"))
 

@@ -36,6 +36,12 @@ REFUSED = {
     *("complex_input_stays", "padding_with_a_real_number_stays", "a_function_without_a_formula_stays"),
 }
 """The cases that neither XNNPACK nor a kernel can run."""
+INEXACT = {
+    "each_row_gets_a_scale": 1 / 255,  # half a step in each of two factors
+    "groups_of_two": 2 / 127,  # in float, the layer takes its input unrounded
+    "sixteen_steps_read_one_weight": 2e-4,  # each step amplifies the rounding of those before
+}
+"""The tolerances of the cases whose results a pass may change by more than f32's rounding."""
 
 
 def runs():
@@ -92,8 +98,7 @@ def results(module, method):
 def test_passes_keep_the_numbers(path, arguments):
     for before, after in rewritten(path, arguments):
         for method in methods.methods(before):
-            # Rounding to a quantized type in another order moves a result by a step.
-            tolerance = 5e-2 if "quant" in str(after) + str(method) else None
+            tolerance = INEXACT.get(method.sym_name.data)
             for got, want in zip(results(after, method), results(before, method)):
                 assert_close(got, want, tolerance, where=f"@{method.sym_name.data}")
 

@@ -85,7 +85,7 @@ def plans(image: tuple[int, ...], outputs: int, g: Geometry) -> Iterator[Plan]:
         kernel, before = -(-(zero_taps + g.kernel[1]) // stride), (zero_taps + g.before[1]) // stride
         if (after := columns - 1 + kernel - before - image[1] // stride) >= 0:
             yield Plan("strides", image, outputs, _along_width(g, kernel, before, after), stride, zero_taps)
-    yield Plan("patches", image, outputs, _along_width(g, 1, 0, 0), g.kernel[1], gathered=g)
+    yield Plan("im2col", image, outputs, _along_width(g, 1, 0, 0), g.kernel[1], gathered=g)
 
 
 @cache
