@@ -9,12 +9,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from xdsl.ir import Block
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.xdsl_opt_main import xDSLOptMain
 
 from xdsl_xnnpack.dialects import aten, dtypes, prim, xnnpack
-from xdsl_xnnpack.dialects.types import Layout
+from xdsl_xnnpack.dialects.types import Layout, tensor_type
 from xdsl_xnnpack.ir import torch_bridge
 from xdsl_xnnpack.ir.constants import literals
 from xdsl_xnnpack.ir.constants.blob import Blob
@@ -77,3 +78,13 @@ def test_xdsl_opt_on_text_needs_no_torch_and_warns_of_nothing():
     assert "xdsl_xnnpack" in imported
     assert not imported & {"torch", "executorch", "flatbuffers", "ml_dtypes"}
     assert [line for line in done.stderr.splitlines() if not line.startswith("import time:")] == []
+
+
+def test_a_sum_commutes_only_without_alpha():
+    x, y = Block(arg_types=[tensor_type([2], dtypes.F32)] * 2).args
+    ops = [
+        aten.AddTensor.make([x.type], x, y),
+        aten.AddTensor.make([x.type], x, y, 2),
+        aten.SubTensor.make([x.type], x, y),
+    ]
+    assert [op.commutes for op in ops] == [True, False, False]

@@ -301,3 +301,12 @@ func.func @f(%x: tensor<2x3xf32>) {
   %0 = aten.constant_pad_nd %x, pad = [1, 1] : tensor<4x3xf32>
   return
 }
+
+// -----
+
+// A fourth window would start in the padding.
+// CHECK: expected the shape [1, 1, 3], not [1, 1, 4]
+func.func @f(%x: tensor<1x1x5xf32>) {
+  %0 = aten.avg_pool1d %x, kernel_size = [2], padding = [1], ceil_mode = true : tensor<1x1x4xf32>
+  return
+}

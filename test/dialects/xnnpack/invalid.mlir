@@ -311,3 +311,15 @@ func.func @f(%x: tensor<2xf32>) {
   %0 = xnnpack.subgraph -> tensor<2xf32> { xnnpack.yield %x }
   return
 }
+
+// -----
+
+// CHECK: sym_name = "twice"
+// CHECK: each output must be a distinct result of a node
+func.func @twice(%x: tensor<2xf32>) {
+  %0, %1 = xnnpack.subgraph -> tensor<2xf32>, tensor<2xf32> {
+    %y = xnnpack.abs %x : tensor<2xf32>
+    xnnpack.yield %y, %y
+  }
+  return
+}

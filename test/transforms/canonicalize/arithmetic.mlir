@@ -201,3 +201,13 @@ func.func @random_ops_neither_merge_nor_fold() -> (tensor<3xf32>, tensor<3xf32>)
   %1 = aten.rand size = [3], dtype = f32 : tensor<3xf32>
   return %0, %1 : tensor<3xf32>, tensor<3xf32>
 }
+
+// CHECK-LABEL: @falling_positions_stay(
+// CHECK: aten.ge.Scalar
+func.func @falling_positions_stay(%x: !t_n) -> !t_n_i1 {
+  %n = aten.sym_size.int %x, dim = 0 : !aten.int<n where n in [2, 8]>
+  %end = prim.neg %n : !aten.int<-n where n in [2, 8]>
+  %0 = aten.arange.start_step start = 0, end = %end, step = -1, dtype = i64 : !t_n_i64
+  %1 = aten.ge.Scalar %0, other = 0 : !t_n_i1
+  return %1 : !t_n_i1
+}

@@ -394,3 +394,12 @@ func.func @embedding_of_plain_indices_stays(%table: tensor<4x2xf32>, %ids: tenso
   %0 = aten.embedding %table, %ids : tensor<5x3x2xf32>
   return %0 : tensor<5x3x2xf32>
 }
+
+// CHECK-LABEL: @a_slice_in_steps_of_a_cat_stays(
+// CHECK-NEXT: [[CAT:%.*]] = aten.cat
+// CHECK-NEXT: aten.slice.Tensor [[CAT]]
+func.func @a_slice_in_steps_of_a_cat_stays(%x: tensor<3xf32>, %y: tensor<3xf32>) -> tensor<3xf32> {
+  %0 = aten.cat [%x, %y] : tensor<6xf32>
+  %1 = aten.slice.Tensor %0, step = 2 : tensor<3xf32>
+  return %1 : tensor<3xf32>
+}

@@ -122,6 +122,14 @@ func.func @softplus_with_a_low_threshold(%x: tensor<8xf32>) -> tensor<8xf32> {
   return %0 : tensor<8xf32>
 }
 
+// At 10, the smooth curve is still 5e-5 above x.
+// CHECK-LABEL: @softplus_with_a_threshold_that_still_shows(
+// CHECK: aten.where.self
+func.func @softplus_with_a_threshold_that_still_shows(%x: tensor<8xf32>) -> tensor<8xf32> {
+  %0 = aten.softplus %x, threshold = 10 : tensor<8xf32>
+  return %0 : tensor<8xf32>
+}
+
 // CHECK-LABEL: @log_sigmoid(
 // CHECK: [[CLAMP:%.*]] = aten.clamp %x, max = 0 :
 // CHECK: aten.abs %x :

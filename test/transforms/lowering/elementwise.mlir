@@ -238,3 +238,12 @@ func.func @nan_bound_stays(%x: tensor<8xf32>) -> tensor<8xf32> {
   %0 = aten.clamp %x, min = nan : tensor<8xf32>
   return %0 : tensor<8xf32>
 }
+
+// CHECK-LABEL: @a_sum_that_is_also_returned_is_not_computed_twice(
+// CHECK-NEXT: [[SUM:%.*]] = xnnpack.add %x, %y :
+// CHECK-NEXT: xnnpack.clamp [[SUM]]
+func.func @a_sum_that_is_also_returned_is_not_computed_twice(%x: tensor<8xf32>, %y: tensor<8xf32>) -> (tensor<8xf32>, tensor<8xf32>) {
+  %0 = aten.add.Tensor %x, %y : tensor<8xf32>
+  %1 = aten.relu %0 : tensor<8xf32>
+  return %0, %1 : tensor<8xf32>, tensor<8xf32>
+}

@@ -102,3 +102,28 @@ func.func @scale_with_another_user_stays(%x: tensor<3x2xf32>) -> (tensor<3x2xf32
   %1 = aten.linear %0, %w : tensor<3x2xf32>
   func.return %0, %1 : tensor<3x2xf32>, tensor<3x2xf32>
 }
+
+// CHECK-LABEL: @a_shift_before_a_padded_convolution_stays(
+// CHECK: [[SHIFTED:%.*]] = aten.add.Tensor
+// CHECK: aten.conv1d [[SHIFTED]]
+func.func @a_shift_before_a_padded_convolution_stays(%x: tensor<1x2x2xf32>, %v: tensor<1x2x1xf32>) -> tensor<1x1x2xf32> {
+  %shift = prim.constant [1.0, 2.0] : tensor<2xf32>
+  %w = prim.constant [[[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]] : tensor<1x2x3xf32>
+  %size = aten.abs %v : tensor<1x2x1xf32>
+  %inverse = aten.rsqrt %size : tensor<1x2x1xf32>
+  %0 = aten.mul.Tensor %x, %inverse : tensor<1x2x2xf32>
+  %1 = aten.add.Tensor %0, %shift : tensor<1x2x2xf32>
+  %2 = aten.conv1d %1, %w, padding = [1] : tensor<1x1x2xf32>
+  return %2 : tensor<1x1x2xf32>
+}
+
+// In the weights it would meet terms of both signs, and give NaN.
+// CHECK-LABEL: @an_infinite_scale_stays(
+// CHECK: aten.mul.Tensor
+func.func @an_infinite_scale_stays(%x: tensor<3x2xf32>) -> tensor<3x2xf32> {
+  %w = prim.constant [[1.0, -2.0], [3.0, 4.0]] : tensor<2x2xf32>
+  %scale = prim.constant [inf, 2.0] : tensor<2xf32>
+  %0 = aten.linear %x, %w : tensor<3x2xf32>
+  %1 = aten.mul.Tensor %0, %scale : tensor<3x2xf32>
+  return %1 : tensor<3x2xf32>
+}

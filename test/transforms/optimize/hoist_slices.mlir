@@ -62,3 +62,22 @@ func.func @layers_joined_on_columns_merge_and_on_rows_do_not(%x: tensor<3x2xf32>
   %5 = aten.cat [%3, %4] : tensor<6x1xf32>
   func.return %2, %5 : tensor<3x2xf32>, tensor<6x1xf32>
 }
+
+// CHECK-LABEL: @channels_of_a_grouped_convolution_stay(
+// CHECK: [[ALL:%.*]] = aten.conv1d
+// CHECK-NEXT: aten.slice.Tensor [[ALL]]
+func.func @channels_of_a_grouped_convolution_stay(%x: tensor<1x2x3xf32>) -> tensor<1x2x3xf32> {
+  %w = prim.constant [[[1.0]], [[2.0]], [[3.0]], [[4.0]]] : tensor<4x1x1xf32>
+  %0 = aten.conv1d %x, %w, groups = 2 : tensor<1x4x3xf32>
+  %1 = aten.slice.Tensor %0, dim = 1, end = 2 : tensor<1x2x3xf32>
+  return %1 : tensor<1x2x3xf32>
+}
+
+// CHECK-LABEL: @a_slice_after_a_dropped_axis_stays(
+// CHECK-NEXT: [[MEAN:%.*]] = aten.mean.dim %x
+// CHECK-NEXT: aten.slice.Tensor [[MEAN]]
+func.func @a_slice_after_a_dropped_axis_stays(%x: tensor<4x4x4xf32>) -> tensor<4x1xf32> {
+  %0 = aten.mean.dim %x, dim = [0] : tensor<4x4xf32>
+  %1 = aten.slice.Tensor %0, dim = 1, end = 1 : tensor<4x1xf32>
+  return %1 : tensor<4x1xf32>
+}
