@@ -37,6 +37,10 @@ class Variable:
         self.fake, self._value, self._view = fake, value, view
         self._made_from = view and view.op.input
 
+    @property
+    def root(self) -> Variable:
+        return self._view.base.root if self._view else self
+
     def read(self, b: Builder) -> Value:
         if self._view is not None and (base := self._view.base.read(b)) is not self._made_from:
             if self._view.shares_memory():

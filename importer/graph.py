@@ -17,6 +17,7 @@ from ..dialects.errors import CompileError, Declined, require
 from ..dialects.types import Value
 from ..ir import sizes
 from ..ir.inserter import retype
+from ..ir.locations import Origin
 from ..ir.torch_bridge import op_name
 from .calls import UNKNOWN, Calls, Number
 from .functionalize import Variable
@@ -149,16 +150,35 @@ class GraphImporter:
             return self.run(if_true if predicate else if_false, operands)
         require(all(isinstance(each, torch.Tensor) for each in example), "its branches must return tensors")
         flag, types = self.value(predicate), [self.calls.symbols.type_of(each) for each in example]
-        # A branch cannot write to its operands, and must not rebind the variables outside it.
-        inputs = [Variable(each.read(self.b), each.fake) if isinstance(each, Variable) else each for each in operands]
-        op = prim.Cond.create(operands=[flag], result_types=types, regions=[Region(Block()), Region(Block())])
-        self.b.insert(op)
+        variables = [each for each in operands if isinstance(each, Variable)]
+        before, regions = {each: each.read(self.b) for each in variables}, [Region(Block()), Region(Block())]
+        draft = self.b.insert(prim.Cond.create(operands=[flag], regions=regions))  # a branch looks for sizes around it
         outer, location = self.b.block, self.b.location
-        for region, branch in zip(op.regions, (if_true, if_false)):
-            self.b.block = region.block
-            self.b.insert(prim.Yield.create(operands=[self.value(each) for each in self.run(branch, inputs)]))
+        branches = [self._branch(*pair, operands, before) for pair in zip(regions, (if_true, if_false))]
         self.b.block, self.b.location = outer, location
-        return [Variable(value, each) for value, each in zip(op.results, example)]
+
+        # What either branch writes to is a further result.
+        written = [each for each in before if any(after[each] is not before[each] for _, after in branches)]
+        if any(sum(other.root is each.root for other in variables) > 1 for each in written):
+            raise CompileError(f"torch.cond at {Origin.of(draft)} writes to an operand that overlaps another; clone it")
+        for region, (outputs, after) in zip(regions, branches):
+            region.block.add_op(prim.Yield.create(operands=[*outputs, *map(after.__getitem__, written)]))
+        types += [before[each].type for each in written]
+        regions = list(map(draft.detach_region, regions))
+        outer.erase_op(draft)
+        op = self.b.insert(prim.Cond.create(operands=[flag], result_types=types, regions=regions))
+        for variable, value in zip(written, op.results[len(example) :]):
+            variable.write(self.b, value)
+        return list(map(Variable, op.results, example))
+
+    def _branch(
+        self, region: Region, graph: GraphModule, operands: Sequence[Any], before: dict[Variable, Value]
+    ) -> tuple[list[Value], dict[Variable, Value]]:
+        """Its outputs, and the values that it leaves in its operands. The variables outside are not rebound."""
+        self.b.block = region.block
+        own = {each: Variable(value, each.fake) for each, value in before.items()}
+        outputs = self.run(graph, [own[each] if isinstance(each, Variable) else each for each in operands])
+        return list(map(self.value, outputs)), {each: copy.read(self.b) for each, copy in own.items()}
 
     def _unsupported(self, node: Node, reason: str, arguments: list[Any]) -> Any:
         name = op_name(node.target) if isinstance(node.target, OpOverload) else getattr(node.target, "__name__", "?")

@@ -137,6 +137,9 @@ class WriteState(SchemaOp):
 
     def check(self) -> None:
         expect(isinstance(self.state.owner, ReadState), "the state must come from prim.read_state")
+        expect(
+            not isinstance(self.parent_op(), Cond), "a branch cannot write state; yield the value and write it after"
+        )
         expect(self.value.type == self.state.type, f"a {self.value.type} cannot replace a {self.state.type}")
         expect_results(self, [])
 

@@ -125,3 +125,23 @@ test_decided_by_data = check_cases(
     case("item", items, (3, 4), torch.tensor(2), more=[[(3, 4), torch.tensor(n)] for n in (1, 3)]),
     kernels=None,
 )
+
+
+def writes_in_branches(m, x):
+    def counted(v):
+        m.total.add_(v)
+        return torch.cond(v[0] > 1, lambda: m.deep[1:].mul_(2).sum() + v, lambda: v + 1, ())
+
+    def cleared(v):
+        m.last.copy_(m.total)
+        v.relu_()
+        return v - 1
+
+    return torch.cond(x.sum() > 0, counted, cleared, (x,)) + m.total + m.deep, m.last * 1, x * 1
+
+
+@torch.no_grad()  # or torch refuses to export the writes
+def test_a_write_in_a_branch_counts_only_if_the_branch_runs():
+    model = function(writes_in_branches, total=torch.zeros(2), deep=torch.ones(2), last=torch.zeros(2))
+    first, *later = map(torch.tensor, ([1.0, 2.0], [-3.0, 1.0], [2.0, 1.0], [2.0, -5.0], [4.0, 1.0]))
+    check(model, first, more=[(each,) for each in later])

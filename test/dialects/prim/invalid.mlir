@@ -207,3 +207,18 @@ func.func @f(%flag: !aten.bool, %x: tensor<2xf32>) {
   %0 = prim.cond %flag -> tensor<2xf32> { prim.yield %x } else { xnnpack.yield %x }
   return
 }
+
+// -----
+
+// CHECK: a branch cannot write state
+func.func @f(%flag: !aten.bool, %x: tensor<2xf32>) {
+  %zeros = prim.constant 0.0 : tensor<2xf32>
+  %old = prim.read_state "last", %zeros : tensor<2xf32>
+  prim.cond %flag {
+    prim.write_state %old, %x
+    prim.yield
+  } else {
+    prim.yield
+  }
+  return
+}
