@@ -147,8 +147,9 @@ class Calls:
         most = numel(masks[0]) if name == "aten.index.Tensor" and masks else None
         if name != "aten.index.Tensor":
             most = product(broadcast(*map(shape, tensors)))
+        too_low = name == "aten.masked_select" and most != numel(tensors[0])  # torch overlooks a broadcast input
         for size in fake.shape if most is not None else ():
-            self.symbols.bound_new(size, bounds(most or 0)[1])
+            self.symbols.bound_new(size, bounds(most or 0)[1], replace=too_low)
 
     def _fitted(self, op: type[aten.AtenOp], arguments: dict[str, Any], type: Attribute) -> dict[str, Any]:
         """The arguments that the dialect keeps, in the kinds that its schema wants."""

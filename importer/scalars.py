@@ -13,10 +13,8 @@ from ..dialects.types import BoolType, FloatType, IntType, Value
 from ..ir.builder import Builder
 from .symbols import Symbols
 
-_PRIM_NAMES = {
-    **{name: name for name in prim.SCALAR_OPS},
-    **{"sym_min": "min", "sym_max": "max", "sym_float": "float", "sym_int": "trunc", "sym_not": "not"},
-}
+_PRIM_NAMES = {name: name for name in prim.SCALAR_OPS}
+_PRIM_NAMES |= {"sym_min": "min", "sym_max": "max", "sym_float": "float", "sym_int": "trunc", "sym_not": "not"}
 
 
 def scalar_call(b: Builder, name: str, operands: tuple[Any, ...], type: Attribute) -> Value:

@@ -19,13 +19,8 @@ from ..ir import sizes
 from ..ir.sizes import Dim
 from ..ir.torch_bridge import from_torch_dtype
 
-_BINARY = {"Add": operator.add, "Mul": operator.mul, "Max": sizes.maximum, "Min": sizes.minimum}
-_BINARY |= {
-    "FloorDiv": operator.floordiv,
-    "CleanDiv": operator.floordiv,
-    "Mod": operator.mod,
-    "PythonMod": operator.mod,
-}
+_BINARY = {"Add": operator.add, "Mul": operator.mul, "Mod": operator.mod, "Max": sizes.maximum, "Min": sizes.minimum}
+_BINARY |= {"FloorDiv": operator.floordiv, "CleanDiv": operator.floordiv, "PythonMod": operator.mod}
 _EXACT_DENOMINATOR = 1024
 """A float that is a fraction with at most this denominator multiplies any real size without rounding."""
 
@@ -41,11 +36,13 @@ class Symbols:
     def dim(self, size: int | torch.SymInt) -> Dim:
         return size if isinstance(size, int) else self.convert(size.node.expr, size.node.shape_env)
 
-    def bound_new(self, size: int | torch.SymInt, most: float) -> None:
-        """Tighten the bound of a size that depends on data, when it first appears."""
+    def bound_new(self, size: int | torch.SymInt, most: float, replace: bool) -> None:
+        """Tighten or replace torch's bound of a size that depends on data, when it first appears."""
         if isinstance(size, torch.SymInt) and size.node.expr.is_Symbol and size.node.expr not in self._converted:
             low, high = sizes.bounds(found := self.dim(size))
-            self._converted[size.node.expr] = sizes.symbol(str(found), max(low, 0), min(high, most))
+            self._converted[size.node.expr] = sizes.symbol(
+                str(found), max(low, 0), most if replace else min(high, most)
+            )
 
     def equate(self, size: int | torch.SymInt, known: int | torch.SymInt) -> None:
         """Read a size, when it first appears, as one that is known to equal it."""

@@ -25,6 +25,9 @@ class Stored:
     uses: dict[Builder, tuple[Variable, Value]] = field(default_factory=dict)
     """For each method that uses it, its variable and the constant that the variable began with."""
 
+    def is_written(self) -> bool:
+        return any(variable.read(b) is not initial for b, (variable, initial) in self.uses.items())
+
 
 class Weights:
     """Shared by the methods of a file, so that they share constants and state."""
@@ -54,11 +57,7 @@ class Weights:
     def make_state(self) -> None:
         """Once all methods are imported, and before they return: read and write back what any of them changed."""
         everything = list(self._by_memory.values())
-        written = {
-            stored.name: stored
-            for stored in everything
-            if any(variable.read(b) is not initial for b, (variable, initial) in stored.uses.items())
-        }
+        written = {stored.name: stored for stored in everything if stored.is_written()}
         storages = {_storage(stored): stored for stored in written.values() if stored.blob.size}
         for stored in everything:
             if stored.name not in written:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, _refs
 
 from ...dialects.errors import require
 from ...dialects.shapes import per_axis
@@ -112,7 +112,15 @@ expands("adaptive_max_pool2d")(partial(_adaptive_max_pool, 2))
 expands("adaptive_max_pool3d")(partial(_adaptive_max_pool, 3))
 
 
-@expands("embedding_bag", "embedding_bag.padding_idx", "_embedding_bag", "_embedding_bag_forward_only")
+@expands("embedding_bag.padding_idx")
+def _embedding_bag_with_padding(weight: Tensor, *arguments: Any) -> tuple[Tensor, None, None, None]:
+    """Here a negative padding_idx counts from the end. In the other forms, -1 means that there is none."""
+    *rest, padding = arguments
+    rest.append(padding if padding is None or padding >= 0 else padding + weight.shape[0])
+    return _embedding_bag(weight, *rest)
+
+
+@expands("embedding_bag", "_embedding_bag", "_embedding_bag_forward_only")
 def _embedding_bag(
     weight: Tensor,
     indices: Tensor,
@@ -152,6 +160,16 @@ def _group_norm(
     """torch's own expansion multiplies before it subtracts the mean, which loses digits when the mean is large."""
     variance, mean = torch.var_mean(x.reshape(batch, groups, channels // groups * area), 2, correction=0)
     return torch.ops.aten.group_norm(x, groups, weight, bias, eps), mean, (variance + eps).rsqrt()
+
+
+@expands("linspace.Tensor_Tensor", "linspace.Tensor_Scalar", "linspace.Scalar_Tensor")
+def _linspace(start: Any, end: Any, steps: int, *, dtype: torch.dtype | None = None, **placement: Any) -> Tensor:
+    """For integers, torch's kernel cuts the ends first, and counts the middle step from the end."""
+    if dtype is None or dtype.is_floating_point or dtype.is_complex or steps < 2:
+        return _refs.linspace(start, end, steps, dtype=dtype, device="cpu")
+    start, end = (each.to(dtype).double() if isinstance(each, Tensor) else int(each) for each in (start, end))
+    at, step = torch.arange(steps), (end - start) / (steps - 1)
+    return torch.where(at < steps // 2, start + step * at.double(), end - step * (steps - 1 - at).double()).to(dtype)
 
 
 @expands("native_dropout")

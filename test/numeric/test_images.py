@@ -56,6 +56,15 @@ test_pooling = check_cases(
         NEGATIVE,
     ),
     case("means", lambda x: [F.avg_pool2d(x, 3, 2, 1, c, p) for c in (False, True) for p in (False, True)], NEGATIVE),
+    case(
+        "integers in three dimensions",
+        lambda x: [
+            *(F.avg_pool3d(x, 3, 2, 1, ceil, padded) for ceil in (False, True) for padded in (False, True)),
+            *(F.avg_pool3d(x[0], 2, divisor_override=divisor) for divisor in (1, -3)),
+        ],
+        torch.arange(2 * 6 * 5 * 4).view(1, 2, 6, 5, 4) * 37 % 101 - 40,
+        kernels=None,
+    ),
     case("a divisor", lambda x: F.avg_pool2d(x, 3, 2, 1, True, divisor_override=5), NEGATIVE),
     case("unit windows", lambda x: (F.max_pool2d(x, [1]), F.avg_pool2d(x, 1, 3), F.max_pool2d(x[0], [2])), IMAGE),
     case("sequences", lambda x: (F.max_pool1d(x, 3, 2, 1), F.avg_pool1d(x, 2, ceil_mode=True)), (2, 3, 7)),

@@ -60,6 +60,16 @@ test_on_kernels = check_cases(
     case("integers", lambda i: (F.pad(i, (1, -1), value=9), i.t().flip(0), i.repeat(2, 2), i[:, ::2], i.triu()), INDEX),
     case("bools", lambda m: (torch.cat([m, ~m]), m.roll(1, 1), F.pad(m, (1, 1), value=True), m.t()), INDEX > 0),
     case("diagonals", lambda x: (x.diagonal(1), x.diagonal_scatter(x[0]), x[0].diag_embed(), x.tril(-1)), (3, 3)),
+    case(
+        "steps between tensors",
+        lambda a, b: [
+            *(torch.linspace(a, b, n, dtype=t) for n in (0, 1, 2, 7, 50) for t in (torch.int64, torch.float32)),
+            torch.linspace(4.3, b, 51, dtype=torch.int32),
+            torch.linspace(a, -7.9, 11, dtype=torch.int64),
+        ],
+        torch.tensor(4.7),
+        torch.tensor(-20),
+    ),
     case("patches", lambda x: F.fold(F.unfold(x, 2, padding=1), (4, 6), 2, padding=1), IMAGE),
     case("search", lambda x, i: (torch.searchsorted(x[0].sort()[0], x), torch.isin(i, i[1])), (2, 3), INDEX),
     case("empty", lambda x: (x + 1, x.t(), F.pad(x, (0, 0, 1, 1), value=2), torch.cat([x, x])), (0, 3)),
@@ -71,6 +81,8 @@ def selections(x):
     return (
         x[x > 0] * 2,
         x.masked_select(x[0] > 0),
+        x[0].masked_select(x > 0),
+        x[:, :1].masked_select(x[0] > 0),
         (x > 0).nonzero(),
         x[x[:, 0] > 0].relu(),
         x[x > 0].sum(),

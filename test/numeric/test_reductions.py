@@ -69,6 +69,14 @@ test_on_kernels = check_cases(
         (3, 4),
         torch.tensor([3, 1, 0]),
     ),
+    case(
+        "bags with padding counted from the end",
+        lambda i, w: [
+            F.embedding_bag(i, w, mode=m, padding_idx=p) for m in ("sum", "mean", "max") for p in (-1, -3, 0)
+        ],
+        torch.tensor([[0, 2, 1], [2, 2, 2]]),
+        (3, 2),
+    ),
     *(
         case(
             f"bags by {mode}{', last offset' * last}",

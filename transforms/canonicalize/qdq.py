@@ -15,15 +15,10 @@ from ...dialects.xnnpack import QInt8
 from ...dialects.xnnpack.quantized import LARGEST_SCALE, SMALLEST_SCALE
 from ...ir.constants.blob import Array, Blob
 from ...ir.sizes import static
+from ..analysis import quantized_constants
 from ..analysis.axes import order, window
 from ..analysis.quantized_activations import round_trip, rounded, static_type
-from ..analysis.quantized_constants import (
-    QuantizedConstant,
-    broadcasting,
-    constant_parameters,
-    dequantize_op,
-    quantized_constant,
-)
+from ..analysis.quantized_constants import QuantizedConstant, broadcasting, dequantize_op, quantized_constant
 from ..rewrite import Patterns, Rewriter, matched, producer
 from . import qdq_arithmetic
 
@@ -54,7 +49,11 @@ def constant_tables(op: Affine, b: Rewriter) -> Value:
 @canonical.on(prim.Quantize)
 def quantize_constant(op: prim.Quantize, b: Rewriter) -> Value:
     """A weight that the graph quantizes on each call is stored as integers."""
-    data, tables, (low, high) = matched(blob_of(op.input)), matched(constant_parameters(op)), op.limits
+    data, tables, (low, high) = (
+        matched(blob_of(op.input)),
+        matched(quantized_constants.constant_parameters(op)),
+        op.limits,
+    )
 
     def compute(*arrays: Array) -> Array:
         real, scales, zero_points = broadcasting(*arrays)

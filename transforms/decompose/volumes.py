@@ -2,7 +2,8 @@
 
 from ...dialects import aten, traits
 from ...dialects.aten import AtenOp
-from ...dialects.types import Value, shape, with_shape
+from ...dialects.dtypes import F64
+from ...dialects.types import Value, dtype, shape, with_shape
 from ...ir.sizes import Shape
 from ..analysis import geometry
 from ..analysis.geometry import Geometry
@@ -66,6 +67,20 @@ def pool1d_as_pool2d(op: AtenOp, b: Rewriter) -> Value:
     return b.reshape(pooled, shape(op.result))
 
 
+@patterns.on("aten.avg_pool3d")
+def integer_mean_from_sums(op: AtenOp, b: Rewriter) -> Value:
+    """Integers are divided once. A window's divisor is its sum of ones over its mean of ones."""
+    matched(not dtype(op.input).is_float and op.divisor_override != 1)
+
+    def pooled(x: Value, divisor: int | None) -> Value:
+        type = with_shape(x, (*shape(x)[:-3], *shape(op.result)[-3:]))
+        return b.aten("avg_pool3d", type, **{**op.arguments(), "self": x, "divisor_override": divisor})
+
+    ones = b.full((1, *shape(op.input)[-3:]), 1, F64)
+    counts = op.divisor_override or b.unary("round", b.div(pooled(ones, 1), pooled(ones, None)))
+    return b.aten("div.Tensor_mode", op.result.type, pooled(op.input, 1), b.tensor(counts, dtype(op.input)), "trunc")
+
+
 @patterns.on("aten.max_pool3d", "aten.avg_pool3d")
 def pool3d_as_two_pool2d(op: AtenOp, b: Rewriter) -> Value:
     """Over each plane, and then along depth. Maxima and the divisors of means both separate by axis."""
@@ -75,4 +90,4 @@ def pool3d_as_two_pool2d(op: AtenOp, b: Rewriter) -> Value:
     columns = b.move_axis(b.reshape(planes, (batch, depth, channels, height * width)), 1, 2)
     result = _pool2d(b, op, columns, (out_depth, height * width), g, (0, None))
     divisor = getattr(op, "divisor_override", None)
-    return b.reshape(result if divisor is None else b.div(result, float(divisor)), shape(op.result))
+    return b.reshape(result if divisor in (None, 1) else b.div(result, float(divisor)), shape(op.result))

@@ -12,10 +12,8 @@ from . import embeddings, fusion, layers
 
 def _is_quantized(module: ModuleOp) -> bool:
     """A float model should not pay for sweeps that cannot change it."""
-    return any(
-        isinstance(op, Affine | ChooseQparams) or (isinstance(op, xnnpack.Convert) and xnnpack.grid_of(op.result))
-        for op in module.walk()
-    )
+    converts = (op for op in module.walk() if isinstance(op, Affine | ChooseQparams | xnnpack.Convert))
+    return any(not isinstance(op, xnnpack.Convert) or xnnpack.grid_of(op.result) for op in converts)
 
 
 class CanonicalizeQuantization(PatternPass):

@@ -68,3 +68,19 @@ func.func @avg_pool3d_divides_once(%x: tensor<1x2x4x4x4xf32>) -> tensor<1x2x2x2x
   %0 = aten.avg_pool3d %x, kernel_size = [2, 2, 2], divisor_override = 3 : tensor<1x2x2x2x2xf32>
   return %0 : tensor<1x2x2x2x2xf32>
 }
+
+// CHECK-LABEL: @integers_are_divided_once(
+// CHECK-COUNT-2: aten.avg_pool2d {{.*}} divisor_override = 1
+// CHECK: aten.div.Tensor_mode {{.*}} "trunc"
+func.func @integers_are_divided_once(%x: tensor<1x2x4x4x4xi64>) -> tensor<1x2x3x3x3xi64> {
+  %0 = aten.avg_pool3d %x, kernel_size = [2], padding = [1], count_include_pad = false : tensor<1x2x3x3x3xi64>
+  return %0 : tensor<1x2x3x3x3xi64>
+}
+
+// CHECK-LABEL: @a_sum_of_integers_is_not_divided(
+// CHECK-NOT: aten.div
+// CHECK: return
+func.func @a_sum_of_integers_is_not_divided(%x: tensor<1x2x4x4x4xi64>) -> tensor<1x2x2x2x2xi64> {
+  %0 = aten.avg_pool3d %x, kernel_size = [2], divisor_override = 1 : tensor<1x2x2x2x2xi64>
+  return %0 : tensor<1x2x2x2x2xi64>
+}
