@@ -27,10 +27,8 @@ def run(op: Any, operands: Sequence[Any]) -> list[Tensor]:
 
 def decoded(node: xnnpack.Node, operands: Sequence[Tensor]) -> list[Tensor]:
     """A node's operands as real numbers, without the table of scales."""
-    real = [
-        (x.float() - grid.zero_point) * grid.scale if (grid := xnnpack.grid_of(value)) else x
-        for value, x in zip(node.operands, operands)
-    ]
+    grids = map(xnnpack.grid_of, node.operands)
+    real = [(x.float() - grid.zero_point) * grid.scale if grid else x for grid, x in zip(grids, operands)]
     if not isinstance(node, xnnpack.Weighted) or node.scales is None:
         return real
     given = node.arguments(real)

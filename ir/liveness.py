@@ -1,4 +1,4 @@
-"""Removing ops whose results nothing uses."""
+"""Listing ops, and removing those whose results nothing uses."""
 
 from collections.abc import Iterable
 
@@ -7,6 +7,14 @@ from xdsl.traits import is_side_effect_free
 
 from ..dialects.prim.constant import Constant
 from ..dialects.schema import SchemaOp
+
+
+def all_ops(root: Operation) -> list[Operation]:
+    """As `root.walk()`, whose generator for each op would take a tenth of a compile."""
+    found = [root]
+    for op in (op for region in root.regions for block in region.blocks for op in block.ops):
+        found += all_ops(op) if op.regions else (op,)
+    return found
 
 
 def is_dead(op: Operation) -> bool:

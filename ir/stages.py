@@ -9,6 +9,7 @@ from xdsl.ir import Operation
 from ..dialects import prim, traits, xnnpack
 from ..dialects.aten import AtenOp
 from ..dialects.errors import CompileError
+from .liveness import all_ops
 from .locations import Origin
 from .refusals import DECLINED
 
@@ -21,7 +22,7 @@ class Stage:
 
     def complaint(self, root: Operation, user: str) -> str | None:
         """What `user`, such as a pass, has to say about IR that is not of this stage."""
-        op = next((op for op in root.walk() if not self.allows(op)), None)
+        op = next((op for op in all_ops(root) if not self.allows(op)), None)
         need = f"{user} needs {self.name} IR"
         return op and f"{need}, and {op.name} at {Origin.of(op)} is not; run {self.reached_by} first"
 

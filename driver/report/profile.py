@@ -70,11 +70,9 @@ class Profile:
 
     def _table(self, title: str, rows: list[Row]) -> Iterator[str]:
         total, beside = sum(row.ms for row in rows) or 1, any(row.eager_ms is not None for row in rows)
-        cells = [
-            (row.name, str(row.count), f"{row.ms:.3f}", f"{row.ms / total:.0%}")
-            + ("" if row.eager_ms is None else f"{row.eager_ms:.3f}",) * beside
-            for row in rows
-        ]
+        cells = [[row.name, str(row.count), f"{row.ms:.3f}", f"{row.ms / total:.0%}"] for row in rows]
+        for line, row in zip(cells, rows if beside else ()):
+            line.append("" if row.eager_ms is None else f"{row.eager_ms:.3f}")
         yield ""
         yield from table((title, "ops", "ms", "share") + ("eager ms",) * beside, cells)
 

@@ -36,7 +36,6 @@ class TableType:
             self.fields[field] = Field(self.slots - 1, kind)
 
     def __call__(self, **values: object) -> Table:
-        assert values.keys() <= self.fields.keys(), f"{self.name} lacks one of {', '.join(values)}"
         return Table(self, values)
 
 
@@ -66,8 +65,8 @@ class _Writer:
         self.vectors: dict[tuple[str, bytes], int] = {}
 
     def table(self, table: Table) -> int:
-        builder = self.builder
-        given = sorted((table.type.fields[name], value) for name, value in table.values.items() if value is not None)
+        builder, fields = self.builder, table.type.fields
+        given = sorted([(fields[name], value) for name, value in table.values.items() if value is not None])
         children = {slot: self.child(kind, value) for (slot, kind), value in given if kind not in SCALARS}
         builder.StartObject(table.type.slots)
         for (slot, kind), value in given:

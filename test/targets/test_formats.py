@@ -94,5 +94,5 @@ def test_what_is_written_reads_back():
 
 
 def test_an_unknown_field_is_an_error():
-    with pytest.raises(AssertionError, match="DataSegment lacks one of length"):
-        ET12.DataSegment(length=1)
+    with pytest.raises(KeyError, match="length"):
+        serialize(ET12.DataSegment(length=1), b"ET12")

@@ -68,9 +68,8 @@ def constant_parameters(op: Affine) -> tuple[Blob, Blob] | None:
     if None in given:
         return None
     dims = next((each.shape for each in given if isinstance(each, Blob)), (1,) * rank(op.input))
-    scales, zero_points = (
-        each if isinstance(each, Blob) else Blob.of(np.broadcast_to(np.float32(each), dims)) for each in given
-    )
+    blobs = [each if isinstance(each, Blob) else Blob.of(np.broadcast_to(np.float32(each), dims)) for each in given]
+    scales, zero_points = blobs
     return scales, zero_points
 
 

@@ -130,10 +130,8 @@ def _tiles_of_planes(b: Builder, p: Problem, planes: Value) -> Value:
 def _along_width(b: Builder, p: Problem, x: Value) -> Value:
     batch, height, _, channels = shape(x)
     steps = b.reshape(x, (batch, height, _span(p, 1) // p.stride[1], p.stride[1] * channels))
-    pieces = [
-        b.narrow(b.narrow(steps, 2, step, p.size[1]), 3, phase * channels, count * channels)
-        for step, phase, count in _runs(p, 1)
-    ]
+    runs = [(step, phase * channels, count * channels) for step, phase, count in _runs(p, 1)]
+    pieces = [b.narrow(b.narrow(steps, 2, step, p.size[1]), 3, start, length) for step, start, length in runs]
     return b.cat(pieces, 3)
 
 

@@ -1,10 +1,10 @@
 """The three passes that take quantize and dequantize ops to integer nodes."""
 
-from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 
 from ...dialects import xnnpack
 from ...dialects.prim.quantization import Affine, ChooseQparams
+from ...ir.liveness import all_ops
 from ..canonicalize import qdq, qdq_arithmetic, simplify
 from ..rewrite import PatternPass, Patterns
 from . import embeddings, fusion, layers
@@ -12,7 +12,7 @@ from . import embeddings, fusion, layers
 
 def _is_quantized(module: ModuleOp) -> bool:
     """A float model should not pay for sweeps that cannot change it."""
-    converts = (op for op in module.walk() if isinstance(op, Affine | ChooseQparams | xnnpack.Convert))
+    converts = (op for op in all_ops(module) if isinstance(op, Affine | ChooseQparams | xnnpack.Convert))
     return any(not isinstance(op, xnnpack.Convert) or xnnpack.grid_of(op.result) for op in converts)
 
 
@@ -22,9 +22,9 @@ class CanonicalizeQuantization(PatternPass):
     name = "canonicalize-quantization"
     patterns = Patterns(qdq.canonical, embeddings.patterns)
 
-    def apply(self, ctx: Context, op: ModuleOp) -> None:
-        if _is_quantized(op):
-            self.patterns.apply(op, self)
+    def rewrite(self, module: ModuleOp) -> None:
+        if _is_quantized(module):
+            self.patterns.apply(module, self)
 
 
 class LowerQuantizedOps(PatternPass):
@@ -32,10 +32,10 @@ class LowerQuantizedOps(PatternPass):
 
     name = "lower-quantized-ops"
 
-    def apply(self, ctx: Context, op: ModuleOp) -> None:
-        if _is_quantized(op):
-            layers.patterns.apply(op, self)
-            Patterns(qdq_arithmetic.patterns, simplify.patterns).apply(op, self, merge=True)
+    def rewrite(self, module: ModuleOp) -> None:
+        if _is_quantized(module):
+            layers.patterns.apply(module, self)
+            Patterns(qdq_arithmetic.patterns, simplify.patterns).apply(module, self, merge=True)
 
 
 class FuseQuantization(PatternPass):
@@ -43,8 +43,8 @@ class FuseQuantization(PatternPass):
 
     name = "fuse-quantization"
 
-    def apply(self, ctx: Context, op: ModuleOp) -> None:
-        fusion.converting.apply(op, self, merge=True)
-        if _is_quantized(op):
-            fusion.fusing.apply(op, self, merge=True)
-            fusion.tidying.apply(op, self)
+    def rewrite(self, module: ModuleOp) -> None:
+        fusion.converting.apply(module, self, merge=True)
+        if _is_quantized(module):
+            fusion.fusing.apply(module, self, merge=True)
+            fusion.tidying.apply(module, self)

@@ -12,11 +12,10 @@ from xdsl.pattern_rewriter import PatternRewriter
 
 from ...dialects import aten, prim
 from ...dialects.errors import CompileError, Declined, PatternError, require
-from ...dialects.schema import SchemaOp
 from ...dialects.shapes import RuntimeLimit, compatible
 from ...dialects.types import Value
 from ...ir.inserter import retype
-from ...ir.liveness import erase_dead
+from ...ir.liveness import all_ops, erase_dead
 from ...ir.locations import Origin
 from ...ir.refusals import DECLINED
 from .matching import elements
@@ -31,7 +30,7 @@ def sweep(
     by_op: Mapping[str, Sequence[Pattern]], root: Operation, options: Options, merge: bool, explain: bool
 ) -> None:
     """Visits each op in program order, and new ops too. Dead ops go at once, so that use counts are exact."""
-    ops = list(root.walk())
+    ops = all_ops(root)
     erase_dead(ops)
     order, analyses, pending = _Order(ops), {}, ops[::-1]
     budget = _REWRITES_PER_OP * len(ops) + _SPARE_REWRITES
@@ -43,8 +42,7 @@ def sweep(
             # A slice that has lost a sibling may now be the last user of its source.
             pending += [twin] if isinstance(twin, aten.SliceTensor) else []
             continue
-        b = _first_match(by_op.get(op.name, ()), op, options, analyses, explain)
-        if b is None:
+        if op.name not in by_op or not (b := _first_match(by_op[op.name], op, options, analyses, explain)):
             continue
         fresh = set(b.created)
         for old, new in b.replacements:
@@ -72,16 +70,16 @@ def _first_match(
     patterns: Iterable[Pattern], op: Operation, options: Options, analyses: dict[object, Any], explain: bool
 ) -> Rewriter | None:
     """The new ops and the replacements of the first pattern that does not decline."""
-    reason = ""
+    reason, b = "", Rewriter(op, options, analyses)
     for pattern in patterns:
-        b = Rewriter(op, options, analyses)
         try:
             _record(op, b, pattern(op, b))
             return b
         except (Declined, RuntimeLimit) as declined:
             reason = str(declined) or reason
-            if b.created:
+            if b.created or b.replacements or b.before is not op or b.location is not op.location:
                 erase_dead(b.created)
+                b = Rewriter(op, options, analyses)
         except CompileError:
             raise
         except Exception as error:
@@ -138,7 +136,7 @@ class _Order:
 
     def merge(self, op: Operation) -> Operation | None:
         """Replace an op by an equal one in its block that was visited before, and give that one."""
-        if not (isinstance(op, prim.Constant) or (isinstance(op, SchemaOp) and op.pure)):
+        if not (getattr(op, "pure", False) or op.name == prim.Constant.name):
             return None
         key = (op.name, op.parent, *op._operands, *op.properties.items())
         twin = self._seen.setdefault(key, op)
