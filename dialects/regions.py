@@ -44,7 +44,8 @@ def captured(op: Operation) -> list[Value]:
     """The operands of an op and the outside values that its regions use, each once, in order."""
     if not op.regions:
         return list(dict.fromkeys(op.operands))
-    inside = set(ops := list(op.walk()))
+    ops = list(op.walk())
+    inside = {*ops, *op.walk_blocks()}
     return list(dict.fromkeys(value for each in ops for value in each.operands if value.owner not in inside))
 
 

@@ -62,14 +62,19 @@ class Parameter:
     def parse(text: str) -> Parameter:
         """Read `dim: int[]? = None`."""
         match = re.fullmatch(r"(\w+): (\w+)(\?(?=\[))?(\[\])?(\?)?(?: = (.*))?", text)
-        assert match, text
+        if not match:
+            raise VerifyException(f"{text!r} is not a parameter")
         name, kind, optional_items, is_list, optional, default = match.groups()
         value = REQUIRED if default is None else dtypes.BY_NAME.get(default) or ast.literal_eval(default)
         value = tuple(value) if isinstance(value, list) else value
         return Parameter(name, kind, bool(is_list), bool(optional), bool(optional_items), value)
 
+    @property
+    def type_name(self) -> str:
+        return f"{self.kind}{'?' * self.optional_items}{'[]' * self.is_list}{'?' * self.optional}"
+
     def __str__(self) -> str:
-        text = f"{self.name}: {self.kind}{'?' * self.optional_items}{'[]' * self.is_list}{'?' * self.optional}"
+        text = f"{self.name}: {self.type_name}"
         if self.default is REQUIRED:
             return text
         default = list(self.default) if isinstance(self.default, tuple) else self.default
@@ -85,6 +90,8 @@ class Parameter:
         return all(self.optional_items if item is None else self._accepts_item(item) for item in value)
 
     def _accepts_item(self, item: Any) -> bool:
+        if self.kind == "any" and isinstance(item, tuple | DType):
+            return True
         if not isinstance(item, SSAValue):
             return type(item) in _LITERALS.get(self.kind, ())
         if self.kind == "tensor":

@@ -56,6 +56,10 @@ class Pads(OpTrait):
     """Its kernel adds elements around the input, and cannot crop."""
 
 
+class NotEmpty(OpTrait):
+    """Its kernel fails, or gives a wrong shape, if the result has no elements."""
+
+
 class Convolution(OpTrait):
     """One of torch's spellings of a convolution."""
 

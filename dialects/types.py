@@ -19,6 +19,11 @@ from .dtypes import DType
 
 Value = SSAValue[Any]
 
+MAX_SIZE = 2**31 - 1
+"""The runtime holds each size of a tensor in 32 bits."""
+MAX_BYTES = 32 << 30
+"""For one tensor. A file that planned more would load almost nowhere."""
+
 
 @irdl_attr_definition
 class DimsAttr(Data[Shape]):

@@ -1,15 +1,19 @@
 """One function as an execution plan: its values, its instructions and its memory."""
 
 import ast
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from xdsl.dialects.builtin import TupleType
 from xdsl.dialects.func import FuncOp, ReturnOp
-from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from ..dialects import aten, prim, traits, xnnpack
 from ..dialects.arguments import LiteralType
 from ..dialects.aten import AtenOp
+from ..dialects.aten.cache_updates import is_row_update
 from ..dialects.dtypes import DType
 from ..dialects.errors import CompileError
 from ..dialects.regions import YieldOp, yielded
@@ -22,10 +26,10 @@ from ..ir.sizes import is_static
 from ..targets.formats import ET12
 from ..targets.formats.tables import Table
 from . import memory
+from .in_place import InPlace
 from .memory import Buffer
 from .nulls import is_null_input
 from .segments import SLACK, aligned
-from .state import updates_in_place
 from .values import Tensor, Values
 
 _BACKEND, _INLINE = "XnnpackBackend", 0
@@ -61,7 +65,8 @@ class Method:
         self._buffers: list[Buffer] = []
         self._indices: dict[Value, Any] = {}
         block = function.body.block
-        self._in_place = updates_in_place(block)
+        self._origins = InPlace(block).origins
+        self._destinations: dict[Value, int] = {}
         channels_last = methods.channels_last_inputs(function)
         self.inputs = [self._input(value, value.index in channels_last) for value in block.args]
         for value, index in zip(block.args, self.inputs):
@@ -112,6 +117,15 @@ class Method:
         now = len(self._instructions) if first is None else first
         self._buffers.append(Buffer(nbytes(type), now, now))
         return self.values.add(Tensor(shape(type), dtype(type), self._buffers[-1]))
+
+    def _result(self, value: Value) -> int:
+        """Where the next instruction puts a value: straight into the result of a branch that ends with it."""
+        return self._destinations.pop(value) if value in self._destinations else self._new(value.type)
+
+    def _writable(self, operand: Value, result: Value) -> int:
+        """The operand for a kernel to write to, or a copy if its old contents are still needed."""
+        index = self._index(operand)
+        return index if result in self._origins else self._copy(index, self._new(operand.type))
 
     def _keep(self, index: int, until: int) -> None:
         if (tensor := self.values.tensor(index)) and tensor.buffer:
@@ -200,9 +214,10 @@ class Method:
                 return [self._view(self._index(op.input), op.result.type, op.argument("size"))]
             case AtenOp() if op.has_trait(traits.Reinterprets) and is_static(shape(op.input)):
                 return [self._reinterpreted(self._index(op.input), op)]
-            case AtenOp() if op in self._in_place:
-                arguments = [self._argument(value, op.parameters[name]) for name, value in op.arguments().items()]
-                return [self._call("aten::index_put_", arguments, arguments[0])]
+            case AtenOp() if is_row_update(op):
+                target = self._writable(op.input, op.result)
+                rest = [self._argument(value, op.parameters[name]) for name, value in op.arguments().items()][1:]
+                return [self._call("aten::index_put_", [target, *rest], target)]
             case AtenOp() if op.kernel:
                 return [self._kernel(op)]
             case prim.GetItem() if isinstance(op.argument("index"), int):
@@ -218,11 +233,18 @@ class Method:
                 return [self._state(op)]
             case prim.Cond():
                 return self._cond(op)
+            case prim.WhileLoop():
+                return self._loop(op)
+            case prim.CallKernel():
+                return self._custom(op)
+            case prim.Empty():
+                size, result = self._argument(op.argument("size")), self._result(op.result)
+                return [self._call("aten::empty.out", [size, self.values.literal(None), result], result)]
         raise CompileError(f"{op.name} at {Origin.of(op)} cannot be emitted")
 
     def _delegate(self, subgraph: xnnpack.Subgraph) -> list[int]:
         arguments = subgraph.arguments
-        inputs, outputs = list(map(self._index, arguments)), list(map(self._new, subgraph.result_types))
+        inputs, outputs = list(map(self._index, arguments)), list(map(self._result, subgraph.results))
         self._instructions.append(ET12.DelegateCall(delegate_index=len(self.delegate_calls), args=inputs + outputs))
         self.delegate_calls.append((subgraph, arguments))
         return outputs
@@ -233,41 +255,90 @@ class Method:
         given = op.arguments()
         values = [given[name] if name in given else ast.literal_eval(name) for name in op.kernel.arguments]
         arguments = list(map(self._argument, values, map(op.parameters.get, op.kernel.arguments)))
-        outputs = [self._new(each) for each in members(op.result.type)]
+        is_tuple = isinstance(op.result.type, TupleType)
+        outputs = list(map(self._new, members(op.result.type))) if is_tuple else [self._result(op.result)]
         if op.returns in (("int",), ("scalar",)):
             return self._call(f"aten::{op.kernel.name}", arguments, outputs[0])
         returned = outputs[0] if is_tensor(op.result) else self.values.list_of("tensor", outputs)
         self._call(f"aten::{op.kernel.name}", arguments + outputs, returned)
         return outputs[0] if is_tensor(op.result) else outputs
 
+    def _custom(self, op: prim.CallKernel) -> list[int]:
+        written = list(map(self._writable, op.written, op.results[op.returns :]))
+        arguments = list(map(self._argument, op.inputs, op.kernel_parameters))
+        for position, index in zip(op.writes, written):
+            arguments[position] = index
+            self._keep(index, len(self._instructions))
+        outputs = list(map(self._new, op.result_types[: op.returns]))
+        returned = outputs[0] if op.returns == 1 else self.values.list_of("tensor", outputs)
+        self._call(op.kernel.replace(".", "::", 1), arguments + outputs, returned)
+        return outputs + written
+
+    # Control flow
+
+    @contextmanager
+    def _only_if(self, flag: int) -> Iterator[None]:
+        """Jumps over the instructions that the `with` block adds, unless the flag is true."""
+        jump = len(self._instructions)
+        self._instructions.append(ET12.JumpFalseCall())
+        yield
+        self._instructions[jump] = _jump(flag, len(self._instructions))
+
     def _cond(self, op: prim.Cond) -> list[int]:
-        """Both branches copy their results into the same tensors. A jump on a constant false is unconditional."""
-        results = [self._new(each) for each in op.result_types]
-        predicate, jumps = self._index(op.predicate), []
+        """Both branches leave their results in the same tensors. A jump on a constant false is unconditional."""
+        results = [None if each in self._origins else self._new(each.type) for each in op.results]
+        with ExitStack() as second_branch:
+            with self._only_if(self._index(op.predicate)):
+                self._branch(op.if_true, results)
+                second_branch.enter_context(self._only_if(self.values.literal(False)))
+            self._branch(op.if_false, results)
+        return [self._index(value) if own is None else own for value, own in zip(yielded(op.if_true), results)]
+
+    def _branch(self, region: Region, results: list[int | None]) -> None:
+        moves = [(value, result) for value, result in zip(yielded(region), results) if result is not None]
+        own = [(value, result) for value, result in moves if value.owner.parent is region.block and value.has_one_use()]
+        self._destinations.update(own)
+        self._block(region.block)
+        for value, result in moves:
+            self._keep(result, len(self._instructions))
+            if (source := self._index(value)) != result:
+                self._copy(source, result)
+
+    def _loop(self, op: prim.WhileLoop) -> list[int]:
+        carried = [self._copy(self._index(each), self._new(type)) for each, type in zip(op.initial, op.result_types)]
+        start, earlier = len(self._instructions), list(self._buffers)
         for region in op.regions:
-            jumps.append(len(self._instructions))
-            self._instructions.append(ET12.JumpFalseCall())
-            self._block(region.block)
-            for value, result in zip(yielded(region), results):
-                self._copy(self._index(value), result)
-        targets = (jumps[1] + 1, len(self._instructions))
-        for at, condition, target in zip(jumps, (predicate, self.values.literal(False)), targets):
-            self._instructions[at] = ET12.JumpFalseCall(cond_value_index=condition, destination_instruction=target)
-        return results
+            self._indices.update(zip(region.block.args, carried))
+        self._block(op.condition.block)
+        with self._only_if(self._index(*yielded(op.condition))):
+            self._block(op.body.block)
+            self._assign(zip(carried, map(self._index, yielded(op.body))))
+            self._instructions.append(_jump(self.values.literal(False), start))
+        for index in carried:
+            self._keep(index, start)
+        for buffer in earlier:  # what one round reads, the next needs too
+            if buffer.last >= start:
+                buffer.last = max(buffer.last, len(self._instructions))
+        return carried
 
     def _write_state(self, writes: list[prim.WriteState]) -> None:
-        """All writes happen at once, so whatever still lies in a buffer that is about to change is copied out first."""
-        pairs = [(self._index(op.state), self._index(op.value)) for op in writes]
-        pairs = [(target, source) for target, source in pairs if target != source]
-        doomed = [tensor.buffer for target, _ in pairs if (tensor := self.values.tensor(target))]
-
-        def rescued(index: int, endangered: list[Buffer | None]) -> int:
-            tensor = self.values.tensor(index)
-            if tensor is None or tensor.buffer not in endangered:
-                return index
-            return self._copy(index, self._new(tensor_type(tensor.shape, tensor.dtype)))
-
         # A caller may hold an output across calls, so none may be the state itself.
-        self.outputs = [rescued(index, list(self.shared.state.values())) for index in self.outputs]
-        for target, source in [(target, rescued(source, doomed)) for target, source in pairs]:
+        self.outputs = [self._rescued(index, self.shared.state.values()) for index in self.outputs]
+        self._assign((self._index(op.state), self._index(op.value)) for op in writes)
+
+    def _assign(self, moves: Iterable[tuple[int, int]]) -> None:
+        """Each (target, source) at once, so whatever lies in a buffer that is about to change is copied out first."""
+        moves = [(target, source) for target, source in moves if target != source]
+        doomed = [tensor.buffer for target, _ in moves if (tensor := self.values.tensor(target))]
+        for target, source in [(target, self._rescued(source, doomed)) for target, source in moves]:
             self._copy(source, target)
+
+    def _rescued(self, index: int, endangered: Iterable[Buffer | None]) -> int:
+        tensor = self.values.tensor(index)
+        if tensor is None or tensor.buffer not in endangered:
+            return index
+        return self._copy(index, self._new(tensor_type(tensor.shape, tensor.dtype)))
+
+
+def _jump(unless: int, destination: int) -> Table:
+    return ET12.JumpFalseCall(cond_value_index=unless, destination_instruction=destination)

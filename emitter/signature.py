@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
 
 from ..dialects import prim
 from ..dialects.arguments import LiteralType
@@ -28,6 +29,7 @@ def signature(module: ModuleOp) -> bytes:
             "input_nesting": methods.nesting(function, methods.INPUTS),
             "output_nesting": methods.nesting(function, methods.OUTPUTS),
             "non_null": second_names.get(function.sym_name.data),
+            **({"guards": guards} if (guards := _guards(function)) else {}),
         }
         for function in methods.methods(module)
     }
@@ -41,3 +43,8 @@ def _input(value: Value, channels_last: bool) -> dict[str, Any]:
         sizes = [dim if isinstance(dim, int) else format_sizes([dim]) for dim in dims]
         return {"name": name, "dtype": dtype(value).name, "shape": sizes, "channels_last": channels_last}
     return {"name": name, "literal": value.type.data} if isinstance(value.type, LiteralType) else {"name": name}
+
+
+def _guards(function: FuncOp) -> dict[str, str]:
+    """Each condition on the inputs' sizes, with a size that is negative where it fails."""
+    return {each.condition: format_sizes([each.slack]) for each in methods.assumptions(function) if each.slack}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ..dialects.dtypes import DType
 from ..dialects.errors import CompileError
+from ..dialects.types import MAX_SIZE
 from ..ir.sizes import Shape, is_static, largest
 from ..targets.formats import ET12
 from ..targets.formats.tables import Table
@@ -12,7 +13,6 @@ from .memory import Buffer
 
 _LISTS = {"int": ET12.IntList, "float": ET12.DoubleList, "bool": ET12.BoolList, "tensor": ET12.TensorList}
 _STATIC, _BOUNDED = 0, 1
-_LARGEST_SIZE = 2**31 - 1
 
 
 @dataclass
@@ -28,7 +28,7 @@ class Tensor:
 
     def table(self) -> Table:
         sizes = [largest(dim) for dim in self.shape]
-        if self.dtype.scalar_type is None or max(sizes, default=0) > _LARGEST_SIZE:
+        if self.dtype.scalar_type is None or max(sizes, default=0) > MAX_SIZE:
             raise CompileError(f"the runtime cannot hold a tensor of {self.dtype} with the sizes {sizes}")
         place = None
         if self.buffer and self.planned:

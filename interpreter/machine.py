@@ -32,7 +32,7 @@ class Machine:
 
     def __call__(self, *inputs: Any, method: str = "forward") -> list[Any]:
         """Takes and returns what the .pte does: flat inputs; written inputs and then flat outputs."""
-        (function,) = (each for each in methods.methods(self.module) if each.sym_name.data == method)
+        function = methods.method_named(self.module, method)
         channels_last = methods.channels_last_inputs(function)
         arguments = tuple(x.permute(0, 2, 3, 1) if i in channels_last else x for i, x in enumerate(inputs))
         interpreter = Interpreter(self.module, listeners=(_Listener(self.observer),) if self.observer else ())
@@ -84,6 +84,16 @@ class _Functions(InterpreterFunctions):
                 return [torch_bridge.to_tensor(op.blob.array())]
             case prim.Cond():
                 return interpreter.run_ssacfg_region(op.if_true if operands[0] else op.if_false, ())
+            case prim.WhileLoop():
+                while interpreter.run_ssacfg_region(op.condition, operands)[0]:
+                    operands = interpreter.run_ssacfg_region(op.body, operands)
+                return operands
+            case prim.CallKernel():
+                return torch_bridge.call_custom(op.op, op.arguments(operands)["inputs"], op.writes)
+            case prim.Empty():
+                return [
+                    torch.empty(op.arguments(operands)["size"], dtype=torch_bridge.to_torch_dtype(dtype(op.result)))
+                ]
             case prim.GetItem():
                 return [operands[0][op.arguments(operands)["index"]]]
             case prim.ListUnpack():

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import SSAValue
 
 from ..dialects import dtypes, prim, shapes, types
+from ..dialects.aten.cache_updates import CHECKED
 from ..dialects.dtypes import BOOL, DType
 from ..dialects.shapes import replaced
 from ..dialects.types import Value, axis, dtype, is_tensor, members, rank, shape, tensor_type, with_shape
@@ -222,9 +224,19 @@ class Builder(Inserter):
 
     def take(self, x: Value, dim: int, indices: Sequence[int] | Array) -> Value:
         """The elements at constant positions along an axis."""
+        return self.index_select(x, dim, self.array(indices, dtypes.I64))
+
+    def index_select(self, x: Value, dim: int, positions: Value) -> Value:
+        """The elements at a vector of positions along an axis."""
         dim = axis(dim, rank(x))
-        type = with_shape(x, replaced(shape(x), dim, len(indices)))
-        return self.aten("index_select", type, x, dim, self.array(indices, dtypes.I64))
+        return self.aten("index_select", with_shape(x, replaced(shape(x), dim, *shape(positions))), x, dim, positions)
+
+    def put_rows(self, x: Value, dim: int, positions: Value, rows: Value) -> Value:
+        """x with other elements at a vector of positions, none negative. That may be done in place."""
+        rows = self.expand(self.cast(rows, dtype(x)), replaced(shape(x), dim, *shape(positions)))
+        result = self.aten("index_put", x.type, x, [*[None] * dim, positions], rows)
+        self.created[-1].attributes[CHECKED] = UnitAttr()
+        return result
 
     def arange(self, count: Dim) -> Value:
         return self.aten("arange.start_step", tensor_type([count], dtypes.I64), 0, count, dtype=dtypes.I64)

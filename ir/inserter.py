@@ -1,17 +1,30 @@
 """Creating ops at one place in a block, with a location, and with symbolic sizes turned into values."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from xdsl.dialects.builtin import LocationAttr
-from xdsl.ir import Attribute, Block, Operation
+from xdsl.dialects.builtin import LocationAttr, TupleType
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute, Block, Operation, Region
 
 from ..dialects import aten, prim
 from ..dialects.dtypes import DType
 from ..dialects.errors import Declined
 from ..dialects.prim.constant import Constant
 from ..dialects.schema import SchemaOp
-from ..dialects.types import IntType, Value, is_tensor, shape, tensor_type, with_shape
+from ..dialects.types import (
+    IntType,
+    Value,
+    dtype,
+    is_encoded,
+    is_tensor,
+    members,
+    shape,
+    tensor_type,
+    tuple_type,
+    with_shape,
+)
 from ..dialects.xnnpack import Node
 from . import sizes
 from .constants.blob import Blob
@@ -26,6 +39,28 @@ class Inserter:
     def __init__(self, block: Block, before: Operation | None = None, location: LocationAttr | None = None):
         self.block, self.before, self.location = block, before, location
         self.created: list[Operation] = []
+        self._around: list[tuple[Block, Operation | None]] = []
+
+    @contextmanager
+    def inside(self, block: Block) -> Iterator[None]:
+        """Append to a block that is to become a region of an op at the current place."""
+        location = self.location
+        self._around.append((self.block, self.before))
+        self.block, self.before = block, None
+        try:
+            yield
+        finally:
+            (self.block, self.before), self.location = self._around.pop(), location
+
+    def with_regions(
+        self, op: type[OpT], operands: Sequence[Value], yields: Mapping[Block, Sequence[Value]]
+    ) -> Sequence[Value]:
+        """Insert a branch or a loop, given its blocks and what each yields. The last of these sets the result types."""
+        for block, values in yields.items():
+            with self.inside(block):
+                self.insert(prim.Yield.create(operands=values))
+        types = [value.type for value in [*yields.values()][-1]]
+        return self.insert(op.create(operands=operands, result_types=types, regions=[*map(Region, yields)])).results
 
     def insert(self, op: OpT) -> OpT:
         if self.location is not None:
@@ -86,7 +121,7 @@ class Inserter:
         whole = Sym((((atom,), 1),))
         if isinstance(atom, Call):
             return self._integer(atom.function, whole, self.size(atom.left), self.size(atom.right))
-        for value in self._values_in_scope():
+        for value in self._values_in_scope(innermost_first=sizes.depends_on_data(whole)):
             dims = shape(value) if is_tensor(value) else [value.type.data] if isinstance(value.type, IntType) else []
             for index, dim in enumerate(dims):
                 if isinstance(dim, Sym) and (form := sizes.linear_form(dim)) and form[0] == atom:
@@ -95,12 +130,12 @@ class Inserter:
                     return self._integer("floordiv", whole, found, form[1]) if form[1] != 1 else found
         raise Declined(f"no earlier value has the size {atom}")
 
-    def _values_in_scope(self) -> Iterator[Value]:
+    def _values_in_scope(self, innermost_first: bool) -> Iterator[Value]:
         """Inputs come first: asking an intermediate tensor for its size would force it out of its subgraph."""
-        places: list[tuple[Block, Operation | None]] = [(self.block, self.before)]
-        while (parent := places[0][0].parent_op()) and parent.parent and not places[0][0].args:
+        places = [*self._around, (self.block, self.before)]
+        while (parent := places[0][0].parent_op()) and parent.parent and not isinstance(parent, FuncOp):
             places.insert(0, (parent.parent, parent))
-        for block, end in places:
+        for block, end in reversed(places) if innermost_first else places:
             yield from block.args
             for op in block.ops:
                 if op is end:
@@ -114,3 +149,20 @@ _PENDING = IntType(None)
 def retype(value: Value, type: Attribute) -> None:
     """Change a value's type in place; xDSL's own way makes a new value."""
     value._type = type
+
+
+def substitute_sizes(ops: Iterable[Operation], symbols: Mapping[str, Dim]) -> None:
+    """Replace symbols by name in the types of what the ops define."""
+
+    def substituted(type: Attribute) -> Attribute:
+        if isinstance(type, TupleType):
+            return tuple_type(map(substituted, members(type)))
+        if isinstance(type, IntType) and type.data is not None:
+            return IntType(sizes.substitute(type.data, symbols))
+        if is_tensor(type) and not is_encoded(type):
+            return tensor_type((sizes.substitute(dim, symbols) for dim in shape(type)), dtype(type))
+        return type
+
+    for op in ops:
+        for value in (*op.results, *(each for region in op.regions for each in region.block.args)):
+            retype(value, substituted(value.type))

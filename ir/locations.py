@@ -20,7 +20,10 @@ class Origin:
 
     @staticmethod
     def of(op: Operation) -> Origin:
-        location: Attribute = op.location
+        return Origin.at(op.location)
+
+    @staticmethod
+    def at(location: Attribute | None) -> Origin:
         names: list[str] = []
         while isinstance(location, NameLoc):
             names.append(location.desc.data)

@@ -1,12 +1,17 @@
 """A module's methods, and the attributes that say how a caller's values map to their arguments and results."""
 
 from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, ModuleOp, StringAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute
 
 from ..dialects import prim
+from ..dialects.types import DimsAttr
+from .sizes import Dim
 
 CHANNELS_LAST = "prim.channels_last"
 """On an argument: the caller passes a channels-last NCHW tensor, and the argument is its memory, as NHWC."""
@@ -16,10 +21,41 @@ INPUTS = "prim.inputs"
 """On a method: how arguments nest, as the Python literal `(args, kwargs)` with argument indices for leaves."""
 OUTPUTS = "prim.outputs"
 """On a method: how results nest, likewise. Written inputs are not counted."""
+ASSUMES = "prim.assumes"
+"""On a method: the conditions without which its results mean nothing."""
+
+
+@dataclass(frozen=True)
+class Assumption:
+    condition: str
+    where: str
+    """The line of the model that asserts it, if one does."""
+    slack: Dim | None = None
+    """A size that is negative where the condition fails, if the inputs' sizes decide that. `load` checks those."""
+
+    def attribute(self) -> DictionaryAttr:
+        slack = {} if self.slack is None else {"slack": DimsAttr((self.slack,))}
+        return DictionaryAttr({"condition": StringAttr(self.condition), "at": StringAttr(self.where), **slack})
+
+
+def assumptions(method: FuncOp) -> list[Assumption]:
+    listed: Any = method.attributes.get(ASSUMES, ())
+    fields = ({key: each.data for key, each in entry.data.items()} for entry in listed)
+    return [Assumption(each["condition"], each["at"], *each.get("slack", ())) for each in fields]
+
+
+def assume(method: FuncOp, further: Iterable[Assumption]) -> None:
+    if every := dict.fromkeys([*assumptions(method), *further]):
+        method.attributes[ASSUMES] = ArrayAttr(each.attribute() for each in every)
 
 
 def methods(module: ModuleOp) -> list[FuncOp]:
     return [op for op in module.ops if isinstance(op, FuncOp) and op.body.blocks]
+
+
+def method_named(module: ModuleOp, name: str) -> FuncOp:
+    (found,) = (each for each in methods(module) if each.sym_name.data == name)
+    return found
 
 
 def _marked(attributes: ArrayAttr[DictionaryAttr] | None, key: str) -> dict[int, Attribute]:

@@ -118,7 +118,18 @@ class Sym:
                 corners = [a * b if a and b else 0 for a in span for b in atom.bounds]
                 span = min(corners), max(corners)
             low, high = low + span[0], high + span[1]
-        return low, high
+        least, most = self._bounds_by_remainder()
+        return max(low, least), min(high, most)
+
+    def _bounds_by_remainder(self) -> Bounds:
+        """With floordiv(a, k) as (a - r) / k, where r is below k, a cancels in a size such as a % k."""
+        for monomial, factor in self.terms if len(symbols(self)) < sum(bool(each) for each, _ in self.terms) else ():
+            match monomial:
+                case [Call("floordiv", whole, int() as divisor) as quotient]:
+                    remainder = symbol(f"remainder of {quotient}", 0, divisor - 1)
+                    low, high = bounds((self - _atom(quotient) * factor) * divisor + (whole - remainder) * factor)
+                    return low if math.isinf(low) else -(-low // divisor), high if math.isinf(high) else high // divisor
+        return -math.inf, math.inf
 
     def __str__(self) -> str:
         text = ""
@@ -157,6 +168,11 @@ def product(dims: Iterable[Dim]) -> Dim:
     return result
 
 
+def factors(dim: Sym) -> list[Dim]:
+    """The parts of a product that vary; a sum is its only factor."""
+    return [_atom(each) for each in dim.terms[0][0]] if len(dim.terms) == 1 else [dim]
+
+
 def static(dims: Iterable[Dim]) -> tuple[int, ...]:
     """The sizes as plain ints; declines if one varies."""
     return tuple(map(operator.index, dims))
@@ -193,9 +209,17 @@ def symbols(*dims: Dim) -> list[Symbol]:
     return list(found)
 
 
+def depends_on_data(dim: Dim) -> bool:
+    """As a count of selected elements does. Such symbols start with u."""
+    return any(re.fullmatch(r"u\d+", each.name) for each in symbols(dim))
+
+
+def may_be_empty(dim: Dim) -> bool:
+    return bounds(dim)[0] <= 0
+
+
 def may_be_empty_by_data(dim: Dim) -> bool:
-    """Whether a size can be 0 and depends on data, as a count of selected elements does. Such symbols start with u."""
-    return bounds(dim)[0] <= 0 and any(re.fullmatch(r"u\d+", each.name) for each in symbols(dim))
+    return may_be_empty(dim) and depends_on_data(dim)
 
 
 def substitute(dim: Dim, values: Mapping[str, Dim]) -> Dim:

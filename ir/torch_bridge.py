@@ -2,7 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -76,36 +77,59 @@ def overload_of(name: str) -> OpOverload:
 
 def call(name: str, arguments: Mapping[str, Any]) -> Any:
     """Run an aten op on arguments whose operands are tensors and numbers, with value semantics."""
+    arguments = {key: _in_torch(value) for key, value in arguments.items()}
+    if name.startswith(("aten.view", "aten.as_strided")):
+        arguments["self"] = arguments["self"].clone(memory_format=torch.contiguous_format)
+    if name in ("aten.batch_norm", "aten.instance_norm"):
+        arguments["cudnn_enabled"] = False
+    return _grouped_mm(*list(arguments.values())[:3]) if name == "aten._grouped_mm" else overload_of(name)(**arguments)
 
-    def convert(value: Any) -> Any:
-        if isinstance(value, tuple):
-            return [convert(item) for item in value]
-        if isinstance(value, torch.Tensor) and name.startswith(("aten.view", "aten.as_strided")):
-            return value.clone(memory_format=torch.contiguous_format)
-        return to_torch_dtype(value) if isinstance(value, DType) else value
 
-    required = {"cudnn_enabled": False} if name in ("aten.batch_norm", "aten.instance_norm") else {}
-    return overload_of(name)(**{key: convert(value) for key, value in arguments.items()}, **required)
+def call_custom(name: str, arguments: Sequence[Any], writes: Sequence[int]) -> list[torch.Tensor]:
+    """What a custom op returns, and then what it leaves in copies of the arguments that it writes to."""
+    try:
+        overload = overload_of(name)
+    except AttributeError:
+        raise CompileError(f"{name} cannot be interpreted; import the module that registers it with torch") from None
+    given = [each.clone() if position in writes else _in_torch(each) for position, each in enumerate(arguments)]
+    returned = overload(**{parameter.name: each for parameter, each in zip(overload._schema.arguments, given)})
+    return [*(returned if isinstance(returned, tuple) else [returned]), *(given[position] for position in writes)]
+
+
+def _in_torch(argument: Any) -> Any:
+    if isinstance(argument, tuple):
+        return list(map(_in_torch, argument))
+    return to_torch_dtype(argument) if isinstance(argument, DType) else argument
+
+
+def _grouped_mm(rows: torch.Tensor, weights: torch.Tensor, ends: torch.Tensor) -> torch.Tensor:
+    """torch's own takes only aligned rows, and leaves those past the last group uninitialized."""
+    result = rows.new_zeros(len(rows), weights.shape[-1])
+    for weight, (start, end) in zip(weights, pairwise([0, *ends.tolist()])):
+        result[start:end] = rows[start:end] @ weight
+    return result
+
+
+def parameter_of(argument: torch.Argument) -> Parameter:
+    """An argument of torch's schema in the dialect's terms."""
+    type: Any = argument.real_type  # pyright: ignore[reportAttributeAccessIssue]  (`type` would hide ScalarType)
+    wrappers = []
+    for wrapper in (torch.OptionalType, torch.ListType, torch.OptionalType):
+        wrappers.append(isinstance(type, wrapper))
+        type = type.getElementType() if wrappers[-1] else type
+    kind = "dtype" if str(type) == "ScalarType" else _KINDS.get(type.__class__)
+    if kind is None:
+        raise Declined(f"its argument {argument.name} is a {type}, which the runtime cannot pass")
+    default: Any = argument.default_value if argument.has_default_value() else REQUIRED
+    if kind == "dtype" and isinstance(default, int):
+        default = next(each for each in dtypes.ALL if each.scalar_type == default)
+    default = tuple(default) if isinstance(default, list) else default
+    return Parameter(argument.name, kind, wrappers[1], wrappers[0], wrappers[2], default)
 
 
 def parameters_of(overload: OpOverload) -> list[Parameter]:
-    """torch's schema in the dialect's terms."""
-    found = []
-    for argument in overload._schema.arguments:
-        if argument.name in IGNORED_ARGUMENTS or argument.is_out:
-            continue
-        type: Any = argument.real_type  # `type` would hide SymInt and ScalarType
-        wrappers = []
-        for wrapper in (torch.OptionalType, torch.ListType, torch.OptionalType):
-            wrappers.append(isinstance(type, wrapper))
-            type = type.getElementType() if wrappers[-1] else type
-        kind = "dtype" if str(type) == "ScalarType" else _KINDS[type.__class__]
-        default: Any = argument.default_value if argument.has_default_value() else REQUIRED
-        if kind == "dtype" and isinstance(default, int):
-            default = next(each for each in dtypes.ALL if each.scalar_type == default)
-        default = tuple(default) if isinstance(default, list) else default
-        found.append(Parameter(argument.name, kind, wrappers[1], wrappers[0], wrappers[2], default))
-    return found
+    kept = (each for each in overload._schema.arguments if each.name not in IGNORED_ARGUMENTS and not each.is_out)
+    return list(map(parameter_of, kept))
 
 
 def schema_line(name: str) -> str:

@@ -1,7 +1,6 @@
-"""The one kind of index_put that the runtime can do in place."""
+"""The one kind of index_put that the runtime can do in place: in a cache, or in the rows that a loop stacks."""
 
 from ..dtypes import I64
-from ..prim.constant import blob_of
 from ..shapes import replaced
 from ..types import Value, dtype, rank, shape
 from . import AtenOp
@@ -22,4 +21,4 @@ def is_row_update(op: AtenOp) -> bool:
     if not (found := indexed_axis(op)) or CHECKED not in op.attributes:
         return False
     dim, indices = found
-    return shape(op.values) == replaced(shape(op.input), dim, shape(indices)[0]) and blob_of(op.input) is None
+    return shape(op.values) == replaced(shape(op.input), dim, shape(indices)[0])

@@ -3,28 +3,24 @@
 import math
 import operator
 from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 from xdsl.dialects.builtin import TupleType
 from xdsl.ir import Dialect
-from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, region_def, traits_def, var_result_def
-from xdsl.parser import Parser
-from xdsl.printer import Printer
-from xdsl.traits import RecursiveMemoryEffect
-from xdsl.utils.exceptions import VerifyException
 
 from ...ir.constants.blob import Blob
 from ...ir.constants.sidecar import SidecarAttr
-from .. import dtypes, shapes
-from ..arguments import ArgumentAttr, LiteralType, parse_value
-from ..regions import YieldOp, parse_result_types, print_result_types, verify_yield
-from ..schema import SchemaOp, schema_op
+from ...ir.sizes import Dim
+from .. import shapes
+from ..arguments import ArgumentAttr, LiteralType, format_argument
+from ..schema import Parameter, SchemaOp, schema_op
 from ..shapes import expect, expect_result, expect_results
-from ..types import BoolType, Value, axis, dtype, is_tensor, members, numel, rank, shape, with_shape
+from ..types import Value, axis, is_tensor, members, rank, shape, with_shape
 from .constant import BlobAttr, Constant, blob_of, known
+from .control_flow import Cond, WhileLoop, Yield
 from .quantization import ChooseQparams, Dequantize, Quantize
 
-__all__ = ["ChooseQparams", "Constant", "Dequantize", "Prim", "Quantize"]
+__all__ = ["ChooseQparams", "Cond", "Constant", "Dequantize", "Prim", "Quantize", "WhileLoop", "Yield"]
 
 
 def _tuple_members(value: Value) -> tuple[Any, ...]:
@@ -98,6 +94,57 @@ class Literal(SchemaOp):
 
 
 @schema_op
+class Empty(SchemaOp):
+    """A tensor with no elements: one of its sizes is 0 whenever this op runs."""
+
+    name = "prim.empty"
+    signature = "size: int[]"
+    size: tuple[Dim, ...]
+
+    def check(self) -> None:
+        expect(len(self.results) == 1 and shapes.agree(shape(self.result), self.size), "the result must have that size")
+
+
+@schema_op
+class CallKernel(SchemaOp):
+    """A custom op, as a call of its out variant, which the app must link.
+
+    `op` and `kernel` are torch's names of the two. The results are what it returns, and then the new values of the
+    arguments at the positions `writes`.
+    """
+
+    name = "prim.call_kernel"
+    signature = "op: str, kernel: str, inputs: any?[], kinds: str[], writes: int[] = []"
+    pure = False
+    op: str
+    kernel: str
+    inputs: tuple[Any, ...]
+    kinds: tuple[str, ...]
+    """The type of each argument, as in `int[]?`."""
+    writes: tuple[int, ...]
+
+    def check(self) -> None:
+        expect(len(self.kinds) == len(self.inputs), "each argument needs a kind")
+        for parameter, value in zip(self.kernel_parameters, self.inputs):
+            expect(parameter.accepts(value), f"expected {parameter}, not {format_argument(value)}")
+        expect(all(0 <= each < len(self.inputs) for each in self.writes), "it writes to an argument that it lacks")
+        expect(len(self.results) > len(self.writes) and all(map(is_tensor, self.results)), "it must return tensors")
+        expect_results(self, [*self.result_types[: self.returns], *(each.type for each in self.written)])
+
+    @property
+    def kernel_parameters(self) -> list[Parameter]:
+        return [Parameter.parse(f"argument{index}: {kind}") for index, kind in enumerate(self.kinds)]
+
+    @property
+    def returns(self) -> int:
+        return len(self.results) - len(self.writes)
+
+    @property
+    def written(self) -> list[Value]:
+        return [self.inputs[position] for position in self.writes]
+
+
+@schema_op
 class ReadState(SchemaOp):
     """A buffer as the previous call left it, or `initial` at first. Methods that use one key share the buffer."""
 
@@ -137,9 +184,8 @@ class WriteState(SchemaOp):
 
     def check(self) -> None:
         expect(isinstance(self.state.owner, ReadState), "the state must come from prim.read_state")
-        expect(
-            not isinstance(self.parent_op(), Cond), "a branch cannot write state; yield the value and write it after"
-        )
+        in_region = isinstance(self.parent_op(), Cond | WhileLoop)
+        expect(not in_region, "a branch or a loop cannot write state; yield the value and write it after")
         expect(self.value.type == self.state.type, f"a {self.value.type} cannot replace a {self.state.type}")
         expect_results(self, [])
 
@@ -186,50 +232,7 @@ _SCALAR_OPS = [
 SCALAR_OPS = {op.name.removeprefix("prim."): op for op in _SCALAR_OPS}
 
 
-@irdl_op_definition
-class Yield(YieldOp):
-    """Ends a branch of prim.cond."""
-
-    name = "prim.yield"
-
-
-@irdl_op_definition
-class Cond(IRDLOperation):
-    """torch.cond: runs one of two regions, which may use any earlier value."""
-
-    name = "prim.cond"
-
-    predicate = operand_def()
-    outs = var_result_def()
-    if_true = region_def("single_block")
-    if_false = region_def("single_block")
-    traits = traits_def(RecursiveMemoryEffect())
-
-    def verify_(self) -> None:
-        flag = self.predicate
-        if not (isinstance(flag.type, BoolType) or (dtype(flag) is dtypes.BOOL and numel(flag) == 1)):
-            raise VerifyException("the predicate must be a bool or a tensor with one bool")
-        for region in self.regions:
-            verify_yield(self, region, Yield)
-
-    @classmethod
-    def parse(cls, parser: Parser) -> Self:
-        predicate, types = parse_value(parser), parse_result_types(parser)
-        if_true = parser.parse_region()
-        parser.parse_keyword("else")
-        regions, attributes = [if_true, parser.parse_region()], parser.parse_optional_attr_dict()
-        return cls.create(operands=[predicate], result_types=types, regions=regions, attributes=attributes)
-
-    def print(self, printer: Printer) -> None:
-        printer.print_string(" ")
-        printer.print_ssa_value(self.predicate)
-        print_result_types(printer, self)
-        printer.print_region(self.if_true)
-        printer.print_string(" else ")
-        printer.print_region(self.if_false)
-        printer.print_op_attributes(self.attributes)
-
-
-_VALUE_OPS = (Constant, GetItem, ListUnpack, ConstantChunk, FusedSplitAndSqueeze, Literal)
-_OPS = [*_VALUE_OPS, ReadState, WriteState, Quantize, Dequantize, ChooseQparams, Unsupported, Cond, Yield, *_SCALAR_OPS]
+_VALUE_OPS = (Constant, GetItem, ListUnpack, ConstantChunk, FusedSplitAndSqueeze, Literal, Empty)
+_OPS = [*_VALUE_OPS, ReadState, WriteState, Quantize, Dequantize, ChooseQparams, CallKernel, Unsupported]
+_OPS += [Cond, WhileLoop, Yield, *_SCALAR_OPS]
 Prim = Dialect("prim", _OPS, [ArgumentAttr, BlobAttr, LiteralType, SidecarAttr])

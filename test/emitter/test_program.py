@@ -23,7 +23,7 @@ def plan_of(model, *args, **keywords):
 
 
 def test_signature_and_instructions():
-    shapes = [{0: torch.export.Dim("n", max=7)}, None]
+    shapes = [{0: torch.export.Dim("n", min=1, max=7)}, None]
     plan = plan_of(
         lambda x, i: x.tanh().index_select(1, i), torch.randn(3, 4), torch.tensor([3, 1]), dynamic_shapes=shapes
     )
@@ -48,7 +48,7 @@ def test_a_channels_last_input_declares_its_order():
 
 
 def test_a_static_view_takes_no_instruction():
-    assert check(lambda x: x.cumsum(0).view(-1).cumsum(0), torch.randn(3, 4)).kernels == ["cumsum", "cumsum"]
+    assert check(lambda x: x.atan().view(-1).atan(), torch.randn(3, 4)).kernels == ["atan", "atan"]
 
 
 def test_a_chain_reuses_two_buffers():

@@ -66,7 +66,8 @@ def test_cache_is_copied_when_its_old_value_is_read_later():
         return m.cache.index_copy_(1, at, row) * old
 
     calls = [(torch.randn(2, 1, 4), torch.tensor([at])) for at in (0, 5, 0)]
-    assert "index_put_" not in check(function(update, cache=torch.randn(2, 6, 4)), *calls[0], more=calls[1:]).kernels
+    kernels = check(function(update, cache=torch.randn(2, 6, 4)), *calls[0], more=calls[1:]).kernels
+    assert kernels[-3:] == ["clone", "index_put_", "clone"]
 
 
 @pytest.mark.parametrize("spelling", ["enable_gqa", "repeat_interleave", "matmul"])

@@ -75,3 +75,9 @@ def test_code_for_static_sizes_declines():
         range(N)
     with pytest.raises(Declined, match="no upper bound"):
         sizes.largest(sizes.symbol("free") + 1)
+
+
+def test_a_remainder_is_bounded_by_its_divisor():
+    n = sizes.symbol("n", 3, 10_000)
+    assert sizes.bounds(-n % 8) == sizes.bounds((8 - n % 8) % 8) == (0, 7)
+    assert sizes.bounds(n + -n % 256)[1] < 10_256

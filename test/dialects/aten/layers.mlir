@@ -112,3 +112,10 @@ func.func @norms(%x: tensor<2x4x4xf32>, %v: tensor<4xf32>) {
   %6 = aten.instance_norm %x, %v, %v, none, none, use_input_stats = true, momentum = 0.1, eps = 0.001 : tensor<2x4x4xf32>
   return
 }
+
+// CHECK-LABEL: @experts(
+func.func @experts(%x: tensor<4x3xf32>, %w: tensor<2x3x5xf32>, %ends: tensor<2xi32>) {
+  // CHECK-NEXT: aten._grouped_mm %x, %w, %ends : tensor<4x5xf32>
+  %0 = aten._grouped_mm %x, %w, %ends : tensor<4x5xf32>
+  return
+}

@@ -210,7 +210,7 @@ func.func @f(%flag: !aten.bool, %x: tensor<2xf32>) {
 
 // -----
 
-// CHECK: a branch cannot write state
+// CHECK: a branch or a loop cannot write state
 func.func @f(%flag: !aten.bool, %x: tensor<2xf32>) {
   %zeros = prim.constant 0.0 : tensor<2xf32>
   %old = prim.read_state "last", %zeros : tensor<2xf32>
@@ -220,5 +220,41 @@ func.func @f(%flag: !aten.bool, %x: tensor<2xf32>) {
   } else {
     prim.yield
   }
+  return
+}
+
+// -----
+
+// CHECK: the condition must yield a bool
+func.func @f(%x: tensor<2xf32>) {
+  %0 = prim.while_loop %x -> tensor<2xf32> {
+  ^bb0(%a: tensor<2xf32>):
+    prim.yield %a
+  } do {
+  ^bb0(%a: tensor<2xf32>):
+    prim.yield %a
+  }
+  return
+}
+
+// -----
+
+// CHECK: expected the result tensor<3xf32>, not tensor<2xf32>
+func.func @f(%flag: !aten.bool, %x: tensor<2xf32>, %y: tensor<3xf32>) {
+  %0 = prim.while_loop %x -> tensor<2xf32> {
+  ^bb0(%a: tensor<2xf32>):
+    prim.yield %flag
+  } do {
+  ^bb0(%a: tensor<2xf32>):
+    prim.yield %y
+  }
+  return
+}
+
+// -----
+
+// CHECK: expected argument1: int, not 0.5
+func.func @f(%x: tensor<2xf32>) {
+  %0 = prim.call_kernel "my.op", "my.op.out", [%x, 0.5], ["tensor", "int"] : tensor<2xf32>
   return
 }

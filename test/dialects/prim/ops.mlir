@@ -111,3 +111,30 @@ func.func @cond(%flag: !aten.bool, %x: tensor<2xf32>) {
   }
   return
 }
+
+// CHECK-LABEL: @while_loop(
+// CHECK-NEXT: prim.while_loop %x -> tensor<1xf32> {
+// CHECK: prim.yield %more
+// CHECK-NEXT: } do {
+// CHECK: prim.yield %next
+func.func @while_loop(%x: tensor<1xf32>) {
+  %0 = prim.while_loop %x -> tensor<1xf32> {
+  ^bb0(%a: tensor<1xf32>):
+    %more = aten.gt.Scalar %a, other = 1 : tensor<1xi1>
+    prim.yield %more
+  } do {
+  ^bb0(%a: tensor<1xf32>):
+    %next = aten.sqrt %a : tensor<1xf32>
+    prim.yield %next
+  }
+  return
+}
+
+// CHECK-LABEL: @kernels(
+func.func @kernels(%x: tensor<2xf32>) {
+  // CHECK-NEXT: prim.empty [0, 3] : tensor<0x3xf32>
+  %0 = prim.empty [0, 3] : tensor<0x3xf32>
+  // CHECK-NEXT: prim.call_kernel "my.op", "my.op.out", [%x, [1, 2], none], ["tensor", "int[]", "float?"], writes = [0] : tensor<1xf32>, tensor<2xf32>
+  %1, %2 = prim.call_kernel "my.op", "my.op.out", [%x, [1, 2], none], ["tensor", "int[]", "float?"], writes = [0] : tensor<1xf32>, tensor<2xf32>
+  return
+}
