@@ -80,6 +80,13 @@ def _arange(arguments: dict[str, Any], type: Attribute) -> Call:
     return "arange.start_step", {"start": arguments.get("start", 0), "end": arguments["end"], "dtype": dtype(type)}
 
 
+def _grouped_mm(arguments: dict[str, Any], type: Attribute) -> Call:
+    return "_grouped_mm", dict(zip(("self", "mat2", "offs"), arguments.values()))
+
+
+ALIASES["transformers.grouped_mm_fallback"] = _grouped_mm
+
+
 def _renamed(name: str) -> Alias:
     return lambda arguments, type: (name, arguments)
 

@@ -23,6 +23,9 @@ _HOW = "write one with torch.export.save(torch.export.export(model, example_args
 _OP_LIBRARIES = {
     b"torch.ops.quantized_decomposed.": "torch.ao.quantization.fx._decomposed",
     b"torch.ops.torchao.": "torchao.quantization.quant_primitives",
+    b"torch.ops.torchvision.": "torchvision",
+    b"torch.ops.transformers.": "transformers.integrations.moe",
+    b"torch.ops.llama.": "executorch.extension.llm.custom_ops.custom_ops",
 }
 """A graph that names such ops can be read only once they are registered."""
 

@@ -1,8 +1,7 @@
 """One call of a torch op, as IR: directly, through an alias, or expanded into other calls."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -10,24 +9,25 @@ import numpy as np
 import torch
 from torch._dispatch.python import enable_python_dispatcher
 from torch._ops import OpOverload
-from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode, unset_fake_temporarily
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch._subclasses.fake_tensor import FakeTensorMode, unset_fake_temporarily
 from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 from xdsl.ir import Attribute, SSAValue
 
 from ..dialects import aten, traits
 from ..dialects.dtypes import BOOL, C64, C128, U8
 from ..dialects.errors import Declined, require
-from ..dialects.shapes import broadcast
-from ..dialects.types import Value, dtype, is_tensor, numel, shape
+from ..dialects.shapes import broadcast, slice_bounds
+from ..dialects.types import Value, dtype, is_tensor, numel, rank, shape
 from ..ir.builder import Builder, common_dtype, is_tensor_operand
 from ..ir.sizes import Sym, bounds, product
 from ..ir.torch_bridge import from_torch_dtype, op_name, overload_of, to_blob
 from .aliases import ALIASES, WITHOUT_EFFECT
-from .expansions.table import expansion_of
+from .custom_ops import call_kernel, out_variant
+from .expansions.table import EXPANSIONS, expansion_of
 from .functionalize import Variable, View
 from .quantization import QUANTIZATION
-from .scalars import evaluated
+from .recorder import Recorder
+from .scalars import Number, evaluated
 from .symbols import Symbols
 
 _SCALAR_FORMS = {f"{name}.Tensor": f"{name}.Scalar" for name in ("add", "sub", "rsub", "mul", "div")}
@@ -38,15 +38,10 @@ _RETURN_THEIR_INPUT = (*_DROPOUTS, "aten.type_as", "aten._unsafe_view")
 
 _SELECT_BY_DATA = ("aten.nonzero", "aten.masked_select", "aten.index.Tensor")
 
+_LARGEST_EVALUATED = 16 << 20
+"""In bytes. An op without inputs that gives more, such as a large `eye`, is expanded like any other."""
+
 UNKNOWN: Any = object()
-
-
-@dataclass(frozen=True)
-class Number:
-    """A float or bool that is known at run time. Integers stay `torch.SymInt` until an op needs them."""
-
-    value: Value
-    fake: Any
 
 
 class Calls:
@@ -54,7 +49,16 @@ class Calls:
 
     def __init__(self, b: Builder, symbols: Symbols, fake_mode: FakeTensorMode):
         self.b, self.symbols, self.fake_mode = b, symbols, fake_mode
+        self.autocast: torch.dtype | None = None
         self._expanding: list[OpOverload] = []
+
+    @contextmanager
+    def autocasting(self, element: torch.dtype | None) -> Iterator[None]:
+        outer, self.autocast = self.autocast, element
+        try:
+            yield
+        finally:
+            self.autocast = outer
 
     def call(self, op: OpOverload, args: Any, kwargs: Any, fake: Any = UNKNOWN) -> Any:
         """`fake` is the example result where the graph has one. Raises Declined if the op cannot be expressed."""
@@ -63,14 +67,28 @@ class Calls:
             return None
         if name in QUANTIZATION:
             return QUANTIZATION[name](self, dict(zip(_argument_names(op), args), **kwargs), fake)
-        if op._schema.is_mutable:
+        if self.autocast and torch._C._dispatch_has_kernel_for_dispatch_key(op.name(), "AutocastCPU"):
+            cast_and_call = torch.autocast("cpu", self.autocast, cache_enabled=False)(op)
+            with self.autocasting(None):
+                return Recorder(self).record(cast_and_call, *args, **kwargs)
+        if op.namespace not in ("aten", "prims") and (kernel := out_variant(op)) and not op._can_decompose():
+            return self._call_custom(op, kernel, args, kwargs, fake)
+        if op._schema.is_mutable and name not in EXPANSIONS:
             return self._call_in_place(op, args, kwargs)
         if name in ALIASES or name.removeprefix("aten.") in aten.OPS:
             return self._emit(op, args, kwargs, self.run_on_fakes(op, args, kwargs) if fake is UNKNOWN else fake)
-        if _needs_no_input(op, args, kwargs):
+        if _needs_no_input(op, args, kwargs) and _is_small(self.run_on_fakes(op, args, kwargs)):
             with unset_fake_temporarily():
                 return tree_map_only(torch.Tensor, self.constant, op(*args, **kwargs))
         return self._expand(op, expansion_of(op), args, kwargs)
+
+    def _call_custom(self, op: OpOverload, kernel: OpOverload, args: Any, kwargs: Any, fake: Any) -> Any:
+        """An expansion of our own comes first, as it runs on XNNPACK and needs nothing linked."""
+        if op_name(op) in EXPANSIONS:
+            with suppress(Declined):
+                return self._expand(op, expansion_of(op), args, kwargs)
+        given = dict(zip(_argument_names(op), args), **kwargs)
+        return call_kernel(self, op, kernel, given, self.run_on_fakes(op, args, kwargs) if fake is UNKNOWN else fake)
 
     def constant(self, tensor: torch.Tensor) -> Variable:
         with unset_fake_temporarily():
@@ -114,6 +132,15 @@ class Calls:
         key, arguments = name.removeprefix("aten."), {k: self.operand(v) for k, v in given.items()}
         if name in ALIASES:
             key, arguments = ALIASES[name](arguments, type)
+        if key == "slice.Tensor":
+            with suppress(Declined):
+                dim, ends = arguments.get("dim", 0), (arguments.get("start"), arguments.get("end"))
+                start, end = slice_bounds(shape(arguments["self"])[dim], *ends)
+                self.symbols.note_clipping(-((start - end) // arguments.get("step", 1)), shape(type)[dim])
+        if key == "_grouped_mm":
+            plain = arguments.get("bias") is None and arguments.get("offs") is not None
+            ranks = rank(arguments["self"]), rank(arguments["mat2"])
+            require(plain and ranks == (2, 3), "only rows times a stack of matrices are supported, with no bias")
         if key == "as_strided":
             source = given["self"].fake
             require(source.is_contiguous() and source.storage_offset() == 0, "its input must be contiguous")
@@ -198,77 +225,25 @@ class Calls:
     def _expand(self, op: OpOverload, expansion: Callable[..., Any] | None, args: Any, kwargs: Any) -> Any:
         if expansion is None or op in self._expanding:
             needed = op_name(op) if self._expanding and op is not self._expanding[0] else "it"
-            raise Declined(f"the runtime has no kernel for {needed}, and it has no decomposition")
-        recorder, guards = _Recorder(self), getattr(self.fake_mode.shape_env, "guards", [])
+            raise Declined(f"the runtime has no kernel for {needed}, and it has no decomposition; {_advice(op)}")
+        guards = getattr(self.fake_mode.shape_env, "guards", [])
         known = len(guards)
-        args, kwargs = tree_map(recorder.fake_of, (args, dict(kwargs)))
-        args = [list(each) if isinstance(each, list) else each for each in args]  # fx's own lists are immutable
-        with ExitStack() as stack:
-            self._expanding.append(op)
-            stack.callback(self._expanding.pop)
-            # Without autograd, composite ops reach the recorder whole. oneDNN's fused ops have no expansion.
-            for context in (self.fake_mode, enable_python_dispatcher(), _without_autograd(), _without_onednn()):
-                stack.enter_context(context)
-            try:
-                with recorder:
-                    result = expansion(*args, **kwargs)
-            except (RuntimeError, AssertionError, TypeError, ValueError, IndexError) as error:
-                raise Declined(f"its decomposition failed: {str(error).strip().partition(chr(10))[0]}") from error
+        self._expanding.append(op)
+        try:
+            # Autocast sees the ops that a composite op calls, and not those that stand for a kernel.
+            with self.autocasting(self.autocast if expansion == op.decompose else None):
+                result = Recorder(self).record(expansion, *args, **kwargs)
+        finally:
+            self._expanding.pop()
         for guard in guards[known:]:  # torch answers a question about a size from the example, and notes it here
             require(self.symbols.holds(guard.expr), f"its decomposition works only if {guard.expr}")
-        return tree_map(recorder.variable_of, result)
+        return result
 
 
-class _Recorder(TorchDispatchMode):
-    """Turns each op that an expansion calls into a call of the importer."""
-
-    def __init__(self, calls: Calls):
-        super().__init__()
-        self.calls = calls
-        self.known: dict[int, tuple[Any, Any]] = {}
-
-    def fake_of(self, item: Any) -> Any:
-        if not isinstance(item, Variable | Number):
-            return item
-        fake = item.fake
-        if isinstance(item, Variable) and self.known.get(id(fake), (item,))[0] is not item:
-            fake = torch.ops.aten.alias(fake)  # two variables can share an example, but not an identity
-        self.known[id(fake)] = item, fake
-        return fake
-
-    def variable_of(self, item: Any) -> Any:
-        if id(item) in self.known:
-            return self.known[id(item)][0]
-        if isinstance(item, torch.Tensor):
-            require(not isinstance(item, FakeTensor), "its decomposition makes a tensor that cannot be traced")
-            return self.calls.constant(item)
-        return item
-
-    def __torch_dispatch__(self, func: OpOverload, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        kwargs = kwargs or {}
-        if not any("Tensor" in str(each.type) for each in func._schema.returns) and op_name(func) not in WITHOUT_EFFECT:
-            answer = func(*args, **kwargs)
-            from_data = torch.Tag.data_dependent_output in func.tags and not isinstance(answer, int | float)
-            require(not from_data, "its decomposition depends on the data")
-            return answer
-        result = self.calls.call(func, *tree_map(self.variable_of, (args, kwargs)))
-        if torch.Tag.inplace_view in func.tags:
-            # The expansion goes on using the same tensor, whose shape has changed. The old variable keeps the old one.
-            self.variable_of(args[0]).fake = torch.ops.aten.alias(args[0])
-            self.known[id(args[0])] = result, func(*args, **kwargs)
-            return args[0]
-        return tree_map(self.fake_of, result)
-
-
-def _without_autograd() -> Any:
-    keys = torch._C.DispatchKeySet(torch._C.DispatchKey.AutogradFunctionality)
-    for key in (torch._C.DispatchKey.AutogradOther, torch._C.DispatchKey.ADInplaceOrView):
-        keys = keys | torch._C.DispatchKeySet(key)
-    return torch._C._ExcludeDispatchKeyGuard(keys)
-
-
-def _without_onednn() -> Any:
-    return torch.backends.mkldnn.flags(enabled=False, deterministic=None, allow_tf32=None, fp32_precision=None)  # pyright: ignore[reportArgumentType]
+def _advice(op: OpOverload) -> str:
+    if op.namespace == "aten":
+        return "write it in other ops, or compute it outside the model"
+    return "write it in other ops, or give it an `out` overload and link a kernel for that into the app"
 
 
 def _fake_of(item: Any) -> Any:
@@ -306,3 +281,7 @@ def _needs_no_input(op: OpOverload, args: Any, kwargs: Any) -> bool:
     seeded = torch.Tag.nondeterministic_seeded in op.tags
     varies = any(isinstance(each, varying) for each in tree_leaves((args, kwargs)))
     return op.namespace == "aten" and not seeded and not varies
+
+
+def _is_small(fakes: Any) -> bool:
+    return sum(each.nbytes for each in tree_leaves(fakes) if isinstance(each, torch.Tensor)) <= _LARGEST_EVALUATED

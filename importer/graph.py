@@ -9,20 +9,22 @@ from torch._ops import HigherOrderOperator, OpOverload
 from torch.fx import GraphModule, Node
 from torch.fx.node import map_arg
 from torch.utils._pytree import tree_leaves, tree_map
-from xdsl.ir import Block, Region
+from xdsl.ir import Block
 
 from ..dialects import prim
 from ..dialects.arguments import LiteralType
+from ..dialects.dtypes import I64
 from ..dialects.errors import CompileError, Declined, require
-from ..dialects.types import Value
+from ..dialects.types import Value, shape
 from ..ir import sizes
-from ..ir.inserter import retype
-from ..ir.locations import Origin
+from ..ir.inserter import retype, substitute_sizes
 from ..ir.torch_bridge import op_name
-from .calls import UNKNOWN, Calls, Number
+from . import control_flow
+from .assumptions import Assumptions
+from .calls import UNKNOWN, Calls
 from .functionalize import Variable
 from .origins import origin_of
-from .scalars import is_number, scalar_call
+from .scalars import Number, is_number, scalar_call
 
 _WRAPPERS = {"wrap_with_set_grad_enabled": 1, "wrap_with_autocast": 4, "wrap": 0, "tag_activation_checkpoint": 0}
 """Higher-order ops that only call a graph, with the position of that graph. Its arguments follow it."""
@@ -44,8 +46,8 @@ def _misfits(result: Any, example: Any) -> bool:
 
 
 class GraphImporter:
-    def __init__(self, calls: Calls):
-        self.calls, self.b = calls, calls.b
+    def __init__(self, calls: Calls, assumptions: Assumptions, conditional: bool = False):
+        self.calls, self.b, self.assumptions, self.conditional = calls, calls.b, assumptions, conditional
 
     def run(self, module: GraphModule, inputs: Sequence[Any]) -> Any:
         """Import a graph, and give its outputs."""
@@ -64,6 +66,7 @@ class GraphImporter:
                 environment[node] = self.calls.constant(found) if isinstance(found, torch.Tensor) else found
             elif node.op != "placeholder":
                 self.b.location = origin_of(node).location()
+                self.assumptions.note(node, self.conditional)
                 environment[node] = self._node(node, *map_arg((node.args, node.kwargs), lookup))
 
     def value(self, item: Any) -> Value:
@@ -99,28 +102,36 @@ class GraphImporter:
                 return self._unsupported_value("getitem", "this result is not computed", [], example)
             return item
         if isinstance(target, HigherOrderOperator):
-            return self._higher_order(target.name(), args, example)
+            return self._adopted(lambda: self._higher_order(target.name(), args, kwargs, example), example)
         name = op_name(target) if isinstance(target, OpOverload) else getattr(target, "__name__", str(target))
         if name == "export.access_subclass_inner_tensor":
             return args[0].inner(args[1])
         if is_number(example) and name not in ("aten.item", "aten._local_scalar_dense"):
             return self._number(name, args, example)
         require(isinstance(target, OpOverload), "it is not an aten op")
-        result = self.calls.call(target, args, kwargs, example)
+        result = self._adopted(lambda: self.calls.call(target, args, kwargs, example), example)
         if isinstance(result, list | tuple) and isinstance(example, list | tuple):
             # Some of torch's expansions return a stand-in for a result that only training reads.
             return [None if _misfits(item, each) else item for item, each in zip(result, example)]
         require(not _misfits(result, example), "its decomposition gives another type")
-        self._adopt_types(result, example)
         return result
 
-    def _adopt_types(self, result: Any, example: Any) -> None:
+    def _adopted(self, call: Callable[[], Any], example: Any) -> Any:
         """An expansion may spell a symbolic size differently, or invent a symbol for a size that depends on data."""
-        if isinstance(result, Variable) and isinstance(example, torch.Tensor) and result.fake is not example:
-            value = result.read(self.b)
-            fresh = value.first_use is None and not isinstance(value.owner, Block | prim.GetItem | prim.Constant)
-            if fresh and not all(isinstance(size, int) for size in example.shape):
-                retype(value, self.calls.symbols.type_of(example))
+        symbols, first = self.calls.symbols, len(self.b.created)
+        result = call()
+        for item, wanted in zip(tree_leaves(result), tree_leaves(example)):
+            if not (isinstance(item, Variable) and isinstance(wanted, torch.Tensor)) or item.fake is wanted:
+                continue
+            if _misfits(item, wanted) or all(isinstance(size, int) for size in wanted.shape):
+                continue
+            value = item.read(self.b)
+            for ours, theirs in zip(shape(value), wanted.shape):
+                if tightened := symbols.adopt(theirs, ours):
+                    substitute_sizes(self.b.created[first:], tightened)
+            if value.first_use is None and not isinstance(value.owner, Block | prim.GetItem | prim.Constant):
+                retype(value, symbols.type_of(wanted))
+        return result
 
     def _number(self, name: str, args: Any, example: Any) -> Any:
         if not isinstance(example, torch.SymInt | torch.SymFloat | torch.SymBool):
@@ -135,50 +146,60 @@ class GraphImporter:
         value = scalar_call(self.b, name, self.calls.operand(args), self.calls.symbols.type_of(example))
         return example if isinstance(example, torch.SymInt) else Number(value, example)
 
-    def _higher_order(self, name: str, args: Any, example: Any) -> Any:
-        if name == "cond":
-            return self._cond(*args, example=example)
-        if name == "wrap_with_autocast":
-            require(args[0] != "cpu" or not args[2], "autocast is enabled; export the model in one precision")
-        if name == "invoke_subgraph":
-            return self.run(args[0], args[2:])
-        require(name in _WRAPPERS, "torch.cond is the only control flow that the runtime has")
+    def _higher_order(self, name: str, args: Any, kwargs: Any, example: Any) -> Any:
+        match name:
+            case "cond" if isinstance(args[0], bool):
+                return self.run(args[1] if args[0] else args[2], args[3])
+            case "cond":
+                return control_flow.cond(self.b, args[0], [self._body(each) for each in args[1:3]], args[3])
+            case "while_loop":
+                carried = list(map(self._as_tensor, args[2]))
+                results = control_flow.while_loop(self.b, self._body(args[0]), self._body(args[1]), carried, args[3])
+                return list(map(self._like, results, example))
+            case "scan":
+                return control_flow.scan(self.b, self._body(args[0]), *args[1:4])
+            case "map_impl":
+                return control_flow.scan(self.b, self._body(args[0]), [], args[1], args[2])
+            case "auto_functionalized" | "auto_functionalized_v2":
+                return self._on_copies(args[0], dict(kwargs))
+            case "invoke_subgraph":
+                return self.run(args[0], args[2:])
+            case "wrap_with_autocast" if args[0] == "cpu":
+                with self.calls.autocasting(args[1] or torch.get_autocast_dtype("cpu") if args[2] else None):
+                    return self.run(args[4], args[5:])
+        require(name in _WRAPPERS, "the control flow that compiles is torch.cond, while_loop, scan and map")
         return self.run(args[_WRAPPERS[name]], args[_WRAPPERS[name] + 1 :])
 
-    def _cond(self, predicate: Any, if_true: GraphModule, if_false: GraphModule, operands: Any, example: Any) -> Any:
-        if isinstance(predicate, bool):
-            return self.run(if_true if predicate else if_false, operands)
-        require(all(isinstance(each, torch.Tensor) for each in example), "its branches must return tensors")
-        flag, types = self.value(predicate), [self.calls.symbols.type_of(each) for each in example]
-        variables = [each for each in operands if isinstance(each, Variable)]
-        before, regions = {each: each.read(self.b) for each in variables}, [Region(Block()), Region(Block())]
-        draft = self.b.insert(prim.Cond.create(operands=[flag], regions=regions))  # a branch looks for sizes around it
-        outer, location = self.b.block, self.b.location
-        branches = [self._branch(*pair, operands, before) for pair in zip(regions, (if_true, if_false))]
-        self.b.block, self.b.location = outer, location
+    def _body(self, graph: GraphModule) -> control_flow.Body:
+        """Regions pass on tensors only, so an integer travels as one."""
+        examples = [node.meta.get("val") for node in graph.graph.find_nodes(op="placeholder")]
 
-        # What either branch writes to is a further result.
-        written = [each for each in before if any(after[each] is not before[each] for _, after in branches)]
-        if any(sum(other.root is each.root for other in variables) > 1 for each in written):
-            raise CompileError(f"torch.cond at {Origin.of(draft)} writes to an operand that overlaps another; clone it")
-        for region, (outputs, after) in zip(regions, branches):
-            region.block.add_op(prim.Yield.create(operands=[*outputs, *map(after.__getitem__, written)]))
-        types += [before[each].type for each in written]
-        regions = list(map(draft.detach_region, regions))
-        outer.erase_op(draft)
-        op = self.b.insert(prim.Cond.create(operands=[flag], result_types=types, regions=regions))
-        for variable, value in zip(written, op.results[len(example) :]):
-            variable.write(self.b, value)
-        return list(map(Variable, op.results, example))
+        def body(*inputs: Any) -> list[Any]:
+            inner = GraphImporter(self.calls, self.assumptions, conditional=True)
+            return list(map(self._as_tensor, tree_leaves(inner.run(graph, list(map(self._like, inputs, examples))))))
 
-    def _branch(
-        self, region: Region, graph: GraphModule, operands: Sequence[Any], before: dict[Variable, Value]
-    ) -> tuple[list[Value], dict[Variable, Value]]:
-        """Its outputs, and the values that it leaves in its operands. The variables outside are not rebound."""
-        self.b.block = region.block
-        own = {each: Variable(value, each.fake) for each, value in before.items()}
-        outputs = self.run(graph, [own[each] if isinstance(each, Variable) else each for each in operands])
-        return list(map(self.value, outputs)), {each: copy.read(self.b) for each, copy in own.items()}
+        return body
+
+    def _as_tensor(self, item: Any) -> Any:
+        if isinstance(item, bool) or not isinstance(item, int | torch.SymInt):
+            return item
+        fake = self.calls.run_on_fakes(torch.empty, [()], {"dtype": torch.long})
+        return Variable(self.b.tensor(self.calls.operand(item), I64), fake)
+
+    def _like(self, item: Any, example: Any) -> Any:
+        if isinstance(item, Variable) and isinstance(example, torch.SymInt):
+            return self.calls.call(torch.ops.aten._local_scalar_dense.default, [item], {}, example)
+        return item
+
+    def _on_copies(self, op: OpOverload, kwargs: dict[str, Any]) -> list[Any]:
+        """How a functional graph calls a custom op that writes: it gives the op's results, and then the copies."""
+        names = [each.name for each in op._schema.arguments if each.alias_info and each.alias_info.is_write]
+        bases = kwargs.pop("_all_bases", None)
+        copies = [self.calls.call(torch.ops.aten.clone.default, [x], {}) for x in bases or map(kwargs.get, names)]
+        for position, name in enumerate(names):
+            kwargs[name] = copies[kwargs.pop(f"_{name}_base_index", position)]
+        require(not any(key.startswith("_") for key in kwargs), "it writes to a view")
+        return [*tree_leaves(self.calls.call(op, (), kwargs)), *copies]
 
     def _unsupported(self, node: Node, reason: str, arguments: list[Any]) -> Any:
         name = op_name(node.target) if isinstance(node.target, OpOverload) else getattr(node.target, "__name__", "?")

@@ -11,6 +11,7 @@ from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.export import ExportedProgram
 from torch.export.graph_signature import ConstantArgument, InputKind, OutputKind
 from torch.fx import Node
+from torch.fx.experimental.symbolic_shapes import ShapeEnv
 from torch.utils._pytree import TreeSpec
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, ModuleOp, StringAttr, UnitAttr
 from xdsl.dialects.func import FuncOp, ReturnOp
@@ -25,9 +26,11 @@ from ..ir.constants import sidecar
 from ..ir.liveness import erase_dead
 from ..ir.refusals import refuse
 from ..ir.stages import IMPORTED
-from .calls import Calls, Number
+from .assumptions import Assumptions, asserted, slacks
+from .calls import Calls
 from .functionalize import Variable
 from .graph import Deferred, GraphImporter
+from .scalars import Number
 from .symbols import Symbols
 from .weights import Weights, identifier
 
@@ -67,12 +70,20 @@ class _Method:
     def __init__(self, name: str, program: ExportedProgram, weights: Weights):
         if len(program.graph.nodes) > MAX_NODES:
             raise CompileError(f"{name} has {len(program.graph.nodes):,} nodes; the limit is {MAX_NODES:,}")
+        if any(
+            getattr(node.target, "__module__", "") == "torch._functorch.predispatch" for node in program.graph.nodes
+        ):
+            program = program.run_decompositions({})  # only tracing again turns vmap into plain ops
         self.name, self.program, self.b = name, program, Builder(Block())
         examples = [node.meta.get("val") for node in program.graph.nodes]
         fake = next((each for each in examples if hasattr(each, "fake_mode")), None)
         fake_mode = detect_fake_mode([fake]) or FakeTensorMode()
-        self.calls = Calls(self.b, Symbols(program.range_constraints), fake_mode)
-        self.graph = GraphImporter(self.calls)
+        fake_mode.shape_env = fake_mode.shape_env or ShapeEnv()
+        symbols = Symbols(program.range_constraints)
+        for slack in (slack for node in program.graph.nodes for slack in slacks(asserted(node))):
+            symbols.bound_by(slack)
+        self.calls = Calls(self.b, symbols, fake_mode)
+        self.graph = GraphImporter(self.calls, Assumptions(symbols))
         self.inputs: dict[str, _Input] = {}
         stored: dict[str, Deferred] = {}
         items: list[Any] = []
@@ -129,6 +140,8 @@ class _Method:
         ):
             if nested is not None and (template := _template(nested, iter(range(nested.num_leaves)))) != usual:
                 function.attributes[key] = StringAttr(repr(template))
+        examples = {name: getattr(each.item, "fake", None) for name, each in self.inputs.items()}
+        methods.assume(function, self.graph.assumptions.found(getattr(self.program, "_guards_code", ()), examples))
         return function
 
 

@@ -1,5 +1,6 @@
 """Python arithmetic on run-time numbers, as fx records it."""
 
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
@@ -70,3 +71,11 @@ def evaluated(b: Builder, symbols: Symbols, number: torch.SymFloat) -> Value | f
 
 def is_number(example: Any) -> bool:
     return isinstance(example, torch.SymInt | torch.SymFloat | torch.SymBool | int | float)
+
+
+@dataclass(frozen=True)
+class Number:
+    """A float or bool that is known at run time. Integers stay `torch.SymInt` until an op needs them."""
+
+    value: Value
+    fake: Any

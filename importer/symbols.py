@@ -10,6 +10,7 @@ from typing import Any
 import sympy
 import torch
 from torch.utils._sympy.numbers import int_oo
+from torch.utils._sympy.value_ranges import ValueRanges, bound_sympy
 from xdsl.ir import Attribute
 
 from ..dialects.arguments import LiteralType
@@ -29,7 +30,11 @@ class Symbols:
     """Converts the sizes of one program. An expression that is no polynomial becomes a symbol of its own."""
 
     def __init__(self, ranges: Mapping[Any, Any]):
-        self._ranges = ranges
+        self._ranges = dict(ranges)
+        self.counts: dict[Any, float] = {}
+        """For each number of selected elements, the most that there can be."""
+        self.least: dict[sizes.Symbol, int] = {}
+        """The symbols for whose lowest values the graph is wrong, with the first value for which it is right."""
         self._converted: dict[Any, Dim] = {}
         self._count = 0
 
@@ -40,9 +45,44 @@ class Symbols:
         """Tighten or replace torch's bound of a size that depends on data, when it first appears."""
         if isinstance(size, torch.SymInt) and size.node.expr.is_Symbol and size.node.expr not in self._converted:
             low, high = sizes.bounds(found := self.dim(size))
+            self.counts[size.node.expr] = most
             self._converted[size.node.expr] = sizes.symbol(
                 str(found), max(low, 0), most if replace else min(high, most)
             )
+
+    def bound_by(self, slack: Any) -> None:
+        """Given that an expression is not negative, bound the sizes in it that have no bound, as parts of a sum."""
+        for symbol in slack.free_symbols & self._ranges.keys():
+            span, factor = self._ranges[symbol], -slack.coeff(symbol)
+            rest = slack + factor * symbol
+            known = rest.free_symbols <= self._ranges.keys() - {symbol}
+            if known and factor.is_Integer and factor > 0 and math.isinf(_bound(span.upper)):
+                most = _bound(bound_sympy(rest, self._ranges).upper)
+                if math.isfinite(most):
+                    self._ranges[symbol] = ValueRanges(span.lower, most // int(factor))
+
+    def adopt(self, size: int | torch.SymInt, ours: Dim) -> Mapping[str, Dim]:
+        """Read a new size that depends on data as the one that an expansion made. Gives that, if its bounds tighten."""
+        if isinstance(size, int) or not size.node.expr.is_Symbol or size.node.expr in self._converted:
+            return {}
+        # torch's lower bound is left aside: it takes nms to keep two boxes at least.
+        high, (least, most) = sizes.bounds(self.dim(size))[1], sizes.bounds(ours)
+        self.counts[size.node.expr] = most
+        form = sizes.linear_form(ours)
+        if not (form and form[1:] == (1, 0) and sizes.depends_on_data(ours)):
+            self._converted[size.node.expr] = ours
+            return {}
+        tightened = {form[0].name: sizes.symbol(form[0].name, max(least, 0), min(high, most))}
+        self._converted[size.node.expr] = ours
+        self._converted = {key: sizes.substitute(dim, tightened) for key, dim in self._converted.items()}
+        return tightened
+
+    def note_clipping(self, exact: Dim, traced: Dim) -> None:
+        """Export takes each size to be 2 or more, and so may not clip a slice to a smaller one."""
+        for symbol in sizes.symbols(exact) if exact != traced else ():
+            for value in range(int(max(symbol.low, 0)), 2):
+                if sizes.differ(*(sizes.substitute(each, {symbol.name: value}) for each in (exact, traced))):
+                    self.least[symbol] = max(self.least.get(symbol, 0), value + 1)
 
     def equate(self, size: int | torch.SymInt, known: int | torch.SymInt) -> None:
         """Read a size, when it first appears, as one that is known to equal it."""
@@ -106,4 +146,7 @@ class Symbols:
 
 
 def _bound(number: Any) -> float:
-    return math.inf if number in (int_oo, sympy.oo) else -math.inf if number in (-int_oo, -sympy.oo) else int(number)
+    """torch also spells infinity as a number near the end of int64."""
+    if number in (int_oo, sympy.oo, -int_oo, -sympy.oo) or abs(number) >= 1 << 62:
+        return math.inf if number > 0 else -math.inf
+    return int(number)

@@ -1,0 +1,95 @@
+"""Running an expansion on fake tensors, and turning each op that it calls into a call of the importer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch._C import DispatchKey, DispatchKeySet
+from torch._dispatch.python import enable_python_dispatcher
+from torch._ops import HigherOrderOperator, OpOverload
+from torch._subclasses.fake_tensor import FakeTensor
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_map
+
+from ..dialects.errors import Declined, require
+from ..ir.torch_bridge import op_name
+from . import control_flow
+from .aliases import WITHOUT_EFFECT
+from .functionalize import Variable
+from .scalars import Number
+
+if TYPE_CHECKING:
+    from .calls import Calls
+
+_AUTOGRAD = DispatchKeySet(DispatchKey.AutogradFunctionality) | DispatchKeySet(DispatchKey.AutogradOther)
+
+
+class Recorder(TorchDispatchMode):
+    supports_higher_order_operators = True
+
+    def __init__(self, calls: Calls):
+        super().__init__()
+        self.calls = calls
+        self.known: dict[int, tuple[Any, Any]] = {}
+
+    def record(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        """Call a function that is written in torch, with variables for its arguments and results."""
+        fakes, keywords = tree_map(self._fake_of, (args, kwargs))
+        fakes = [list(each) if isinstance(each, list) else each for each in fakes]  # fx's own lists are immutable
+        with self._recording():
+            result = function(*fakes, **keywords)
+        return tree_map(self._variable_of, result)
+
+    @contextmanager
+    def _recording(self) -> Iterator[None]:
+        # Without autograd, composite ops arrive whole.
+        no_autograd = torch._C._ExcludeDispatchKeyGuard(_AUTOGRAD | DispatchKeySet(DispatchKey.ADInplaceOrView))
+        try:
+            with self.calls.fake_mode, enable_python_dispatcher(), no_autograd, self:
+                yield
+        except (RuntimeError, AssertionError, TypeError, ValueError, IndexError) as error:
+            raise Declined(f"its decomposition failed: {str(error).strip().partition(chr(10))[0]}") from error
+
+    def _fake_of(self, item: Any) -> Any:
+        if not isinstance(item, Variable | Number):
+            return item
+        fake = item.fake
+        if isinstance(item, Variable) and self.known.get(id(fake), (item,))[0] is not item:
+            fake = torch.ops.aten.alias(fake)  # two variables can share an example, but not an identity
+        self.known[id(fake)] = item, fake
+        return fake
+
+    def _variable_of(self, item: Any) -> Any:
+        if id(item) in self.known:
+            return self.known[id(item)][0]
+        if isinstance(item, torch.Tensor):
+            require(not isinstance(item, FakeTensor), "its decomposition makes a tensor that cannot be traced")
+            return self.calls.constant(item)
+        return item
+
+    def __torch_dispatch__(self, func: OpOverload, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if isinstance(func, HigherOrderOperator):
+            return tree_map(self._fake_of, self._loop(func.name(), *tree_map(self._variable_of, args)))
+        if not any("Tensor" in str(each.type) for each in func._schema.returns) and op_name(func) not in WITHOUT_EFFECT:
+            answer = func(*args, **kwargs)
+            if torch.Tag.data_dependent_output not in func.tags or isinstance(answer, int | float):
+                return answer
+            require(isinstance(answer, torch.SymInt), "its decomposition depends on the data")
+            return self.calls.call(func, list(map(self._variable_of, args)), {}, answer)
+        result = self.calls.call(func, *tree_map(self._variable_of, (args, kwargs)))
+        if torch.Tag.inplace_view in func.tags:
+            # The expansion goes on using the same tensor, whose shape has changed. The old variable keeps the old one.
+            self._variable_of(args[0]).fake = torch.ops.aten.alias(args[0])
+            self.known[id(args[0])] = result, func(*args, **kwargs)
+            return args[0]
+        return tree_map(self._fake_of, result)
+
+    def _loop(self, name: str, *args: Any) -> list[Variable]:
+        require(name in ("while_loop", "scan"), f"its decomposition needs {name}")
+        bodies = [partial(self.record, each) if callable(each) else each for each in args]
+        return getattr(control_flow, name)(self.calls.b, *bodies)
