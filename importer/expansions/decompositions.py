@@ -8,44 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, _refs
 
-from ...dialects.errors import require
 from ...dialects.shapes import per_axis
-from .table import expands, static_sizes
-
-
-@expands("sort", "sort.stable")
-def _sort(x: Tensor, dim: int = -1, descending: bool = False, stable: bool | None = None) -> tuple[Tensor, Tensor]:
-    """A full top-k. That leaves ties in any order, so a second one, over (run of equal values, index), settles them."""
-    if x.dim() == 0 or x.numel() == 0:
-        return x.clone(), torch.zeros_like(x, dtype=torch.long)
-    count = x.shape[dim]
-    values, indices = (x.byte() if x.dtype is torch.bool else x).topk(count, dim, descending)
-    before = torch.cat([values.narrow(dim, 0, 1), values], dim).narrow(dim, 0, count)
-    changes = (values != before) & ((values == values) | (before == before))
-    keys = changes.long().cumsum(dim) * count + indices
-    return values.to(x.dtype), keys.topk(count, dim, False)[0] % count
-
-
-@expands("median.dim")
-def _median(x: Tensor, dim: int, keepdim: bool = False) -> tuple[Tensor, Tensor]:
-    """The lower middle of the sorted values, or the first NaN."""
-    if x.dim() == 0:
-        return _sort(x)
-    values, indices = (each.narrow(dim, (x.shape[dim] - 1) // 2, 1) for each in _sort(x, dim))
-    if x.is_floating_point():
-        has_nan, first_nan = x.isnan().byte().max(dim, keepdim=True)
-        values, indices = torch.where(has_nan > 0, math.nan, values), torch.where(has_nan > 0, first_nan, indices)
-    return (values, indices) if keepdim else (values.squeeze(dim), indices.squeeze(dim))
-
-
-@expands("median")
-def _median_of_all(x: Tensor) -> Tensor:
-    return _median(x.reshape(-1), 0)[0]
-
-
-@expands("kthvalue")
-def _kthvalue(x: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> tuple[Tensor, ...]:
-    return tuple(each.narrow(dim, k - 1, 1) if keepdim else each.select(dim, k - 1) for each in _sort(x, dim))
+from .table import expands, is_empty, static_sizes
 
 
 def _indices_of_maxima(x: Tensor, windows: list[np.ndarray[Any, Any]]) -> Tensor:
@@ -215,7 +179,7 @@ def _trilinear(x: Tensor, size: Any, align_corners: bool, factors: Any) -> Tenso
 def _logsumexp(x: Tensor, dim: list[int], keepdim: bool = False) -> Tensor:
     """A clamp keeps an infinite maximum out of the difference, where torch's expansion needs a comparison."""
     x = x if x.is_floating_point() else x.float()
-    if not x.numel():
+    if is_empty(x):
         return x.sum(dim, keepdim).log()
     limit = torch.finfo(x.dtype).max
     shift = x.amax(dim, True).clamp(-limit, limit)
@@ -242,69 +206,6 @@ def _fmax(a: Tensor, b: Tensor) -> Tensor:
 @expands("fmin")
 def _fmin(a: Tensor, b: Tensor) -> Tensor:
     return torch.where((a <= b) | (b != b), a, b)
-
-
-@expands("isin.Tensor_Tensor")
-def _isin(x: Tensor, members: Tensor, assume_unique: bool = False, invert: bool = False) -> Tensor:
-    found = (x[..., None] == members.reshape(-1)).any(-1)
-    return ~found if invert else found
-
-
-def _running_extreme(beats: Any, x: Tensor, dim: int) -> tuple[Tensor, Tensor]:
-    """A scan that doubles its reach at each step. As in torch, a NaN wins, and so does the later of equal values."""
-    if not x.dim():
-        return _sort(x)
-    (count,) = static_sizes([x.shape[dim]], "the size of its axis")
-    values = x.movedim(dim, -1)
-    indices = torch.arange(count).expand(values.shape)
-    for step in (1 << power for power in range(max(count - 1, 0).bit_length())):
-        later = values[..., step:]
-        wins = beats(later, values[..., :-step]) | (later != later)
-        values, indices = (
-            torch.cat([each[..., :step], torch.where(wins, each[..., step:], each[..., :-step])], -1)
-            for each in (values, indices)
-        )
-    return values.movedim(-1, dim).clone(), indices.movedim(-1, dim).clone()
-
-
-expands("cummax")(partial(_running_extreme, torch.ge))
-expands("cummin")(partial(_running_extreme, torch.le))
-
-
-def _scan(combine: Any, x: Tensor, dim: int, dtype: torch.dtype | None = None) -> Tensor:
-    """torch's expansion of cumprod takes memory for the square of the length."""
-    x = x.to(dtype or (x.dtype if x.is_floating_point() or x.is_complex() else torch.long), copy=True)
-    (count,) = static_sizes([x.shape[dim] if x.dim() else 1], "the size of its axis")
-    for step in (1 << power for power in range(max(count - 1, 0).bit_length())):
-        joined = combine(x.narrow(dim, 0, count - step), x.narrow(dim, step, count - step))
-        x = torch.cat([x.narrow(dim, 0, step), joined], dim)
-    return x
-
-
-expands("cumprod")(partial(_scan, torch.mul))
-expands("logcumsumexp")(partial(_scan, torch.logaddexp))
-
-
-@expands("searchsorted.Tensor")
-def _searchsorted(
-    sequence: Tensor, x: Tensor, out_int32: bool = False, right: bool = False, side: Any = None, sorter: Any = None
-) -> Tensor:
-    """The count of elements that come before, which does not depend on their order."""
-    row, value = sequence if sequence.dim() == 1 else sequence[..., None, :], x[..., None]
-    stays_behind = row > value if right or side == "right" else row >= value
-    return (~stays_behind).sum(-1).to(torch.int32 if out_int32 else torch.long)
-
-
-@expands("scatter_reduce.two")
-def _scatter_reduce(
-    x: Tensor, dim: int, index: Tensor, source: Tensor, reduce: str, include_self: bool = True
-) -> Tensor:
-    require(reduce in ("sum", "mean"), "the runtime scatters only sums and means")
-    total = (x if include_self else x.scatter(dim, index, 0)).scatter_add(dim, index, source)
-    if reduce == "sum":
-        return total
-    counts = torch.full_like(x, include_self).scatter_add(dim, index, torch.ones_like(source)).clamp(min=1)
-    return total.div(counts, rounding_mode=None if x.is_floating_point() else "floor")
 
 
 @expands("exp2")
@@ -344,3 +245,30 @@ def _hypot(a: Tensor, b: Tensor) -> Tensor:
 @expands("celu")
 def _celu(x: Tensor, alpha: float = 1.0) -> Tensor:
     return torch.ops.aten.elu(x, alpha, 1, 1 / alpha)
+
+
+@expands("col2im")
+def _fold(x: Tensor, size: list[int], kernel: list[int], dilation: Any, padding: Any, stride: Any) -> Tensor:
+    """Overlaps and adds the windows along one axis after the other. torch's expansion scatters each element."""
+    geometry = list(zip(size, *(per_axis(each, 2) for each in (kernel, dilation, padding, stride))))
+    counts = [(n + 2 * p - d * (k - 1) - 1) // s + 1 for n, k, d, p, s in geometry]
+    x = x.unflatten(-1, counts).unflatten(-3, (-1, geometry[0][1], geometry[1][1]))
+    across = _overlap_add(x.transpose(-3, -2), *geometry[1])  # [..., window's rows, rows of windows, width]
+    return _overlap_add(across.movedim(-1, -3), *geometry[0]).mT
+
+
+def _overlap_add(x: Tensor, size: int, kernel: int, dilation: int, padding: int, stride: int) -> Tensor:
+    """[..., kernel, windows] to [..., size]. Pieces of one stride's length do not overlap, and so lie side by side."""
+    pad, count = torch.nn.functional.pad, x.shape[-1]
+    if dilation > 1:
+        x = pad(x.unsqueeze(-2), (0, 0, 0, dilation - 1)).flatten(-3, -2)[..., : dilation * (kernel - 1) + 1, :]
+    pieces = -(-x.shape[-2] // stride)
+    rows = pad(x, (0, 0, 0, pieces * stride - x.shape[-2])).unflatten(-2, (pieces, stride)).mT.flatten(-2)
+    first, *others = (pad(rows[..., at, :], (at * stride, (pieces - 1 - at) * stride)) for at in range(pieces))
+    return pad(sum(others, first), (-padding, size + padding - (count + pieces - 1) * stride))
+
+
+@expands("eye", "eye.m")
+def _eye(rows: int, columns: int | None = None, dtype: torch.dtype | None = None, **placement: Any) -> Tensor:
+    on_diagonal = torch.arange(rows)[:, None] == torch.arange(rows if columns is None else columns)
+    return on_diagonal.to(dtype or torch.get_default_dtype())

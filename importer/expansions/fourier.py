@@ -7,11 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...dialects.errors import require
 from .table import expands, static_sizes
 
-MAX_POINTS = 2048
-"""The matrix of a longer transform would take more than 32 MB."""
+_LONGEST_PRODUCT = 1024
+"""A longer transform is made of shorter ones. This one's matrix takes 4 to 16 MB."""
 
 
 def _parts(z: Tensor) -> tuple[Tensor, ...]:
@@ -46,7 +45,6 @@ def _angle(z: Tensor) -> Tensor:
 
 def _roots(count: int, rows: int, columns: int, normalization: int, forward: bool) -> np.ndarray[Any, Any]:
     """A corner of the matrix of a transform. `normalization` is 0 for none, 1 for 1 / √n and 2 for 1 / n."""
-    require(count <= MAX_POINTS, f"a Fourier transform has at most {MAX_POINTS} points")
     turns = np.outer(np.arange(rows), np.arange(columns)) % count / count
     return np.exp((-2j if forward else 2j) * np.pi * turns) / count ** (normalization / 2)
 
@@ -65,18 +63,56 @@ def _apply(x: Tensor, dim: int, matrix: np.ndarray[Any, Any], to_real: bool = Fa
     return (result if to_real else torch.view_as_complex(result.unflatten(-1, (-1, 2)))).movedim(-1, dim)
 
 
+def _times(z: Tensor, factors: np.ndarray[Any, Any]) -> Tensor:
+    real, imaginary = _parts(z)
+    cos, sin = (torch.tensor(each, dtype=real.dtype) for each in (factors.real, factors.imag))
+    return _complex(real * cos - imaginary * sin, real * sin + imaginary * cos)
+
+
+def _padded(z: Tensor, count: int) -> Tensor:
+    """Cut or filled with zeros to a length."""
+    return torch.view_as_complex(torch.nn.functional.pad(torch.view_as_real(z), (0, 0, 0, count - z.shape[-1])))
+
+
+def _transform(x: Tensor, normalization: int, forward: bool) -> Tensor:
+    """Along the last axis. A long one is a grid: its columns are transformed, turned, and then its rows."""
+    count = _length(x, -1)
+    if count <= _LONGEST_PRODUCT:
+        return _apply(x, -1, _roots(count, count, count, normalization, forward))
+    rows = max(each for each in range(1, math.isqrt(count) + 1) if count % each == 0)
+    if rows == 1:
+        return _transform_by_chirps(x, normalization, forward)
+    columns = _transform(x.unflatten(-1, (rows, -1)).mT, 0, forward)
+    turned = _times(columns, _roots(count, count // rows, rows, normalization, forward))
+    return _transform(turned.mT, 0, forward).mT.flatten(-2)
+
+
+def _transform_by_chirps(x: Tensor, normalization: int, forward: bool) -> Tensor:
+    """Bluestein's way for a prime length: a convolution with a chirp, by transforms of a power of two."""
+    count = _length(x, -1)
+    size = 1 << (2 * count - 2).bit_length()
+    chirp = np.exp((-1j if forward else 1j) * np.pi * (np.arange(count) ** 2 % (2 * count)) / count)
+    response = np.fft.fft(np.concatenate([chirp, np.zeros(size - 2 * count + 1), chirp[:0:-1]]).conj())
+    z = x if x.is_complex() else _complex(x, torch.zeros_like(x))
+    spectrum = _times(_transform(_padded(_times(z, chirp), size), 0, True), response)
+    return _times(_padded(_transform(spectrum, 2, False), count), chirp / count ** (normalization / 2))
+
+
 @expands("_fft_c2c")
 def _complex_to_complex(x: Tensor, dims: list[int], normalization: int, forward: bool) -> Tensor:
     for dim in dims:
-        count = _length(x, dim)
-        x = _apply(x, dim, _roots(count, count, count, normalization, forward))
+        x = _transform(x.movedim(dim, -1), normalization, forward).movedim(-1, dim)
     return x
 
 
 @expands("_fft_r2c")
 def _real_to_complex(x: Tensor, dims: list[int], normalization: int, onesided: bool) -> Tensor:
     count = _length(x, dims[-1])
-    x = _apply(x, dims[-1], _roots(count, count, count // 2 + 1 if onesided else count, normalization, True))
+    kept = count // 2 + 1 if onesided else count
+    if count > _LONGEST_PRODUCT:
+        x = _complex_to_complex(x, dims[-1:], normalization, True).narrow(dims[-1], 0, kept)
+    else:
+        x = _apply(x, dims[-1], _roots(count, count, kept, normalization, True))
     return _complex_to_complex(x, dims[:-1], normalization, True)
 
 
@@ -85,6 +121,10 @@ def _complex_to_real(x: Tensor, dims: list[int], normalization: int, count: int)
     """Each frequency stands for its mirror image too, except those that are their own."""
     (count,) = static_sizes([count], "the length of a Fourier transform")
     x = _complex_to_complex(x, dims[:-1], normalization, False).narrow(dims[-1], 0, count // 2 + 1)
-    matrix = _roots(count, count // 2 + 1, count, normalization, False)
-    matrix[1 : (count + 1) // 2] *= 2
+    weights = np.ones(count // 2 + 1, complex)
+    weights[1 : (count + 1) // 2] = 2
+    if count > _LONGEST_PRODUCT:
+        whole = _padded(_times(x.movedim(dims[-1], -1), weights), count)
+        return _parts(_transform(whole, normalization, False))[0].movedim(-1, dims[-1])
+    matrix = _roots(count, count // 2 + 1, count, normalization, False) * weights[:, None]
     return _apply(x, dims[-1], matrix, to_real=True)
