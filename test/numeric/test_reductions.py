@@ -3,7 +3,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from support import case, check_cases, function
+from support import case, check, check_cases, function
 
 pytestmark = pytest.mark.usefixtures("device")
 
@@ -89,3 +89,15 @@ test_on_kernels = check_cases(
     ),
     kernels=None,
 )
+
+
+@pytest.mark.parametrize(("shape", "axes"), [((200_003,), 0), ((32_003, 8), 0), ((1, 3, 300, 301), (2, 3))])
+@pytest.mark.parametrize("varying", [None, 0, -1])
+def test_long_sums_do_not_drift(shape, axes, varying):
+    """Equal numbers round the same way at each addition, so their errors add up."""
+    shapes = (
+        None
+        if varying is None or shape[varying] == 1
+        else [{varying % len(shape): torch.export.Dim("n", max=shape[varying])}]
+    )
+    check(lambda x: (x.mean(axes), x.sum(axes)), torch.full(shape, 0.1), dynamic_shapes=shapes, each_pass=False)

@@ -21,18 +21,18 @@ def refusal(model, *args, **keywords):
 def test_one_error_lists_every_op_with_its_line():
     class Model(nn.Module):
         def forward(self, x):
-            y = x.lgamma()
-            return y.erfinv() + 1
+            y = x.igamma(x)
+            return y.matrix_exp() + 1
 
-    message, line = refusal(Model(), X), Model.forward.__code__.co_firstlineno
+    message, line = refusal(Model(), X[:, :3]), Model.forward.__code__.co_firstlineno
     assert message.startswith("2 ops cannot")
     first, second = message.splitlines()[1:]
-    assert "aten.lgamma" in first and f"test_refusals.py:{line + 1}" in first
-    assert "aten.erfinv" in second and f"test_refusals.py:{line + 2}" in second
+    assert "aten.igamma" in first and f"test_refusals.py:{line + 1}" in first
+    assert "aten.matrix_exp" in second and f"test_refusals.py:{line + 2}" in second
 
 
 def test_an_unused_op_is_no_obstacle():
-    assert compile(export(lambda x: (x.lgamma(), x + 1)[1], (X,))).buffer
+    assert compile(export(lambda x: (x.igamma(x), x + 1)[1], (X,))).buffer
 
 
 @pytest.mark.parametrize(
@@ -40,14 +40,13 @@ def test_an_unused_op_is_no_obstacle():
     [
         (nn.Dropout(0.5), X, "model.eval()"),
         (nn.BatchNorm1d(4), X, "model.eval()"),
-        (lambda x: torch.linalg.inv(x[:, :3]), X, "no kernel for aten.linalg_inv_ex"),
-        (lambda x: torch.fft.rfft(x).abs(), torch.ones(4096), "at most 2048 points"),
+        (torch.linalg.svdvals, X, "no kernel for aten._linalg_svd, and it has no decomposition; write it in other ops"),
+        (lambda x: torch.eye(100_000) @ x, torch.ones(100_000), "takes more than 32 GiB"),
         (lambda x: x.t().as_strided((2,), (1,)), X, "must be contiguous"),
         (lambda x: x[:1].as_strided((8,), (1,)), X, "past the end"),
         (lambda x: F.interpolate(x, (3, 3), mode="bilinear"), torch.ones(1, 1, 2, 2).byte(), "does not take ui8"),
         (lambda x: x.to(torch.float8_e4m3fn), X, "does not take f8E4M3FN"),
-        (lambda x: x.repeat_interleave(x), torch.tensor([1, 2]), "upper bound"),
-        (lambda x: torch.while_loop(lambda v: v.sum() < 99, lambda v: (v * 2,), (x,)), X, "only control flow"),
+        (lambda x: x.repeat_interleave(x), torch.tensor([1, 2]), "give one with torch._check"),
     ],
 )
 def test_cause_is_named(model, x, cause):
@@ -60,3 +59,14 @@ def test_a_constant_index_out_of_range():
 
 def test_a_size_without_a_bound_shows_how_to_give_one():
     assert "max=" in refusal(lambda x: x + 1, X, dynamic_shapes=[{0: torch.export.Dim("n")}])
+
+
+@pytest.mark.parametrize("most", [2**31, 2**32, 2**40])
+def test_a_bound_past_the_runtimes_sizes(most):
+    shapes = [{0: torch.export.Dim("n", max=most)}]
+    assert "no bound up to 2,147,483,647" in refusal(lambda x: x + 1, X, dynamic_shapes=shapes)
+
+
+def test_a_size_from_data_without_a_bound_names_only_where_it_starts():
+    message = refusal(lambda x: x.repeat_interleave(x).float().tanh().sum(), torch.tensor([1, 2]))
+    assert message.startswith("1 op cannot") and "aten.repeat_interleave.Tensor at " in message

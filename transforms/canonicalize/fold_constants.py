@@ -68,7 +68,7 @@ def fold(op: AtenOp, b: Rewriter) -> Value | list[Value]:
     if _stays(op, size):
         _unfolded(b)[op.result] = _Known(result, stored)
         raise Declined
-    return b.expand(b.constant(Blob.of(_without_repeats(result.array()))), result.shape)
+    return b.expand(b.constant(Blob.of(without_repeats(result.array()))), result.shape)
 
 
 @per_sweep
@@ -91,7 +91,7 @@ def _stays(op: AtenOp, size: int) -> bool:
     return size > _BROADCAST_BYTES and cheap and dtype(op.result) is F32
 
 
-def _without_repeats(array: Array) -> Array:
+def without_repeats(array: Array) -> Array:
     """The smallest array that broadcasts to the same bits."""
     for dim in range(array.ndim):
         first = array.take([0], dim)

@@ -5,7 +5,7 @@ from ...dialects.aten import AtenOp
 from ...dialects.prim.constant import blob_of
 from ...dialects.shapes import broadcast, replaced, slice_bounds
 from ...dialects.types import Value, axis, dtype, is_tensor, members, rank, shape, with_shape
-from ...ir.sizes import is_static
+from ...ir.sizes import Sym, is_static
 from ..analysis.axes import order, window
 from ..rewrite import TRAINING, Patterns, Rewriter, matched, producer, require, with_operands
 
@@ -183,3 +183,27 @@ def sink_expand_through_embedding(op: AtenOp, b: Rewriter) -> Value:
     indices = matched(producer(op.indices, "aten.expand")).input
     type = with_shape(op.result, replaced(shape(indices), rank(indices), shape(op.result)[-1]))
     return b.expand(b.aten("embedding", type, op.weight, indices), shape(op.result))
+
+
+def _before_leading_ones(x: Value) -> Value:
+    """The input of a view that only adds or drops leading axes of size 1, if XNNPACK could not do that view."""
+    view = producer(x, "aten.view")
+    if not view or sum(isinstance(size, Sym) for size in shape(x)) < 2:
+        return x
+    count = max(rank(x), rank(view.input))
+    old, new = ((1,) * (count - rank(each)) + shape(each) for each in (view.input, x))
+    return view.input if old == new else x
+
+
+@patterns.on(traits.Elementwise, "aten._softmax", "aten.matmul")
+def sink_view_of_leading_ones(op: AtenOp, b: Rewriter) -> Value:
+    """These ops broadcast. Around attention scores the view meets its inverse, or ends with one varying size."""
+    operands = list(map(_before_leading_ones, op.operands))
+    matched(operands != list(op.operands))
+    matched(not isinstance(op, aten.Matmul) or min(map(rank, operands)) >= 2)
+    count = max(rank(each) for each in operands if is_tensor(each))
+    if isinstance(op, aten._Softmax):
+        matched(axis(op.dim, rank(op.input)) == rank(op.input) - 1)
+        return b.reshape(b.softmax(operands[0]), shape(op.result))
+    dims = ((1,) * count + shape(op.result))[-count:]
+    return b.reshape(with_operands(b, op, with_shape(op.result, dims), operands), shape(op.result))

@@ -1,12 +1,10 @@
-"""Writes into part of a state buffer, in the form that the runtime can do in place."""
-
-from xdsl.dialects.builtin import UnitAttr
+"""Writes into part of a tensor, such as a cache, in the form that the runtime can do in place."""
 
 from ...dialects import prim
 from ...dialects.aten import AtenOp
 from ...dialects.aten.cache_updates import CHECKED, indexed_axis
 from ...dialects.dtypes import I64
-from ...dialects.shapes import replaced, slice_bounds
+from ...dialects.shapes import slice_bounds
 from ...dialects.types import Value, axis, dtype, rank, shape
 from ...ir.sizes import Dim
 from ..rewrite import Patterns, Rewriter, matched, producer
@@ -25,13 +23,6 @@ def non_negative(b: Rewriter, indices: Value, size: Dim) -> Value:
     return b.where(b.compare("lt", indices, 0), b.add(indices, size), indices, dtype(indices))
 
 
-def _put_rows(b: Rewriter, x: Value, dim: int, positions: Value, rows: Value) -> Value:
-    rows = b.expand(b.cast(rows, dtype(x)), replaced(shape(x), dim, shape(positions)[0]))
-    result = b.aten("index_put", x.type, x, [*[None] * dim, positions], rows)
-    b.created[-1].attributes[CHECKED] = UnitAttr()
-    return result
-
-
 @patterns.on("aten.slice_scatter")
 def slice_of_state_as_rows(op: AtenOp, b: Rewriter) -> Value:
     """`cache[:, at : at + n] = new`, which would otherwise copy the whole cache."""
@@ -39,12 +30,13 @@ def slice_of_state_as_rows(op: AtenOp, b: Rewriter) -> Value:
     matched(_is_state(x) and shape(op.src) != shape(x))
     start = slice_bounds(shape(x)[dim], op.start, None)[0]
     positions = b.add(b.mul(b.arange(shape(op.src)[dim]), op.step), b.tensor(start, I64))
-    return _put_rows(b, x, dim, positions, op.src)
+    return b.put_rows(x, dim, positions, op.src)
 
 
 @patterns.on("aten.index_put")
-def index_put_of_state_as_rows(op: AtenOp, b: Rewriter) -> Value:
-    matched(CHECKED not in op.attributes and _is_state(op.input))
+def index_put_as_rows(op: AtenOp, b: Rewriter) -> Value:
+    """That kernel copies whole rows, where the general one computes an address for each element."""
+    matched(CHECKED not in op.attributes)
     dim, indices = matched(indexed_axis(op))
     matched(rank(op.values) <= rank(op.input))
-    return _put_rows(b, op.input, dim, non_negative(b, indices, shape(op.input)[dim]), op.values)
+    return b.put_rows(op.input, dim, non_negative(b, indices, shape(op.input)[dim]), op.values)

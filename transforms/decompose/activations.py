@@ -111,6 +111,21 @@ def scaled_elu(op: AtenOp, b: Rewriter) -> Value:
     return b.scale(plain, op.scale / op.input_scale)
 
 
+@patterns.on("aten.expm1")
+def expm1_by_elu(op: AtenOp, b: Rewriter) -> Value:
+    """ELU is expm1 below 0, and keeps its digits there. Above, eˣ - 1 = -(e⁻ˣ - 1) · eˣ."""
+    require_f32(x := op.input)
+    require_inexact(b)
+    least, clamp = producer(x, "aten.minimum"), producer(x, "aten.clamp")
+    limits = map(number_of, least.operands) if least else [clamp and clamp.argument("max")]
+    if any(isinstance(each, int | float) and each <= 0 for each in limits):
+        return b.unary("elu", x)
+    above = b.clamp(x, 0)
+    return b.sub(
+        b.unary("elu", b.clamp(x, None, 0)), b.mul(b.unary("elu", b.unary("neg", above)), b.unary("exp", above))
+    )
+
+
 @patterns.on("aten.glu")
 def glu(op: AtenOp, b: Rewriter) -> Value:
     half = shape(op.result)[op.dim]

@@ -4,14 +4,16 @@ import operator
 
 import numpy as np
 
+from ...dialects import aten
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BOOL, I32, I64
 from ...dialects.prim.constant import blob_of, known
 from ...dialects.shapes import replaced
-from ...dialects.types import Value, axis, dtype, numel, rank, shape, with_shape
+from ...dialects.types import Value, axis, dtype, is_encoded, numel, rank, shape
 from ...ir.sizes import static
+from ..canonicalize.fold_constants import without_repeats
 from ..canonicalize.state import non_negative
-from ..rewrite import Patterns, Rewriter, matched, require, require_f32
+from ..rewrite import Patterns, Rewriter, matched, producer, require, require_f32, sole_producer
 from .rearranging import MAX_PIECES, repeat_elements
 
 patterns = Patterns()
@@ -41,8 +43,7 @@ def index_on_one_axis(op: AtenOp, b: Rewriter) -> Value:
     matched(len(given) == 1 and dtype(given[0][1]) in (I32, I64))
     (dim, indices), x = given[0], op.input
     flat = non_negative(b, b.reshape(b.cast(indices, I64), [numel(indices)]), shape(x)[dim])
-    picked = b.aten("index_select", with_shape(x, replaced(shape(x), dim, numel(indices))), x, dim, flat)
-    return b.reshape(picked, shape(op.result))
+    return b.reshape(b.index_select(x, dim, flat), shape(op.result))
 
 
 @patterns.on("aten.index_put")
@@ -54,6 +55,40 @@ def assignment_by_mask(op: AtenOp, b: Rewriter) -> Value:
     mask = b.reshape(mask, (*shape(mask), *[1] * (rank(x) - dim - rank(mask))))
     value = b.cast(b.reshape(op.values, []), dtype(x))
     return b.where(mask, b.add(x, value) if op.accumulate else value, x, dtype(x))
+
+
+@patterns.on("aten.gather")
+def gather_at_constant_positions(op: AtenOp, b: Rewriter) -> Value:
+    """If they are the same along all other axes, or if they follow the distance from the diagonal, as in DeBERTa."""
+    expand = producer(op.index, "aten.expand")
+    x, index = op.input, known(expand.input if expand else op.index, "the index").array()
+    require_f32(x)
+    dim, dims = axis(op.dim, rank(x)), shape(op.result)
+    matched(rank(x) and replaced(shape(x), dim) == replaced(dims, dim))
+    index = without_repeats(index.reshape((1,) * (rank(x) - index.ndim) + index.shape))
+    if index.size == index.shape[dim]:
+        return b.expand(b.take(x, dim, index.reshape(-1)), dims)
+    require(dim == rank(x) - 1 and index.size == dims[-2] * dims[-1], "its positions differ from row to row")
+    matrix = index.reshape(static(dims[-2:]))
+    require((matrix[1:, 1:] == matrix[:-1, :-1]).all(), "its positions differ from row to row")
+    rows, columns = matrix.shape
+    # With one column for each diagonal, each row of the result starts one place earlier than the row before.
+    diagonals = b.merge_axes(b.take(x, dim, np.concatenate([matrix[:0:-1, 0], matrix[0]])), -2, -1)
+    width = rows + columns - 2
+    return b.narrow(b.split_axis(b.narrow(diagonals, -1, rows - 1, rows * width), -1, rows, width), -1, 0, columns)
+
+
+@patterns.on("aten.index_select")
+def index_select_into_weight(op: AtenOp, b: Rewriter) -> Value:
+    """Picking a product's columns is picking those of its constant side, which happens at compile time."""
+    made, positions = matched(sole_producer(op.input, "aten.linear", "aten.matmul")), known(op.index, "the index")
+    matched(axis(op.dim, rank(op.input)) == rank(op.input) - 1 and rank(op.index) == 1 and rank(made.operands[1]) >= 2)
+    matched(all(blob_of(each) and not is_encoded(each) for each in made.operands[1:]))
+    matched(positions.size <= 2 * shape(op.input)[-1])
+    if isinstance(made, aten.Matmul):
+        return b.matmul(made.input, b.index_select(made.other, -1, op.index))
+    matched(made.bias is None or shape(made.bias) == shape(op.input)[-1:])
+    return b.linear(made.input, *(b.index_select(each, 0, op.index) for each in made.operands[1:]))
 
 
 @patterns.on("aten.index_select")

@@ -4,9 +4,9 @@ import operator
 
 from ...dialects import aten
 from ...dialects.aten import AtenOp
-from ...dialects.shapes import replaced
+from ...dialects.shapes import replaced, slice_bounds
 from ...dialects.types import Value, axis, dtype, numel, rank, shape
-from ...ir.sizes import Dim, Sym, bounds, maximum
+from ...ir.sizes import Dim, Sym, bounds, maximum, static
 from ..analysis.axes import padding_by_axis, window
 from ..rewrite import Patterns, Rewriter, matched, require, require_f32
 
@@ -89,6 +89,22 @@ def strided_slice(op: AtenOp, b: Rewriter) -> Value:
         x, size = b.pad(x, {dim: (0, start + span - size)}), start + span
     first = min(operator.index(start), size - span)
     return b.select(b.split_axis(b.narrow(x, dim, first, span), dim, length, step), dim + 1, start - first)
+
+
+@patterns.on("aten.slice_scatter")
+def strided_slice_scatter(op: AtenOp, b: Rewriter) -> Value:
+    """Views the rest of the axis as [length, step], and joins the new first column to the others."""
+    x, dim, step = op.input, axis(op.dim, rank(op.input)), operator.index(op.step)
+    matched(step > 1 and 0 not in shape(op.src))
+    require_f32(x)
+    size, length, start = static([shape(x)[dim], shape(op.src)[dim], slice_bounds(shape(x)[dim], op.start, None)[0]])
+    end = min(start + length * step, size)
+    old = b.pad(b.narrow(x, dim, start, end - start), {dim: (0, start + length * step - end)})
+    others = b.narrow(b.split_axis(old, dim, length, step), dim + 1, 1, step - 1)
+    new = b.merge_axes(b.cat([b.unsqueeze(b.cast(op.src, dtype(x)), dim + 1), others], dim + 1), dim, dim + 1)
+    return b.cat(
+        [b.narrow(x, dim, 0, start), b.narrow(new, dim, 0, end - start), b.narrow(x, dim, end, size - end)], dim
+    )
 
 
 @patterns.on("aten.flip")

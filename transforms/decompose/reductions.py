@@ -6,7 +6,6 @@ from ...dialects import aten
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BOOL, F32, F64
 from ...dialects.types import Value, axis, dtype, rank, shape
-from ...ir.sizes import may_be_empty_by_data
 from ..analysis.axes import reduced_axes
 from ..rewrite import Patterns, Rewriter, matched, require_f32, require_inexact, require_inexact_or_arm
 
@@ -47,21 +46,14 @@ def vector_norm(op: AtenOp, b: Rewriter) -> Value:
     if math.isinf(power):
         return b.reduce("amax" if power > 0 else "amin", b.unary("abs", x), over, op.keepdim)
     total = b.sum(b.unary("pow.Tensor_Scalar", b.unary("abs", x), exponent=power), over, op.keepdim)
-    return b.unary("pow.Tensor_Scalar", total, exponent=1 / power)
+    # A zero makes the sum of negative powers infinite, and XNNPACK has no root of that.
+    return b.unary("pow.Tensor_Scalar", total if power > 0 else b.div(1.0, total), exponent=1 / abs(power))
 
 
 @patterns.on("aten.softmax.int", "aten.log_softmax.int")
 def softmax_in_core_form(op: AtenOp, b: Rewriter) -> Value:
     x = b.cast(op.input, dtype(op.result))
     return b.unary("_softmax" if op.family == "softmax" else "_log_softmax", x, dim=op.dim, half_to_float=False)
-
-
-@patterns.on("aten._softmax", "aten._log_softmax")
-def pad_softmax_that_may_be_empty(op: AtenOp, b: Rewriter) -> Value:
-    """On an axis that a mask has emptied, XNNPACK fails and the kernel divides by 0. One more -inf changes nothing."""
-    matched(rank(op.input) and may_be_empty_by_data(shape(op.input)[op.dim]))
-    padded = b.pad(op.input, {op.dim: (1, 0)}, -math.inf)
-    return b.narrow(b.unary(op.family, padded, dim=op.dim, half_to_float=False), op.dim, 1, shape(op.input)[op.dim])
 
 
 @patterns.on("aten._softmax")

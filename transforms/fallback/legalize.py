@@ -1,5 +1,7 @@
 """Ops that stay outside XNNPACK, in the forms for which the runtime has kernels."""
 
+import math
+
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Operation
 
@@ -8,16 +10,17 @@ from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BOOL, F32, HALVES, I64
 from ...dialects.types import Value, dtype, rank, shape, tensor_type, tuple_type, with_shape
 from ...ir.refusals import DECLINED, refuse
-from ...ir.sizes import product
+from ...ir.sizes import may_be_empty, product
 from ...targets import runtimes
 from ..analysis import geometry
+from ..analysis.axes import reduced_axes
 from ..canonicalize import simplify
 from ..lowering import passes as lowering
 from ..lowering.elementwise import per_channel_slope
-from ..rewrite import TRAINING, PatternPass, Patterns, Rewriter, matched
+from ..rewrite import TRAINING, PatternPass, Patterns, Rewriter, matched, with_operands
 from . import arithmetic, older_runtimes
 from .arithmetic import inheriting_reason
-from .limits import obstacle
+from .limits import obstacle, too_large
 
 patterns = Patterns(arithmetic.patterns, older_runtimes.patterns)
 
@@ -55,11 +58,22 @@ def matmul_kernel(op: AtenOp, b: Rewriter) -> Value:
     matched(min(map(rank, op.operands)) >= 2)
     if shape(op.input)[-1] == 0:
         return b.full(shape(op.result), 0, dtype(op.result))
+    if may_be_empty(shape(op.input)[-1]):  # the kernel would write nothing
+        return inheriting_reason(op, b.matmul(b.pad(op.input, {-1: (0, 1)}), b.pad(op.other, {-2: (0, 1)})))
     *batch, rows, columns = shape(op.result)
     broadcast = (b.expand(x, (*batch, *shape(x)[-2:])) for x in op.operands)
     left, right = (b.reshape(x, (product(batch), *shape(x)[-2:])) for x in broadcast)
     result = b.aten("bmm", with_shape(left, (product(batch), rows, columns)), left, right)
     return b.reshape(inheriting_reason(op, result), shape(op.result))
+
+
+@patterns.on("aten.amax", "aten.amin")
+def extreme_of_no_element(op: AtenOp, b: Rewriter) -> Value:
+    """The kernel aborts on that, and the formulas of log_softmax and logsumexp ask for it."""
+    empty = [dim for dim in reduced_axes(op) if may_be_empty(shape(op.input)[dim])]
+    matched(empty and dtype(op.input).is_float)
+    padded = b.pad(op.input, dict.fromkeys(empty, (0, 1)), -math.inf if isinstance(op, aten.Amax) else math.inf)
+    return inheriting_reason(op, with_operands(b, op, op.result.type, [padded]))
 
 
 @patterns.on("aten.prelu")
@@ -102,6 +116,8 @@ def refuse_what_cannot_run(module: ModuleOp, runtime: str = runtimes.DEFAULT) ->
     def reason(op: Operation) -> str | None:
         if isinstance(op, prim.Unsupported):
             return op.reason
+        if size := too_large(op):  # only where it starts
+            return None if any(isinstance(x.owner, Operation) and too_large(x.owner) for x in op.operands) else size
         why = (obstacle(op) if isinstance(op, AtenOp) else None) or oldest.obstacle(op)
         declined = op.attributes.get(DECLINED)
         if not (why and isinstance(declined, StringAttr)):

@@ -1,11 +1,16 @@
 """What the runtime's kernels take. Anything else would fail on the device, so it is refused here."""
 
-from ...dialects import aten, traits
+import math
+
+from xdsl.ir import Operation
+
+from ...dialects import aten, traits, xnnpack
 from ...dialects.aten import AtenOp
 from ...dialects.prim.constant import blob_of
-from ...dialects.types import IntType, dtype, is_tensor, members, rank, shape
+from ...dialects.types import MAX_BYTES, MAX_SIZE, IntType, dtype, is_tensor, members, nbytes, rank, shape
 from ...ir.sizes import bounds, is_static
 from ...ir.stages import DECOMPOSED
+from ..rewrite import users
 
 MAX_RANK = 16
 _REAL = tuple(each for group in ("bool", "integers", "floats") for each in aten.DTYPE_GROUPS[group])
@@ -40,3 +45,23 @@ def _never_negative(amount: object) -> bool:
         return amount >= 0
     type = getattr(amount, "type", None)
     return isinstance(type, IntType) and type.data is not None and bounds(type.data)[0] >= 0
+
+
+def too_large(op: Operation) -> str | None:
+    """Why the runtime cannot hold a result. XNNPACK sizes its own memory on each call, and all else is planned."""
+    for type in (each for result in op.results for each in members(result.type) if is_tensor(each)):
+        most = [bounds(dim)[1] for dim in shape(type)]
+        if math.inf in most:
+            return (
+                "the size of its result depends on data and has no upper bound, and the runtime plans its memory "
+                "ahead; give one with torch._check(size <= 1000) on that size"
+            )
+        if max(most, default=0) > MAX_SIZE:
+            return f"its result can be {most}, and the runtime's sizes are at most {MAX_SIZE:,}"
+        if nbytes(type) > MAX_BYTES and (is_static(shape(type)) or not _stays_in_xnnpack(op)):
+            return f"its result, of up to {most}, takes more than {MAX_BYTES >> 30} GiB; use smaller sizes or bounds"
+    return None
+
+
+def _stays_in_xnnpack(op: Operation) -> bool:
+    return all(isinstance(each, xnnpack.Node) for each in (op, *users(op.results[0])))

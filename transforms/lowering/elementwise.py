@@ -4,14 +4,18 @@ import math
 from typing import Any
 
 import numpy as np
+from xdsl.ir import Operation
 
-from ...dialects import xnnpack
+from ...dialects import aten, traits, xnnpack
 from ...dialects.aten import AtenOp
-from ...dialects.dtypes import BF16, F16, F32
-from ...dialects.types import Value, dtype, is_encoded, rank
+from ...dialects.dtypes import BF16, F16, F32, INTEGER
+from ...dialects.prim.constant import blob_of
+from ...dialects.types import Value, dtype, is_encoded, is_tensor, rank
+from ...ir.liveness import all_ops
+from ..analysis.magnitudes import is_ordinary
 from ..canonicalize import arithmetic
 from ..decompose.activations import CLAMPS, clamp_bounds
-from ..rewrite import Patterns, Rewriter, matched, require, require_f32, sole_producer, with_operands
+from ..rewrite import Patterns, Rewriter, matched, per_sweep, require, require_f32, sole_producer, with_operands
 from ..rewrite.guards import adds_epsilon, is_for_arm, require_inexact, require_inexact_or_arm
 
 patterns = Patterns()
@@ -19,6 +23,8 @@ patterns = Patterns()
 _NODES = {node.equals: node for node in xnnpack.NODES if node.equals}
 _DIFFER_ON_NONFINITE = (xnnpack.Exp, xnnpack.Log, xnnpack.Sin, xnnpack.Cos)
 _DIFFER_ON_X86 = (xnnpack.Sqrt, xnnpack.Rsqrt, xnnpack.Maximum, xnnpack.Minimum)
+_APPROXIMATE = (xnnpack.Exp, xnnpack.Log, xnnpack.Sqrt, xnnpack.Rsqrt)
+_SIGMOID_SATURATES = 128.0
 _ROUNDS_TO_EVEN = 1.5 * 2.0**23
 
 patterns.on("add.Scalar", "sub.Scalar", "mul.Scalar", "div.Scalar")(arithmetic.scalar_as_tensor)
@@ -33,11 +39,45 @@ def exact_exp_on_arm(op: AtenOp, b: Rewriter) -> Value:
     return b.square(b.node(xnnpack.Exp, b.mul(op.input, 0.5)))
 
 
+@patterns.on("aten.sigmoid")
+def sigmoid_of_what_may_be_huge(op: AtenOp, b: Rewriter) -> Value:
+    """Some of x86's kernels give NaN for a number as large as a mask of -1e30. A layer's result is never that."""
+    require_f32(op.input)
+    matched(not is_for_arm(b) and not is_ordinary(b, op.input))
+    return b.node(xnnpack.Sigmoid, clamped(b, op.input, -_SIGMOID_SATURATES, _SIGMOID_SATURATES))
+
+
+@per_sweep
+def _between_integers(b: Rewriter) -> set[Operation]:
+    """The ops that lead from integers through a logarithm or a root to integers, such as T5's position buckets."""
+    found: set[Operation] = set()
+    for cast in all_ops(b.root):
+        if isinstance(cast, aten._ToCopy) and dtype(cast.input) is F32 and dtype(cast.result).category == INTEGER:
+            ops = _arithmetic_on_integers(cast.input)
+            found.update(ops if any(_NODES.get(op.name) in _APPROXIMATE for op in ops) else ())
+    return found
+
+
+def _arithmetic_on_integers(value: Value) -> set[AtenOp]:
+    """The element-wise ops that compute a float from integers and constants alone; none if anything else takes part."""
+    ops: set[AtenOp] = set()
+    pending = [value]
+    while pending:
+        value = pending.pop()
+        if is_tensor(value) and dtype(value).is_float and not blob_of(value) and value.owner not in ops:
+            if not (isinstance(value.owner, AtenOp) and value.owner.has_trait(traits.Elementwise)):
+                return set()
+            ops.add(value.owner)
+            pending += value.owner.operands
+    return ops
+
+
 @patterns.on(*_NODES)
 def elementwise(op: AtenOp, b: Rewriter) -> Value:
     node = _NODES[op.name]
     for operand in op.operands:
         require_f32(operand)
+    require(op not in _between_integers(b), "it computes an integer, which a last bit of error would change")
     if node in _DIFFER_ON_NONFINITE or (node is xnnpack.Rsqrt and not adds_epsilon(op.input)):  # infinite on subnormals
         require_inexact(b)
     if node in _DIFFER_ON_X86:

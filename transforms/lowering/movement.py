@@ -11,13 +11,18 @@ from ...dialects.dtypes import F32, HALVES
 from ...dialects.prim.constant import blob_of
 from ...dialects.shapes import replaced
 from ...dialects.types import Value, axis, dtype, is_encoded, rank, shape
-from ...ir.sizes import Shape, Sym, is_static, may_be_empty_by_data, product, static
+from ...ir.sizes import Shape, Sym, bounds, is_static, may_be_empty_by_data, product, static
 from ..analysis.axes import order, padding_by_axis, window
+from ..analysis.geometry import Geometry
+from ..analysis.magnitudes import is_ordinary
 from ..rewrite import Patterns, Rewriter, matched, producer, require, require_f32
+from .convolution import convolve
+from .selection import is_computed
 
 patterns = Patterns()
 
 _MOST_ONES = 4096
+_FEWEST_CHANNELS = 8
 
 
 def _require_movable(x: Value) -> None:
@@ -54,13 +59,17 @@ def permute(op: AtenOp, b: Rewriter) -> Value:
     return b.node(xnnpack.Transpose, x, axes)
 
 
+def _is_open(op: AtenOp) -> bool:
+    return op.end is None or (isinstance(op.end, int) and op.end >= bounds(shape(op.input)[op.dim])[1])
+
+
 @patterns.on("aten.slice.Tensor")
 def slice_(op: AtenOp, b: Rewriter) -> Value:
     x, (dim, start, length, step) = op.input, window(op)
     _require_movable(x)
     require(step == 1, "XNNPACK's slices have no step")
     require(isinstance(start, int), "the start varies at run time")
-    to_end = isinstance(shape(x)[dim], Sym) and (op.end is None or start + length == shape(x)[dim])
+    to_end = isinstance(shape(x)[dim], Sym) and (_is_open(op) or start + length == shape(x)[dim])
     # XNNPACK clips a slice to the tensor as Python does, so a constant end serves for a varying size too.
     end = op.end if isinstance(op.end, int) else 0
     clipped = isinstance(length, Sym) and end > start
@@ -70,6 +79,22 @@ def slice_(op: AtenOp, b: Rewriter) -> Value:
     if (earlier := producer(x, "xnnpack.slice")) and x.has_one_use() and is_static(shape(x)):
         x, offsets = earlier.input, list(earlier.offsets)
     return b.node(xnnpack.Slice, x, replaced(offsets, dim, offsets[dim] + start), replaced(sizes, dim, size))
+
+
+@patterns.on("aten.slice.Tensor")
+def all_but_the_last_rows(op: AtenOp, b: Rewriter) -> Value:
+    """XNNPACK cannot count from the end of a varying axis. A convolution with the taps 1 and 0 stops short of it."""
+    x, (dim, start, length, step) = op.input, window(op)
+    rest = shape(x)[dim] - start - length, product(shape(x)[dim + 1 :])
+    matched(isinstance(length, Sym) and is_static([start, *rest]))
+    dropped, channels = static(rest)
+    matched(step == 1 and dtype(x) is F32 and dropped > 0 and channels >= _FEWEST_CHANNELS)
+    matched(not b.options.exact_nonfinite and is_computed(x) and is_ordinary(b, x) and not may_be_empty_by_data(length))
+    taps = b.array(np.repeat([1, 0], channels).reshape(1, 1, 2, -1), F32)
+    g = Geometry((1, 2), (1, 1), (1, dropped), (0, 0), (0, 0), (0, 0), groups=channels)
+    image = reshape(b, x, (product(shape(x)[:dim]), 1, shape(x)[dim], channels))
+    rows = b.narrow(convolve(b, xnnpack.DepthwiseConv2d, image, taps, None, g), 2, start, length)
+    return b.reshape(rows, shape(op.result))
 
 
 @patterns.on("aten.cat")
@@ -103,16 +128,11 @@ def pad(op: AtenOp, b: Rewriter) -> Value:
 
 
 @patterns.on("aten.matmul")
-def pad_matrices_that_may_be_empty(op: AtenOp, b: Rewriter) -> Value:
-    """XNNPACK's product fails on a size of 0, which a selection by mask can have. One more zero changes no sum."""
+def pad_sum_that_may_be_empty(op: AtenOp, b: Rewriter) -> Value:
+    """XNNPACK's product fails on a depth of 0, which a selection by mask can have. One more zero changes no sum."""
     left, right = op.operands
-    matched(min(rank(left), rank(right)) >= 2)
-    if may_be_empty_by_data(shape(left)[-1]):
-        return b.matmul(b.pad(left, {-1: (0, 1)}), b.pad(right, {-2: (0, 1)}))
-    if may_be_empty_by_data(rows := shape(left)[-2]):
-        return b.narrow(b.matmul(b.pad(left, {-2: (1, 0)}), right), -2, 1, rows)
-    matched(may_be_empty_by_data(columns := shape(right)[-1]))
-    return b.narrow(b.matmul(left, b.pad(right, {-1: (1, 0)})), -1, 1, columns)
+    matched(min(rank(left), rank(right)) >= 2 and may_be_empty_by_data(shape(left)[-1]))
+    return b.matmul(b.pad(left, {-1: (0, 1)}), b.pad(right, {-2: (0, 1)}))
 
 
 @patterns.on("aten.expand")

@@ -16,8 +16,10 @@ from ...dialects.xnnpack import Node, Subgraph
 from ...dialects.xnnpack.subgraph import MAX_EXTERNALS, large_unpacked_constants
 from ...ir.builder import Builder
 from ...ir.liveness import erase_dead
+from ...ir.methods import methods
 from ...ir.sizes import is_static
 from ...ir.stages import LOWERED
+from . import empty_tensors
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Partition(ModulePass):
             if not isinstance(block.parent_op(), ModuleOp | Subgraph):
                 _free_views_at_boundaries(block)
                 _partition(block)
+        for method in methods(op):
+            empty_tensors.guard(method)
 
 
 def _free_views_at_boundaries(block: Block) -> None:
@@ -47,25 +51,31 @@ def _free_views_at_boundaries(block: Block) -> None:
 
 
 def _partition(block: Block) -> None:
-    """Each op runs in the earliest round that its operands allow. A round is its kernels and then one subgraph."""
+    """Each op runs in the earliest round that its operands allow. A round is its kernels and then its subgraphs.
+
+    Nodes share a subgraph if the same data can leave their results empty, so that it can then be skipped.
+    """
     *ops, terminator = block.ops
+    kinds = {op: empty_tensors.emptied_by_data(op.result) for op in ops if isinstance(op, Node)}
     rounds: dict[Operation | Block, int] = {}
     kernels: defaultdict[int, list[Operation]] = defaultdict(list)
-    nodes: defaultdict[int, list[Node]] = defaultdict(list)
+    nodes: defaultdict[int, dict[object, list[Node]]] = defaultdict(dict)
     ordered = 0
     for op in ops:
-        is_node = isinstance(op, Node)
         sources = [value.owner for value in captured(op) if value.owner in rounds]
-        at = max((rounds[each] + (isinstance(each, Node) and not is_node) for each in sources), default=0)
+        at = max((rounds[each] + (each in kinds and kinds[each] != kinds.get(op)) for each in sources), default=0)  # pyright: ignore
         if not getattr(op, "pure", True) and not isinstance(op, prim.WriteState):
             at = ordered = max(at, ordered)  # random ops keep their order
         rounds[op] = at
-        (nodes if isinstance(op, Node) else kernels)[at].append(op)  # pyright: ignore[reportArgumentType]
+        if isinstance(op, Node):
+            nodes[at].setdefault(kinds[op], []).append(op)
+        else:
+            kernels[at].append(op)
     for op in ops:
         op.detach()
     for at in range(max(rounds.values(), default=0) + 1):
         block.insert_ops_before([op for op in kernels[at] if not isinstance(op, prim.WriteState)], terminator)
-        for group in _within_limit(nodes[at]):
+        for group in (group for alike in nodes[at].values() for group in _within_limit(alike)):
             block.insert_op_before(_wrap(group), terminator)
     block.insert_ops_before([op for op in ops if isinstance(op, prim.WriteState)], terminator)
 

@@ -3,10 +3,11 @@
 from ...ir.stages import DECOMPOSED
 from ..canonicalize import fold_constants
 from ..rewrite import PatternPass, Patterns
-from . import convolution, elementwise, high_rank, movement, pooling, products, reductions
+from . import convolution, elementwise, high_rank, movement, pooling, products, reductions, selection
 
 images = Patterns(convolution.patterns, pooling.patterns)
-patterns = Patterns(images, *(each.patterns for each in (high_rank, elementwise, movement, products, reductions)))
+_FAMILIES = (high_rank, elementwise, movement, products, reductions, selection)
+patterns = Patterns(images, *(each.patterns for each in _FAMILIES))
 
 
 class LowerImageOps(PatternPass):

@@ -12,13 +12,19 @@ from ...dialects.dtypes import F32
 from ...dialects.shapes import reduced
 from ...dialects.types import Value, rank, shape
 from ...ir.constants.blob import Blob
-from ...ir.sizes import Dim, Sym, product
+from ...ir.sizes import Dim, Sym, bounds, largest, may_be_empty, product
 from ..analysis.axes import reduced_axes
-from ..rewrite import Patterns, Rewriter, matched, per_sweep, require_f32, require_inexact_or_arm, users
+from ..analysis.geometry import Geometry
+from ..rewrite import Patterns, Rewriter, matched, per_sweep, require, require_f32, require_inexact_or_arm, users
+from .convolution import convolve
+from .selection import is_computed
 
 patterns = Patterns()
 
 _SHARES = 16
+_BLOCK = 5
+"""XNNPACK's widest depthwise kernel has the square of this many taps."""
+_LONGEST_RUNNING_SUM = 256
 _LONGEST_PRODUCT = 4096
 """Longer rows are not summed by a product with ones: its error and its constant grow with the length."""
 
@@ -54,6 +60,8 @@ def _pooled_mean(b: Rewriter, x: Value, run: range) -> Value:
 
 def _sum_by_product(b: Rewriter, x: Value, run: range, weight: float = 1.0) -> Value:
     """Needs no reshape for either of the last two axes, so any number of sizes may vary."""
+    for dim in run:
+        x = b.pad(x, {dim: (0, 1)}) if may_be_empty(shape(x)[dim]) else x  # the product fails on a depth of 0
     outer, count, inner = _sizes(x, run)
     if inner == 1:
         rows = x if run == range(rank(x) - 1, rank(x)) else b.reshape(x, (outer, count))
@@ -64,10 +72,31 @@ def _sum_by_product(b: Rewriter, x: Value, run: range, weight: float = 1.0) -> V
     return _kept(b, b.matmul(b.full((1, count), weight, F32), columns), x, run)
 
 
+def _sum_in_blocks(b: Rewriter, x: Value, run: range) -> Value:
+    """XNNPACK adds one element after the other, so its error grows with their number: to 1% for a million.
+
+    A strided depthwise convolution with ones adds up blocks first, and needs no copy of an image.
+    """
+    outer, count, inner = _sizes(x, run)
+    if isinstance(inner, Sym):  # its number of channels is fixed
+        rows = b.permute(x, [*range(run.start), *range(run.stop, rank(x)), *run])
+        return _kept(b, _sum_in_blocks(b, rows, range(rank(x) - len(run), rank(x))), x, run)
+    is_image = rank(x) == 4 and run == range(1, 3) and min(bounds(size)[1] for size in shape(x)[1:3]) >= _BLOCK
+    image = x if is_image else b.reshape(x, (outer, 1, count, inner))
+    for axis in filter(lambda axis: may_be_empty(shape(image)[axis]), (1, 2)):
+        image = b.pad(image, {axis: (0, 1)})
+    kernel, channels = (_BLOCK, _BLOCK) if is_image else (1, _BLOCK * _BLOCK), inner
+    g = Geometry(kernel, kernel, (1, 1), (0, 0), tuple(each - 1 for each in kernel), (0, 0), groups=channels)
+    blocks = convolve(b, xnnpack.DepthwiseConv2d, image, b.array(np.ones((1, *kernel, channels)), F32), None, g)
+    return _kept(b, _sum(b, blocks, range(1 if is_image else 2, 3)), x, run)
+
+
 def _mean(b: Rewriter, x: Value, run: range) -> Value:
     outer, count, inner = _sizes(x, run)
+    if largest(count) > _LONGEST_PRODUCT:
+        return b.div(_sum_in_blocks(b, x, run), count)
     # Pooling along the last axis is slow, and needs a reshape that is a copy whenever x has a second user.
-    if inner == 1 and isinstance(count, int) and count <= _LONGEST_PRODUCT:
+    if inner == 1 and isinstance(count, int):
         if count & (count - 1):
             return b.div(_sum_by_product(b, x, run), float(count))
         return _sum_by_product(b, x, run, 1 / count)  # exact for a power of two
@@ -78,16 +107,12 @@ def _mean(b: Rewriter, x: Value, run: range) -> Value:
 
 def _sum(b: Rewriter, x: Value, run: range) -> Value:
     """Sums of whole numbers must be exact, since a model may cast them. A mean times n is so only for n = 2ᵏ."""
-    outer, count, inner = _sizes(x, run)
-    if isinstance(count, Sym) or (inner == 1 and count <= _LONGEST_PRODUCT):
+    _, count, inner = _sizes(x, run)
+    if largest(count) > _LONGEST_PRODUCT:
+        return _sum_in_blocks(b, x, run)
+    if isinstance(count, Sym) or inner == 1 or count & (count - 1):
         return _sum_by_product(b, x, run)
-    power = 1 << (count - 1).bit_length()
-    if power != count and count <= _LONGEST_PRODUCT:
-        return _sum_by_product(b, x, run)
-    if power == count:
-        return b.mul(_pooled_mean(b, x, run), float(count))
-    padded = b.pad(b.reshape(x, (outer, count, inner)), {1: (0, power - count)})
-    return _kept(b, b.mul(_pooled_mean(b, padded, range(1, 2)), float(power)), x, run)
+    return b.mul(_pooled_mean(b, x, run), float(count))
 
 
 def _maximum(b: Rewriter, x: Value, run: range) -> Value:
@@ -132,3 +157,16 @@ def sum_(op: AtenOp, b: Rewriter) -> Value:
 def amax(op: AtenOp, b: Rewriter) -> Value:
     require_inexact_or_arm(b)
     return _by_runs(op, b, _maximum)
+
+
+@patterns.on("aten.cumsum")
+def cumsum_by_shifts(op: AtenOp, b: Rewriter) -> Value:
+    """Adds the tensor to itself, moved along by 1, 2, 4... A product with a triangle would spread an infinity back."""
+    require_f32(x := op.input)
+    require(is_computed(x) and rank(x), "XNNPACK computes none of its operands")
+    count = operator.index(shape(x)[op.dim])
+    require(count <= _LONGEST_RUNNING_SUM, "its axis is too long")
+    rows = b.move_axis(x, op.dim, 0)  # so that each shift moves one block
+    for step in (1 << power for power in range((count - 1).bit_length())):
+        rows = b.add(rows, b.pad(b.narrow(rows, 0, 0, count - step), {0: (step, 0)}))
+    return b.move_axis(rows, 0, op.dim)

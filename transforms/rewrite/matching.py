@@ -27,8 +27,9 @@ def producer(value: Value | None, *names: str) -> Any:
 
 
 def sole_producer(value: Value | None, *names: str) -> Any:
-    """Likewise, if nothing but one op uses the value."""
-    return producer(value, *names) if value is not None and len(users(value)) == 1 else None
+    """Likewise, if nothing but one op uses the value, and in the same block: work must not move into a loop."""
+    made = producer(value, *names)
+    return made if value and made and [user.parent for user in users(value)] == [made.parent] else None
 
 
 def users(value: Value) -> list[Any]:

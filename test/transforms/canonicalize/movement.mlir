@@ -403,3 +403,24 @@ func.func @a_slice_in_steps_of_a_cat_stays(%x: tensor<3xf32>, %y: tensor<3xf32>)
   %1 = aten.slice.Tensor %0, step = 2 : tensor<3xf32>
   return %1 : tensor<3xf32>
 }
+
+// CHECK-LABEL: @leading_one_around_scores_of_two_lengths(
+// CHECK-NEXT: [[WEIGHTS:%.*]] = aten._softmax %x
+// CHECK-NEXT: return [[WEIGHTS]]
+func.func @leading_one_around_scores_of_two_lengths(%x: tensor<1x?x?xf32, #aten.dims<n, n where n in [2, 8]>>, %y: tensor<?x?xf32, #aten.dims<n, n where n in [2, 8]>>) -> tensor<1x?x?xf32, #aten.dims<n, n where n in [2, 8]>> {
+  %n = aten.sym_size.int %y, dim = 0 : !aten.int<n where n in [2, 8]>
+  %0 = aten.view %x, size = [%n, %n] : tensor<?x?xf32, #aten.dims<n, n where n in [2, 8]>>
+  %1 = aten._softmax %0, dim = 1, half_to_float = false : tensor<?x?xf32, #aten.dims<n, n where n in [2, 8]>>
+  %2 = aten.view %1, size = [1, %n, %n] : tensor<1x?x?xf32, #aten.dims<n, n where n in [2, 8]>>
+  return %2 : tensor<1x?x?xf32, #aten.dims<n, n where n in [2, 8]>>
+}
+
+// CHECK-LABEL: @leading_one_stays_before_a_softmax_over_rows(
+// CHECK: [[VIEW:%.*]] = aten.view %x
+// CHECK-NEXT: aten._softmax [[VIEW]], dim = 0
+func.func @leading_one_stays_before_a_softmax_over_rows(%x: tensor<1x?x?xf32, #aten.dims<n, n where n in [2, 8]>>) -> tensor<?x?xf32, #aten.dims<n, n where n in [2, 8]>> {
+  %n = aten.sym_size.int %x, dim = 1 : !aten.int<n where n in [2, 8]>
+  %0 = aten.view %x, size = [%n, %n] : tensor<?x?xf32, #aten.dims<n, n where n in [2, 8]>>
+  %1 = aten._softmax %0, dim = 0, half_to_float = false : tensor<?x?xf32, #aten.dims<n, n where n in [2, 8]>>
+  return %1 : tensor<?x?xf32, #aten.dims<n, n where n in [2, 8]>>
+}

@@ -45,10 +45,10 @@ func.func @accumulation_stays(%at: tensor<1xi64>, %new: tensor<1x2xf32>) -> tens
   return %r : tensor<5x2xf32>
 }
 
-// CHECK-LABEL: @index_put_of_an_input_stays(
-// CHECK: [[INDEX_PUT:%.*]] = aten.index_put %x, [%at], %new :
+// CHECK-LABEL: @rows_of_any_tensor_take_the_quick_kernel(
+// CHECK: [[INDEX_PUT:%.*]] = aten.index_put %x, [{{%.*}}], %new {prim.indices_not_negative}
 // CHECK: return [[INDEX_PUT]]
-func.func @index_put_of_an_input_stays(%x: tensor<5x2xf32>, %at: tensor<1xi64>, %new: tensor<1x2xf32>) -> tensor<5x2xf32> {
+func.func @rows_of_any_tensor_take_the_quick_kernel(%x: tensor<5x2xf32>, %at: tensor<1xi64>, %new: tensor<1x2xf32>) -> tensor<5x2xf32> {
   %0 = aten.index_put %x, [%at], %new : tensor<5x2xf32>
   return %0 : tensor<5x2xf32>
 }

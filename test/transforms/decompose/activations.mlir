@@ -382,3 +382,27 @@ func.func @trunc_in_f64_stays(%x: tensor<8xf64>) -> tensor<8xf64> {
   %0 = aten.trunc %x : tensor<8xf64>
   return %0 : tensor<8xf64>
 }
+
+// CHECK-LABEL: @expm1_keeps_its_digits_on_both_sides(
+// CHECK-COUNT-2: aten.elu
+// CHECK: aten.exp
+func.func @expm1_keeps_its_digits_on_both_sides(%x: tensor<8xf32>) -> tensor<8xf32> {
+  %0 = aten.expm1 %x : tensor<8xf32>
+  return %0 : tensor<8xf32>
+}
+
+// CHECK-LABEL: @expm1_of_what_is_not_positive_is_elu(
+// CHECK: [[ELU:%.*]] = aten.elu
+// CHECK-NEXT: return [[ELU]]
+func.func @expm1_of_what_is_not_positive_is_elu(%x: tensor<8xf32>) -> tensor<8xf32> {
+  %0 = aten.clamp %x, max = 0 : tensor<8xf32>
+  %1 = aten.expm1 %0 : tensor<8xf32>
+  return %1 : tensor<8xf32>
+}
+
+// CHECK-LABEL: @expm1_of_doubles_stays(
+// CHECK-NEXT: aten.expm1
+func.func @expm1_of_doubles_stays(%x: tensor<8xf64>) -> tensor<8xf64> {
+  %0 = aten.expm1 %x : tensor<8xf64>
+  return %0 : tensor<8xf64>
+}

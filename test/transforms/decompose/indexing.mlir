@@ -108,3 +108,53 @@ func.func @positions_known_at_run_time_stay(%x: tensor<6xf32>, %at: tensor<3xi64
   %0 = aten.index_select %x, dim = 0, index = %at : tensor<3xf32>
   return %0 : tensor<3xf32>
 }
+
+// CHECK-LABEL: @gather_of_the_same_columns_in_each_row(
+// CHECK-NOT: aten.gather
+// CHECK: return
+func.func @gather_of_the_same_columns_in_each_row(%x: tensor<2x4xf32>) -> tensor<2x2xf32> {
+  %index = prim.constant [[3, 1], [3, 1]] : tensor<2x2xi64>
+  %0 = aten.gather %x, dim = 1, index = %index : tensor<2x2xf32>
+  return %0 : tensor<2x2xf32>
+}
+
+// CHECK-LABEL: @gather_by_distance_from_the_diagonal(
+// CHECK-NOT: aten.gather
+// CHECK: return
+func.func @gather_by_distance_from_the_diagonal(%x: tensor<1x3x5xf32>) -> tensor<1x3x2xf32> {
+  %index = prim.constant [[[2, 1], [3, 2], [3, 3]]] : tensor<1x3x2xi64>
+  %0 = aten.gather %x, dim = 2, index = %index : tensor<1x3x2xf32>
+  return %0 : tensor<1x3x2xf32>
+}
+
+// CHECK-LABEL: @gather_of_other_positions_stays(
+// CHECK: aten.gather {{.*}}its positions differ from row to row
+func.func @gather_of_other_positions_stays(%x: tensor<1x3x5xf32>) -> tensor<1x3x2xf32> {
+  %index = prim.constant [[[2, 1], [3, 2], [3, 4]]] : tensor<1x3x2xi64>
+  %0 = aten.gather %x, dim = 2, index = %index : tensor<1x3x2xf32>
+  return %0 : tensor<1x3x2xf32>
+}
+
+// CHECK-LABEL: @columns_of_a_layer_are_picked_from_its_weight(
+// CHECK: [[LAYER:%.*]] = aten.linear {{.*}} : tensor<2x4xf32>
+// CHECK-NEXT: return [[LAYER]]
+func.func @columns_of_a_layer_are_picked_from_its_weight(%x: tensor<2x2xf32>) -> tensor<2x4xf32> {
+  %w = prim.constant [[1.0, 2.0], [3.0, 4.0], [5.0, 6.0]] : tensor<3x2xf32>
+  %b = prim.constant [1.0, 2.0, 3.0] : tensor<3xf32>
+  %index = prim.constant [2, 0, 0, 1] : tensor<4xi64>
+  %0 = aten.linear %x, %w, %b : tensor<2x3xf32>
+  %1 = aten.index_select %0, dim = 1, index = %index : tensor<2x4xf32>
+  return %1 : tensor<2x4xf32>
+}
+
+// CHECK-LABEL: @a_layer_with_another_user_stays_whole(
+// CHECK: aten.linear {{.*}} : tensor<2x3xf32>
+// CHECK-NOT: aten.linear
+// CHECK: return
+func.func @a_layer_with_another_user_stays_whole(%x: tensor<2x2xf32>) -> (tensor<2x3xf32>, tensor<2x2xf32>) {
+  %w = prim.constant [[1.0, 2.0], [3.0, 4.0], [5.0, 6.0]] : tensor<3x2xf32>
+  %index = prim.constant [2, 0] : tensor<2xi64>
+  %0 = aten.linear %x, %w : tensor<2x3xf32>
+  %1 = aten.index_select %0, dim = 1, index = %index : tensor<2x2xf32>
+  return %0, %1 : tensor<2x3xf32>, tensor<2x2xf32>
+}

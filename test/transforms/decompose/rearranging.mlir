@@ -260,3 +260,18 @@ func.func @channel_shuffle(%x: tensor<1x6x2x2xf32>) -> tensor<1x6x2x2xf32> {
   %0 = aten.channel_shuffle %x, groups = 2 : tensor<1x6x2x2xf32>
   return %0 : tensor<1x6x2x2xf32>
 }
+
+// CHECK-LABEL: @every_third_element_is_replaced(
+// CHECK-NOT: aten.slice_scatter
+// CHECK: return
+func.func @every_third_element_is_replaced(%x: tensor<2x8xf32>, %y: tensor<2x3xf32>) -> tensor<2x8xf32> {
+  %0 = aten.slice_scatter %x, %y, dim = 1, start = 1, end = 8, step = 3 : tensor<2x8xf32>
+  return %0 : tensor<2x8xf32>
+}
+
+// CHECK-LABEL: @every_third_integer_is_left_to_the_kernel(
+// CHECK-NEXT: aten.slice_scatter
+func.func @every_third_integer_is_left_to_the_kernel(%x: tensor<2x8xi64>, %y: tensor<2x3xi64>) -> tensor<2x8xi64> {
+  %0 = aten.slice_scatter %x, %y, dim = 1, start = 1, end = 8, step = 3 : tensor<2x8xi64>
+  return %0 : tensor<2x8xi64>
+}

@@ -1,6 +1,5 @@
 // RUN: xdsl-opt %s -p decompose,convert-aten-to-xnnpack | filecheck %s
 
-!selected = tensor<?x?xf32, #aten.dims<u0, u0 where u0 in [0, 4]>>
 !rows = tensor<?x3xf32, #aten.dims<u0 where u0 in [0, 4]>>
 !columns = tensor<3x?xf32, #aten.dims<u0 where u0 in [0, 4]>>
 !given = tensor<?x?xf32, #aten.dims<n, n where n in [0, 4]>>
@@ -28,26 +27,6 @@ func.func @a_row_by_mask_stays(%x: tensor<3x2xf32>, %mask: tensor<3xi1>, %v: ten
 func.func @depth_that_data_may_empty(%x: !columns, %y: !rows) -> tensor<3x3xf32> {
   %0 = aten.matmul %x, %y : tensor<3x3xf32>
   return %0 : tensor<3x3xf32>
-}
-
-// CHECK-LABEL: @rows_and_columns_that_data_may_empty(
-// CHECK-DAG: xnnpack.pad %y, before = [1, 0], after = [0, 0]
-// CHECK-DAG: xnnpack.pad %x, before = [0, 1], after = [0, 0]
-// CHECK: xnnpack.batch_matrix_multiply
-// CHECK-NEXT: xnnpack.slice {{.*}} offsets = [0, 1]
-// CHECK-NEXT: xnnpack.slice {{.*}} offsets = [1, 0]
-func.func @rows_and_columns_that_data_may_empty(%x: !columns, %y: !rows) -> !selected {
-  %0 = aten.matmul %y, %x : !selected
-  return %0 : !selected
-}
-
-// CHECK-LABEL: @softmax_that_data_may_empty(
-// CHECK-NEXT: xnnpack.pad %x, before = [0, 1], after = [0, 0], value = -inf
-// CHECK-NEXT: xnnpack.softmax
-// CHECK-NEXT: xnnpack.slice
-func.func @softmax_that_data_may_empty(%x: !columns) -> !columns {
-  %0 = aten._softmax %x, dim = 1, half_to_float = false : !columns
-  return %0 : !columns
 }
 
 // CHECK-LABEL: @depth_that_the_caller_gives(

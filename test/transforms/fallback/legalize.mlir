@@ -48,7 +48,7 @@ func.func @matmul_broadcasts_before_bmm(%x: tensor<2x2x3xi64>, %y: tensor<3x4xi6
 // CHECK: [[C:%.*]] = prim.constant 0.0 : tensor<f64>
 // CHECK: [[GT:%.*]] = aten.gt.Tensor %x, [[C]] :
 // CHECK: [[MUL:%.*]] = aten.mul.Tensor %x, %slope
-// CHECK: [[WHERE:%.*]] = aten.where.self [[GT]], %x, [[MUL]] :
+// CHECK: [[WHERE:%.*]] = aten.where.self [[GT]], %x, [[MUL]] {
 // CHECK: return [[WHERE]]
 func.func @prelu_by_where(%x: tensor<2x3xf64>, %slope: tensor<3xf64>) -> tensor<2x3xf64> {
   %0 = aten.prelu %x, %slope : tensor<2x3xf64>
@@ -89,7 +89,7 @@ func.func @cumsum_of_rank_0(%x: tensor<f32>) -> tensor<f32> {
 }
 
 // CHECK-LABEL: @cumsum_of_a_vector_stays(
-// CHECK: [[CUMSUM:%.*]] = aten.cumsum %x, dim = 0 :
+// CHECK: [[CUMSUM:%.*]] = aten.cumsum %x, dim = 0 {
 // CHECK: return [[CUMSUM]]
 func.func @cumsum_of_a_vector_stays(%x: tensor<3xf32>) -> tensor<3xf32> {
   %0 = aten.cumsum %x, dim = 0 : tensor<3xf32>
@@ -134,4 +134,19 @@ func.func @sign_of_an_integer_stays(%x: tensor<4xi32>) -> tensor<4xi32> {
 func.func @f32_matmul_needs_no_kernel(%x: tensor<2x3xf32>, %y: tensor<3x4xf32>) -> tensor<2x4xf32> {
   %0 = aten.matmul %x, %y : tensor<2x4xf32>
   return %0 : tensor<2x4xf32>
+}
+
+// CHECK-LABEL: @maximum_over_what_may_be_empty(
+// CHECK-NEXT: [[PADDED:%.*]] = aten.constant_pad_nd %x, pad = [0, 1], value = -inf
+// CHECK-NEXT: aten.amax [[PADDED]]
+func.func @maximum_over_what_may_be_empty(%x: tensor<?xf64, #aten.dims<n where n in [0, 4]>>) -> tensor<f64> {
+  %0 = aten.amax %x, dim = [0] : tensor<f64>
+  return %0 : tensor<f64>
+}
+
+// CHECK-LABEL: @maximum_over_what_is_never_empty(
+// CHECK-NEXT: aten.amax %x
+func.func @maximum_over_what_is_never_empty(%x: tensor<?xf64, #aten.dims<n where n in [1, 4]>>) -> tensor<f64> {
+  %0 = aten.amax %x, dim = [0] : tensor<f64>
+  return %0 : tensor<f64>
 }

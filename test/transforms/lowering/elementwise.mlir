@@ -10,7 +10,8 @@
 // CHECK: [[SIN:%.*]] = xnnpack.sin %x :
 // CHECK: [[COS:%.*]] = xnnpack.cos %x :
 // CHECK: [[TANH:%.*]] = xnnpack.tanh %x :
-// CHECK: [[SIGMOID:%.*]] = xnnpack.sigmoid %x :
+// CHECK: [[CLAMP:%.*]] = xnnpack.clamp %x, output_min = -128.0, output_max = 128.0 :
+// CHECK: [[SIGMOID:%.*]] = xnnpack.sigmoid [[CLAMP]] :
 // CHECK: [[HARDSWISH:%.*]] = xnnpack.hardswish %x :
 // CHECK: [[FLOOR:%.*]] = xnnpack.floor %x :
 // CHECK: [[CEIL:%.*]] = xnnpack.ceil %x :
@@ -246,4 +247,46 @@ func.func @a_sum_that_is_also_returned_is_not_computed_twice(%x: tensor<8xf32>, 
   %0 = aten.add.Tensor %x, %y : tensor<8xf32>
   %1 = aten.relu %0 : tensor<8xf32>
   return %0, %1 : tensor<8xf32>, tensor<8xf32>
+}
+
+// CHECK-LABEL: @sigmoid_of_a_layer_needs_no_clamp(
+// CHECK: [[LAYER:%.*]] = xnnpack.fully_connected %x, {{%[0-9a-z_]*}} :
+// CHECK-NEXT: xnnpack.sigmoid [[LAYER]]
+func.func @sigmoid_of_a_layer_needs_no_clamp(%x: tensor<2x2xf32>) -> tensor<2x2xf32> {
+  %w = prim.constant [[1.0, 2.0], [3.0, 4.0]] : tensor<2x2xf32>
+  %0 = aten.linear %x, %w : tensor<2x2xf32>
+  %1 = aten.sigmoid %0 : tensor<2x2xf32>
+  return %1 : tensor<2x2xf32>
+}
+
+// CHECK-LABEL: @sigmoid_after_a_mask_is_clamped(
+// CHECK: [[SUM:%.*]] = xnnpack.add {{.*}}output_min = -128.0, output_max = 128.0
+// CHECK-NEXT: xnnpack.sigmoid [[SUM]]
+func.func @sigmoid_after_a_mask_is_clamped(%x: tensor<2x2xf32>) -> tensor<2x2xf32> {
+  %w = prim.constant [[1.0, 2.0], [3.0, 4.0]] : tensor<2x2xf32>
+  %mask = prim.constant [0.0, -1.0e30] : tensor<2xf32>
+  %0 = aten.linear %x, %w : tensor<2x2xf32>
+  %1 = aten.add.Tensor %0, %mask : tensor<2x2xf32>
+  %2 = aten.sigmoid %1 : tensor<2x2xf32>
+  return %2 : tensor<2x2xf32>
+}
+
+// CHECK-LABEL: @logarithm_between_integers_stays(
+// CHECK: aten.log {{.*}}it computes an integer
+func.func @logarithm_between_integers_stays(%x: tensor<4xi64>) -> tensor<4xi64> {
+  %one = prim.constant 1.0 : tensor<f32>
+  %0 = aten._to_copy %x, dtype = f32 : tensor<4xf32>
+  %1 = aten.add.Tensor %0, %one : tensor<4xf32>
+  %2 = aten.log %1 : tensor<4xf32>
+  %3 = aten._to_copy %2, dtype = i64 : tensor<4xi64>
+  return %3 : tensor<4xi64>
+}
+
+// CHECK-LABEL: @root_of_floats_is_lowered_before_a_cast(
+// CHECK: xnnpack.sqrt
+func.func @root_of_floats_is_lowered_before_a_cast(%x: tensor<4xf32>) -> tensor<4xi64> {
+  %0 = aten.abs %x : tensor<4xf32>
+  %1 = aten.sqrt %0 : tensor<4xf32>
+  %2 = aten._to_copy %1, dtype = i64 : tensor<4xi64>
+  return %2 : tensor<4xi64>
 }

@@ -169,3 +169,22 @@ func.func @expand_of_booleans_stays(%x: tensor<1xi1>) -> tensor<4xi1> {
   %0 = aten.expand %x, size = [4] : tensor<4xi1>
   return %0 : tensor<4xi1>
 }
+
+// CHECK-LABEL: @all_but_the_last_rows_of_a_layer(
+// CHECK: xnnpack.depthwise_conv2d {{.*}}dilation = [1, 2]
+// CHECK-NOT: aten.slice
+// CHECK: return
+func.func @all_but_the_last_rows_of_a_layer(%x: tensor<?x3xf32, #aten.dims<n where n in [3, 8]>>) -> tensor<?x8xf32, #aten.dims<n - 2 where n in [3, 8]>> {
+  %w = prim.constant 0.5 : tensor<8x3xf32>
+  %0 = aten.linear %x, %w : tensor<?x8xf32, #aten.dims<n where n in [3, 8]>>
+  %1 = aten.slice.Tensor %0, dim = 0, end = -2 : tensor<?x8xf32, #aten.dims<n - 2 where n in [3, 8]>>
+  return %1 : tensor<?x8xf32, #aten.dims<n - 2 where n in [3, 8]>>
+}
+
+// CHECK-LABEL: @last_rows_that_may_be_infinite_need_the_kernel(
+// CHECK: aten.slice.Tensor {{.*}}the end varies at run time
+func.func @last_rows_that_may_be_infinite_need_the_kernel(%x: tensor<?x8xf32, #aten.dims<n where n in [3, 8]>>) -> tensor<?x8xf32, #aten.dims<n - 2 where n in [3, 8]>> {
+  %0 = aten.neg %x : tensor<?x8xf32, #aten.dims<n where n in [3, 8]>>
+  %1 = aten.slice.Tensor %0, dim = 0, end = -2 : tensor<?x8xf32, #aten.dims<n - 2 where n in [3, 8]>>
+  return %1 : tensor<?x8xf32, #aten.dims<n - 2 where n in [3, 8]>>
+}

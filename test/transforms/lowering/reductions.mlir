@@ -66,17 +66,6 @@ func.func @sum_of_columns(%x: tensor<3x2xf32>) -> tensor<1x2xf32> {
   return %0 : tensor<1x2xf32>
 }
 
-// CHECK-LABEL: @long_sum_is_padded_to_a_power_of_two(
-// CHECK: [[PAD:%.*]] = xnnpack.pad {{%.*}}, before = [0, 0, 0], after = [0, 3192, 0] :
-// CHECK: [[POOL:%.*]] = xnnpack.global_avg_pool2d [[PAD]], keep_dims = true :
-// CHECK: [[C:%.*]] = prim.constant 8192.0 : tensor<f32>
-// CHECK: xnnpack.multiply [[POOL]], [[C]] :
-// CHECK: return
-func.func @long_sum_is_padded_to_a_power_of_two(%x: tensor<5000xf32>) -> tensor<f32> {
-  %0 = aten.sum.dim_IntList %x, dim = [0] : tensor<f32>
-  return %0 : tensor<f32>
-}
-
 // CHECK-LABEL: @sum_of_integers_stays(
 // CHECK: [[SUM:%.*]] = aten.sum.dim_IntList %x, dim = [1] {declined = "XNNPACK does not do this in i64"} :
 // CHECK: return [[SUM]]
@@ -101,4 +90,37 @@ func.func @amax_is_a_pooling(%x: tensor<2x5x3xf32>) -> tensor<2x3xf32> {
 func.func @amax_over_a_symbolic_axis_stays(%x: !t_nx3) -> tensor<3xf32> {
   %0 = aten.amax %x, dim = [0] : tensor<3xf32>
   return %0 : tensor<3xf32>
+}
+
+// CHECK-LABEL: @long_sum_goes_by_blocks(
+// CHECK: xnnpack.depthwise_conv2d {{.*}} : tensor<1x1x200x1xf32>
+// CHECK: xnnpack.fully_connected
+func.func @long_sum_goes_by_blocks(%x: tensor<4999xf32>) -> tensor<f32> {
+  %0 = aten.sum.dim_IntList %x, dim = [0] : tensor<f32>
+  return %0 : tensor<f32>
+}
+
+// CHECK-LABEL: @large_image_is_not_copied_for_its_blocks(
+// CHECK: xnnpack.depthwise_conv2d %x, {{.*}} : tensor<1x14x13x2xf32>
+func.func @large_image_is_not_copied_for_its_blocks(%x: tensor<1x66x65x2xf32>) -> tensor<1x1x1x2xf32> {
+  %0 = aten.mean.dim %x, dim = [1, 2], keepdim = true : tensor<1x1x1x2xf32>
+  return %0 : tensor<1x1x1x2xf32>
+}
+
+// CHECK-LABEL: @running_sum_between_nodes(
+// CHECK-COUNT-3: xnnpack.add
+// CHECK-NOT: aten.cumsum
+// CHECK: return
+func.func @running_sum_between_nodes(%x: tensor<2x5xf32>) -> tensor<2x5xf32> {
+  %0 = aten.neg %x : tensor<2x5xf32>
+  %1 = aten.cumsum %0, dim = -1 : tensor<2x5xf32>
+  return %1 : tensor<2x5xf32>
+}
+
+// CHECK-LABEL: @long_running_sum_stays(
+// CHECK: aten.cumsum {{.*}}its axis is too long
+func.func @long_running_sum_stays(%x: tensor<300xf32>) -> tensor<300xf32> {
+  %0 = aten.neg %x : tensor<300xf32>
+  %1 = aten.cumsum %0, dim = 0 : tensor<300xf32>
+  return %1 : tensor<300xf32>
 }

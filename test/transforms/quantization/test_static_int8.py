@@ -4,6 +4,7 @@ import random
 
 import pytest
 import torch
+import torch.ao.quantization.fx._decomposed  # registers quantized_decomposed
 import torch.nn.functional as F
 from torch import nn
 from torch.export import Dim
@@ -201,9 +202,9 @@ def test_what_no_node_can_quantize_needs_no_quantized_kernel():
 def test_integers_cross_a_kernel_call(layers):
     def body(x, w, b):
         y = grid(F.linear(grid(x), w))
-        return grid(y + grid(y.cumsum(0), 0.1), 0.1)
+        return grid(y + grid(y.double().cumsum(0).float(), 0.1), 0.1)
 
-    result = check(weighted(body, 6, 8), torch.randn(4, 8), tolerance=3e-2, kernels=["cumsum"])
+    result = check(weighted(body, 6, 8), torch.randn(4, 8), tolerance=3e-2, kernels=["_to_copy", "cumsum"])
     assert (result.delegates, layers(result)) == (2, {STATIC: 1})
 
 

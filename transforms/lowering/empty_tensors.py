@@ -1,0 +1,109 @@
+"""Jumping over calls whose results have no elements, on which XNNPACK and some kernels fail or give wrong shapes.
+
+A size that depends on data is always guarded, as `partition` keeps its nodes apart from the others. An input's size
+is guarded if all results of the call vanish with it. Otherwise the method states that the size must be larger.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Block, Operation
+
+from ...dialects import prim, traits, xnnpack
+from ...dialects.errors import Declined
+from ...dialects.types import BoolType, Value, is_tensor, shape
+from ...ir import methods, sizes
+from ...ir.builder import Builder
+from ...ir.liveness import erase_dead
+from ...ir.sizes import Dim, Symbol
+from ..rewrite import elements
+
+
+def emptied_by_data(value: Value) -> frozenset[Dim]:
+    """The sizes that depend on data, and of which any leaves the tensor empty by being 0."""
+    factors = (factor for dim in shape(value) if not isinstance(dim, int) for factor in sizes.factors(dim))
+    return frozenset(filter(sizes.may_be_empty_by_data, factors))
+
+
+def _emptied_by_inputs(dims: Sequence[Dim]) -> set[Symbol]:
+    """The symbols of inputs at whose lower bound one of the sizes is 0."""
+    candidates = ((dim, symbol) for dim in dims if sizes.may_be_empty(dim) for symbol in sizes.symbols(dim))
+    return {
+        symbol
+        for dim, symbol in candidates
+        if symbol.low >= 0 and sizes.substitute(dim, {symbol.name: int(symbol.low)}) == 0
+        if not sizes.depends_on_data(sizes.symbol(symbol.name))
+    }
+
+
+def _sizes_that_break(op: Operation) -> Iterator[Dim]:
+    for each in op.walk():
+        if isinstance(each, xnnpack.Convolution | xnnpack.Pooling):
+            yield from shape(each.input)[::3]  # the batch and the channels: torch itself takes no empty image
+        elif isinstance(each, xnnpack.Softmax):
+            yield shape(each.input)[-1]
+        elif isinstance(each, xnnpack.BatchMatrixMultiply):
+            yield from (dim for operand in each.operands for dim in shape(operand)[-2:])
+        elif isinstance(each, xnnpack.Slice):
+            yield from (dim for dim, size in zip(shape(each.input), each.sizes) if size >= 0)
+        elif each.has_trait(traits.NotEmpty):
+            yield from (dim for result in _results(each) for dim in shape(result))
+
+
+def _results(op: Operation) -> list[Value]:
+    if all(map(is_tensor, op.results)):
+        return list(op.results)
+    return [value for _, value in elements(op.results[0])]
+
+
+def guard(method: FuncOp) -> None:
+    calls = [op for op in method.walk() if isinstance(op, xnnpack.Subgraph) or op.has_trait(traits.NotEmpty)]
+    too_small: set[Symbol] = set()
+    for op in calls:
+        results = _results(op)
+        if not results or _is_guarded(op):
+            continue
+        breaking = _emptied_by_inputs(list(_sizes_that_break(op)))
+        skippable = breaking.intersection(*(_emptied_by_inputs(shape(each)) for each in results))
+        too_small |= breaking - skippable
+        counts = [*frozenset.intersection(*map(emptied_by_data, results)), *map(_above_lower_bound, skippable)]
+        if counts:
+            _skip_unless_positive(op, results, sizes.product(counts))
+    stated = {each.slack for each in methods.assumptions(method)}
+    methods.assume(method, (each for each in _lower_bounds(method, too_small) if each.slack not in stated))
+
+
+def _above_lower_bound(symbol: Symbol) -> Dim:
+    return sizes.symbol(symbol.name, symbol.low, symbol.high) - int(symbol.low)
+
+
+def _is_guarded(op: Operation) -> bool:
+    cond = op.parent_op()
+    return isinstance(cond, prim.Cond) and any(isinstance(each, prim.Empty) for each in cond.if_false.block.ops)
+
+
+def _skip_unless_positive(op: Operation, results: list[Value], count: Dim) -> None:
+    assert op.parent is not None
+    b, moved = Builder(op.parent, op, op.location), dict.fromkeys([op, *(each.owner for each in results)])
+    with suppress(Declined):  # the op itself determines a size
+        flag = b.create(prim.SCALAR_OPS["gt"], [BoolType()], count, 0).result
+        with b.inside(skipped := Block()):
+            empties = [b.create(prim.Empty, [each.type], shape(each)).result for each in results]
+        guarded = b.with_regions(prim.Cond, [flag], {(busy := Block()): results, skipped: empties})
+        for old, new in zip(results, guarded):
+            old.replace_uses_with_if(new, lambda use: use.operation.parent is not busy)
+        for each in moved:
+            each.detach()  # pyright: ignore[reportAttributeAccessIssue]
+        busy.insert_ops_before(list(moved), busy.last_op)  # pyright: ignore[reportArgumentType]
+    erase_dead(b.created)
+
+
+def _lower_bounds(method: FuncOp, symbols: set[Symbol]) -> Iterator[methods.Assumption]:
+    for value in filter(is_tensor, method.args):
+        axes = (0, 2, 3, 1) if value.index in methods.channels_last_inputs(method) else range(len(shape(value)))
+        for axis, dim in zip(axes, shape(value)):
+            if (form := sizes.linear_form(dim)) and form[0] in symbols and form[1] > 0:
+                symbols = symbols - {form[0]}
+                condition = f"{value.name_hint or f'input{value.index}'}.shape[{axis}] > {sizes.bounds(dim)[0]}"
+                yield methods.Assumption(condition, "", _above_lower_bound(form[0]) - 1)
