@@ -5,8 +5,8 @@ from __future__ import annotations
 import gc
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
@@ -16,10 +16,11 @@ from typing import TYPE_CHECKING, Any, Literal
 from xdsl.dialects.builtin import ModuleOp
 
 from ..emitter import emit
-from ..ir.files import replacing
+from ..ir.files import write_bytes
 from ..ir.text import IrWriter
 from ..targets import runtimes
-from .sources import Source, require_plannable_inputs, source_of
+from .progress import Progress
+from .sources import ONE_AT_A_TIME, Source, require_plannable_inputs, source_of
 from .steps import IMPORT, ExtraPasses, Observer, Pipeline, Step, pipeline_of
 
 if TYPE_CHECKING:
@@ -43,8 +44,7 @@ class CompileResult:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the .pte. If that fails, a file that was at `path` stays as it was."""
-        with replacing(path) as temporary:
-            temporary.write_bytes(self.buffer)
+        write_bytes(path, self.buffer)
 
     @cached_property
     def report(self) -> Report:
@@ -54,19 +54,27 @@ class CompileResult:
         return report_of(self.module, self.buffer, self._pipeline.options, self._seconds, self._quantization)
 
     def verify(
-        self, inputs: Any = None, *, tolerance: float | None = None, reproducer: str | os.PathLike[str] | None = None
+        self,
+        inputs: Any = None,
+        *,
+        tolerance: float | None = None,
+        reproducer: str | os.PathLike[str] | None = None,
+        progress: Callable[[str], object] | None = None,
     ) -> Verification:
         """Run the file on the stock runtime in a child process, and compare it with eager PyTorch.
 
         `inputs` is a tuple of arguments, a list of tuples for successive calls, or a dict of either by method; the
         example inputs by default. On a mismatch this raises MismatchError, which names the first pass and op that
         went wrong, and writes the few ops that show it to the .mlir `reproducer` (in a temporary folder by default).
+        `progress` is told each step; by default a terminal shows them.
         """
         from .verify import verify
 
-        if any(each.foreign for each in self._pipeline.split()[0]):  # the quantized reference has their faults too
-            build(self._source, self._pipeline.in_float()).verify(inputs, tolerance=tolerance, reproducer=reproducer)
-        return verify(self._source, self._pipeline, self.module, self.buffer, inputs, tolerance, reproducer)
+        with nullcontext(progress) if progress else Progress("verifying") as show:
+            if any(each.foreign for each in self._pipeline.split()[0]):  # the quantized reference has their faults too
+                in_float = build(self._source, self._pipeline.in_float())
+                in_float.verify(inputs, tolerance=tolerance, reproducer=reproducer, progress=show)
+            return verify(self._source, self._pipeline, self.module, self.buffer, inputs, tolerance, reproducer, show)
 
 
 def compile(
@@ -136,8 +144,9 @@ def build(source: Source, pipeline: Pipeline, observers: Sequence[Observer] = ()
             observer(stage, module)
         start += time.perf_counter() - paused
 
-    start, quantization = time.perf_counter(), None
-    with source.named_in_errors(), _collector_paused():
+    quantization = None
+    with ONE_AT_A_TIME, source.named_in_errors(), _collector_paused():
+        start = time.perf_counter()
         module = source.imported()
         require_plannable_inputs(module)
         finished(IMPORT)

@@ -13,7 +13,7 @@ from xdsl.utils.target import Target
 
 from ..dialects import prim
 from ..ir.constants import sidecar
-from ..ir.files import replacing
+from ..ir.files import write_bytes
 from ..transforms.write_sidecar import WriteSidecar
 
 
@@ -42,8 +42,7 @@ class PteTarget(Target):
     def emit(self, ctx: Context, module: ModuleOp, output: IO[str]) -> None:
         from ..emitter import emit
 
-        with replacing(self.path) as temporary:
-            temporary.write_bytes(emit(module))
+        write_bytes(self.path, emit(module))
 
 
 def keep_weights_beside_output() -> None:

@@ -9,15 +9,14 @@ import torch
 from torch.utils._pytree import tree_leaves
 
 from ..ir import sizes
-from ..ir.files import replacing
+from ..ir.files import write_bytes
 from ..runtime.signatures import Calls, Signature
 
 
 def save_tensors(tensors: Any, path: os.PathLike[str]) -> None:
     stream = io.BytesIO()  # torch's own writer would not say why a write failed
     torch.save(tensors, stream)
-    with replacing(path) as temporary:
-        temporary.write_bytes(stream.getbuffer())
+    write_bytes(path, stream.getvalue())
 
 
 def calls_by_method(inputs: Any, names: Sequence[str]) -> dict[str, Calls]:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import os
+import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -15,13 +16,16 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects.arguments import LiteralType
 from ..dialects.errors import CompileError
-from ..dialects.types import is_tensor, shape
+from ..dialects.types import MAX_SIZE, is_tensor, shape
 from ..ir import sizes
 from ..ir.methods import channels_last_inputs, methods
 from ..ir.text import load_ir
 
 if TYPE_CHECKING:
     from torch.export import ExportedProgram
+
+ONE_AT_A_TIME = threading.RLock()
+"""Held while compiling. torch traces, reads archives and runs fake tensors with state that all threads share."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,8 @@ class Source:
             return self.ir.clone()
         from ..importer import import_program
 
-        return import_program(self.programs, keep_unsupported=keep_unsupported)
+        with ONE_AT_A_TIME:
+            return import_program(self.programs, keep_unsupported=keep_unsupported)
 
     def example_inputs(self) -> dict[str, list[Any]]:
         """The flat inputs that each method was exported with, where they were kept."""
@@ -69,7 +74,8 @@ def source_of(
         from ..importer import load_programs
 
         _expect_no_examples(example_args, example_kwargs, dynamic_shapes)
-        return Source(Path(model), load_programs(model))
+        with ONE_AT_A_TIME:
+            return Source(Path(model), load_programs(model))
     if not isinstance(model, Mapping):
         return Source(None, {"forward": _program(model, example_args, example_kwargs, dynamic_shapes)})
     if not model or not all(isinstance(name, str) and name for name in model):
@@ -91,7 +97,8 @@ def _program(model: Any, args: Any, kwargs: Any, dynamic_shapes: Any) -> Exporte
         model, args = model
     if isinstance(model, torch.export.ExportedProgram | str | os.PathLike):
         _expect_no_examples(args, kwargs, dynamic_shapes)
-        return model if isinstance(model, torch.export.ExportedProgram) else load_program(model)
+        with ONE_AT_A_TIME:
+            return model if isinstance(model, torch.export.ExportedProgram) else load_program(model)
     if not isinstance(model, torch.nn.Module):
         raise TypeError(
             "expected an ExportedProgram, an nn.Module with example arguments, a dict of methods, or the path of a "
@@ -100,9 +107,28 @@ def _program(model: Any, args: Any, kwargs: Any, dynamic_shapes: Any) -> Exporte
     if not isinstance(args, tuple | list) and not (args is None and kwargs):
         raise TypeError("an nn.Module needs a tuple of example arguments, as in compile(model, (x,))")
     try:
-        return torch.export.export(model, tuple(args or ()), dict(kwargs or {}), dynamic_shapes=dynamic_shapes)
+        with ONE_AT_A_TIME, _lengths_left_free() if dynamic_shapes else nullcontext():
+            return torch.export.export(model, tuple(args or ()), dict(kwargs or {}), dynamic_shapes=dynamic_shapes)
     except Exception as error:  # tracing runs the user's code, which may raise anything
         raise CompileError(f"torch.export cannot trace {type(model).__name__}: {error}") from error
+
+
+@contextmanager
+def _lengths_left_free() -> Iterator[None]:
+    """By default, export fixes the number of steps of an LSTM or a GRU at the example's."""
+    import torch
+    from torch.export._patches import register_gru_while_loop_decomposition, register_lstm_while_loop_decomposition
+
+    def forget_kernels() -> None:
+        torch.ops.aten.lstm.input._dispatch_cache.clear()
+        torch.ops.aten.gru.input._dispatch_cache.clear()
+
+    with register_lstm_while_loop_decomposition(), register_gru_while_loop_decomposition():
+        forget_kernels()
+        try:
+            yield
+        finally:
+            forget_kernels()
 
 
 def _expect_no_examples(*given: Any) -> None:
@@ -119,8 +145,9 @@ def require_plannable_inputs(module: ModuleOp) -> None:
                 raise CompileError(f"{where} is a number that varies, and the runtime lets only tensors vary; pass one")
             order = (0, 2, 3, 1) if value.index in channels_last_inputs(method) else count()
             for axis, dim in zip(order, shape(value) if is_tensor(value) else ()):
-                if math.isinf(sizes.bounds(dim)[1]):
+                if (most := sizes.bounds(dim)[1]) > MAX_SIZE:
+                    bound = "no upper bound" if math.isinf(most) else f"no bound up to {MAX_SIZE:,} (it is {most:,})"
                     raise CompileError(
-                        f"axis {axis} of {where} has no upper bound, and the runtime plans its memory ahead. Export "
-                        f'with one, as in dynamic_shapes={{"{name}": {{{axis}: torch.export.Dim("n", max=1024)}}}}'
+                        f"axis {axis} of {where} has {bound}, and the runtime plans its memory ahead. Export with "
+                        f'one, as in dynamic_shapes={{"{name}": {{{axis}: torch.export.Dim("n", max=1024)}}}}'
                     )

@@ -9,6 +9,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Sequence
+from importlib import import_module
 from importlib.metadata import version
 from typing import Any, ClassVar
 
@@ -116,6 +117,8 @@ class _Loaded:
         """A new program, whose memory starts as zeros, and all its methods, each of which writes its initial state."""
         from executorch.runtime import Runtime
 
+        if any(kernel.startswith("llama::") for plan in self.contents.plans for kernel in plan.kernels):
+            import_module("executorch.extension.llm.custom_ops.custom_ops")  # which registers them
         with (
             _Explained(ValueError, f"{self.name}: the runtime cannot load this file"),
             internals.weights_cache(not self.contents.needs_cache_off),

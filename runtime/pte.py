@@ -7,10 +7,14 @@ import struct
 from dataclasses import dataclass
 from typing import Any
 
+from xdsl.utils.exceptions import ParseError
+
 from ..dialects import dtypes
 from ..emitter import signature
 from ..targets.formats import ET12
 from ..targets.formats.tables import Reader
+from ..targets.runtimes import release
+from .signatures import Signature
 
 _EXTENDED_HEADER = struct.Struct("<4sIQQ")
 
@@ -67,14 +71,33 @@ def read_contents(data: Any) -> Contents:
         described = stored["methods"] if stored and stored["version"] <= signature.VERSION else {}
         copies = {each.get("non_null") for each in described.values()}
         plans = [_plan(each, described) for each in program.execution_plan if each.name not in copies]
-        return Contents(plans, stored.get("runtime"), stored.get("version") == 1)
+        if described and {plan.name for plan in plans} != described.keys():
+            raise KeyError
+        return Contents(
+            plans, stored.get("runtime") and ".".join(map(str, release(stored["runtime"]))), stored.get("version") == 1
+        )
     except (struct.error, AttributeError, LookupError, TypeError, ValueError):
         raise ValueError("the file is truncated or damaged") from None
 
 
 def _plan(plan: Reader, described: dict[str, Any]) -> Plan:
     kernels = [f"{each.name}.{each.overload}".rstrip(".") for each in plan.operators]
+    if plan.name in described:
+        _check_signature(plan, described[plan.name])
     return Plan(plan.name, described.get(plan.name) or _bare_signature(plan), kernels, plan.non_const_buffer_sizes[1:])
+
+
+def _check_signature(plan: Reader, described: dict[str, Any]) -> None:
+    """Reads all of it now, so that damage is reported as such and not in the middle of a call."""
+    try:
+        signature = Signature(plan.name, described)
+        arguments, results = signature.leaves()
+    except (ParseError, SyntaxError) as error:
+        raise ValueError from error
+    inputs, outputs = range(len(plan.inputs)), range(len(plan.outputs) - len(signature.written))
+    fits = sorted(arguments) == list(inputs) and len(signature.inputs) == len(inputs)
+    if not (fits and {*signature.written} <= {*inputs} and {*results} <= {*outputs} and "stateful" in described):
+        raise ValueError
 
 
 def _bare_signature(plan: Reader) -> dict[str, Any]:

@@ -6,12 +6,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from torch.utils._pytree import tree_leaves
 from xdsl.context import Context
 from xdsl.parser import Parser
 
+from ..dialects import dtypes
 from ..ir import sizes
 from ..ir.size_syntax import parse_sizes
 from ..ir.sizes import Dim
+from ..ir.torch_bridge import to_torch_dtype
 
 _ANY = object()
 
@@ -39,10 +42,15 @@ class Signature:
         self._arguments = ast.literal_eval(described["input_nesting"] or repr((tuple(range(len(self.inputs))), {})))
         self._results = ast.literal_eval(described["output_nesting"] or "None")
         self._is_flat = described["input_nesting"] is None
+        self._guards = {condition: _size(slack) for condition, slack in described.get("guards", {}).items()}
         self._accepted: object = None
 
     def __str__(self) -> str:
         return f"{self.method}({', '.join(map(str, self.inputs))})"
+
+    def leaves(self) -> tuple[list[int], list[int]]:
+        """The positions that the nestings of the arguments and of the results refer to."""
+        return tree_leaves(self._arguments), [] if self._results is None else tree_leaves(self._results)
 
     def flatten(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Sequence[Any]:
         positional, keywords = self._arguments
@@ -100,6 +108,8 @@ class Signature:
             raise ValueError(self._wrong(expected, "a dense tensor on the CPU", f"{given.layout} on {given.device}"))
         if given.requires_grad or type(given) is not torch.Tensor:
             given = given.detach().as_subclass(torch.Tensor)
+        if not given.numel():  # torch calls any strides contiguous then, and the runtime aborts on unusual ones
+            return given.new_empty(given.shape)
         layout = torch.channels_last if expected.channels_last else torch.contiguous_format
         return given.resolve_conj().resolve_neg().contiguous(memory_format=layout)
 
@@ -123,6 +133,10 @@ class Signature:
                 tied = [setters[symbol.name] for symbol in sizes.symbols(dim) if symbol.name in setters]
                 wanted = f"{low} on axis {axis}, to go with {' and '.join(tied)}" if tied and low == high else None
                 raise ValueError(self._wrong(each, wanted or f"the shape {_spans(each.shape)}", list(shape)))
+        for condition, slack in self._guards.items():
+            if sizes.bounds(sizes.substitute(slack, values))[1] < 0:
+                found = ", ".join(f"{each.name}: {list(shape)}" for each, shape in zip(self.inputs, shapes) if shape)
+                raise ValueError(f"{self.method} is right only if {condition}; given {found}")
 
     def _wrong(self, input: Input, expected: object, given: object) -> str:
         return f"{self.method}, input {input.name}: expected {expected}; given {given}"
@@ -145,8 +159,12 @@ def _input(index: int, described: Mapping[str, Any]) -> Input:
     name = described["name"] or f"#{index}"
     if "dtype" not in described:
         return Input(name, literal=described.get("literal", _ANY))
-    shape = [dim if isinstance(dim, int) else parse_sizes(Parser(Context(), dim))[0] for dim in described["shape"]]
-    return Input(name, getattr(torch, described["dtype"]), tuple(shape), described["channels_last"])
+    shape = [dim if isinstance(dim, int) else _size(dim) for dim in described["shape"]]
+    return Input(name, to_torch_dtype(dtypes.BY_NAME[described["dtype"]]), tuple(shape), described["channels_last"])
+
+
+def _size(text: str) -> Dim:
+    return parse_sizes(Parser(Context(), text))[0]
 
 
 def _spans(shape: Sequence[Dim]) -> str:

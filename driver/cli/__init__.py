@@ -3,9 +3,11 @@
 import argparse
 import logging
 import os
+import signal
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
@@ -23,7 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     disabled = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), _cleaning_up_when_terminated():
             from .commands import run_command
 
             run_command(arguments)
@@ -44,6 +46,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     finally:
         logging.disable(disabled)
     return 0
+
+
+@contextmanager
+def _cleaning_up_when_terminated() -> Iterator[None]:
+    """By default, SIGTERM ends Python without running `finally`, which removes temporary files and child processes."""
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _fail(message: object, code: int) -> int:

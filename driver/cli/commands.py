@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...dialects.errors import CompileError
 from ...ir.files import replacing
-from .progress import Progress
+from ..progress import Progress
 
 if TYPE_CHECKING:
     from ...runtime.signatures import Signature
@@ -46,7 +46,7 @@ def _demo(arguments: Namespace, progress: Progress) -> Iterator[object]:
     progress("running it")
     yield f"{type(model).__name__}: {type(model).__doc__}"
     yield result.report
-    yield result.verify()
+    yield result.verify(progress=progress)
 
 
 def _compile(arguments: Namespace, progress: Progress) -> Iterator[object]:
@@ -78,7 +78,7 @@ def _verified(result: CompileResult, arguments: Namespace, progress: Progress) -
     progress("comparing the runtime with eager PyTorch")
     inputs = load_inputs(arguments.inputs) if arguments.inputs else None
     with _about(arguments.inputs or arguments.model):
-        return result.verify(inputs, tolerance=arguments.tolerance, reproducer=arguments.reproducer)
+        return result.verify(inputs, tolerance=arguments.tolerance, reproducer=arguments.reproducer, progress=progress)
 
 
 def _import(arguments: Namespace, progress: Progress) -> Iterator[object]:

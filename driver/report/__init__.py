@@ -15,7 +15,7 @@ from ...dialects.aten import AtenOp
 from ...dialects.prim.constant import blob_of
 from ...dialects.types import dtype, is_tensor, members, nbytes, shape
 from ...ir.locations import Origin
-from ...ir.methods import methods, shared_state
+from ...ir.methods import assumptions, methods, shared_state
 from ...ir.refusals import DECLINED, why_declined
 from ...ir.sizes import largest
 from ...runtime.pte import Plan, read_plans
@@ -59,6 +59,14 @@ class MethodReport:
     """The kernels that an app must link."""
     non_null_method: str | None = None
     """What Java and Swift call instead, if the method takes a string or None, or gives None."""
+    checked_by_load: list[str] = field(default_factory=list)
+    """Conditions on the inputs' sizes, beyond their bounds. `load` checks them; an app must do so itself."""
+    unchecked: list[str] = field(default_factory=list)
+    """The model's assertions that nothing checks, each with its line."""
+
+    @property
+    def custom_kernels(self) -> list[str]:
+        return [each for each in self.kernels if not each.startswith(("aten::", "executorch_prim::"))]
 
     def on(self, place: Place) -> list[OpReport]:
         return [each for each in self.ops if each.runs_on == place]
@@ -71,6 +79,11 @@ class MethodReport:
         if floats := [each for each in inside if each.reason]:
             yield f"  {counted(len(floats), 'quantized op')} on XNNPACK in float:"
             yield from _reasons(floats, most_reasons)
+        yield from self.conditions(most_reasons)
+
+    def conditions(self, most: int | None = None) -> Iterator[str]:
+        yield from _listed("it is right only if (`load` checks this, and an app must too)", self.checked_by_load, most)
+        yield from _listed("it assumes, and nothing checks", self.unchecked, most)
 
 
 @dataclass(frozen=True)
@@ -114,6 +127,8 @@ class Report:
         for method in filter(lambda each: each.non_null_method, self.methods):
             difference = f"it is {method.name} without the string and None inputs and the None outputs"
             yield f"from Java, Kotlin or Swift, call {method.non_null_method}: {difference}"
+        if custom := sorted({kernel for method in self.methods for kernel in method.custom_kernels}):
+            yield f"the app must link {counted(len(custom), 'custom kernel')}: {', '.join(custom)}"
         if self.quantization:
             yield self.quantization
         audience = f"for ExecuTorch {self.runtime} or later, tuned for {self.target}"
@@ -129,7 +144,12 @@ def report_of(module: ModuleOp, buffer: bytes, options: Options, seconds: float,
 def _method_report(method: FuncOp, plan: Plan) -> MethodReport:
     calls = sum(isinstance(op, xnnpack.Subgraph) for op in method.walk())
     ops, (arena, *state) = list(map(describe, running_ops(method))), plan.arenas
-    return MethodReport(plan.name, calls, ops, arena, sum(state), sorted(plan.kernels), plan.signature["non_null"])
+    checked = [each.condition for each in assumptions(method) if each.slack is not None]
+    unchecked = [
+        " at ".join(filter(None, (each.condition, each.where))) for each in assumptions(method) if each.slack is None
+    ]
+    kernels, twin = sorted(plan.kernels), plan.signature["non_null"]
+    return MethodReport(plan.name, calls, ops, arena, sum(state), kernels, twin, checked, unchecked)
 
 
 def _shared_state(module: ModuleOp) -> Iterator[SharedState]:
@@ -146,7 +166,7 @@ def _shared_state(module: ModuleOp) -> Iterator[SharedState]:
 
 
 def running_ops(method: FuncOp) -> list[Operation]:
-    return [op for op in method.walk() if isinstance(op, xnnpack.Node | AtenOp | prim.ScalarOp)]
+    return [op for op in method.walk() if isinstance(op, xnnpack.Node | AtenOp | prim.ScalarOp | prim.CallKernel)]
 
 
 def place_of(op: Operation) -> Place:
@@ -164,7 +184,8 @@ def describe(op: Operation) -> OpReport:
     weights = {blob for blob in map(blob_of, op.operands) if blob is not None}
     reason, result = why_declined(op) if place == "kernel" else inside, ", ".join(map(type_text, tensors))
     sizes = sum(map(nbytes, tensors)), sum(blob.nbytes for blob in weights)
-    return OpReport(op.name, place, reason, origin.module, origin.file, origin.line, result, *sizes)
+    name = op.op if isinstance(op, prim.CallKernel) else op.name
+    return OpReport(name, place, reason, origin.module, origin.file, origin.line, result, *sizes)
 
 
 def type_text(type: Attribute) -> str:
@@ -179,6 +200,14 @@ def _reasons(ops: Sequence[OpReport], most: int | None) -> Iterator[str]:
         yield f"  {count} x {op}: {reason} ({'first at ' if count > 1 else ''}{first[op, reason].where})"
     if most is not None and len(counts) > most:
         yield f"  and {counted(len(counts) - most, 'more kind')}; `xdsl-xnnpack explain` lists them all"
+
+
+def _listed(heading: str, lines: Sequence[str], most: int | None) -> Iterator[str]:
+    if lines:
+        yield f"  {heading}:"
+    yield from (f"    {line}" for line in lines[:most])
+    if most is not None and len(lines) > most:
+        yield f"    and {len(lines) - most} more; `xdsl-xnnpack explain` lists them all"
 
 
 def counted(count: int, noun: str) -> str:

@@ -10,6 +10,7 @@ from .tabular import module_at, table
 def lines(report: Report, depth: int) -> Iterator[str]:
     for method in report.methods:
         yield next(method.summary())
+        yield from method.conditions()
         yield from _by_module(method, depth)
         yield from _by_line("outside XNNPACK", method.on("kernel"))
         yield from _by_line("on XNNPACK, but in float", [op for op in method.on("xnnpack") if op.reason])

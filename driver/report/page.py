@@ -57,9 +57,12 @@ def _graph(method: FuncOp, report: MethodReport) -> list[dict[str, Any]]:
 
     def sources(value: Value) -> list[int]:
         op = value.owner
-        if isinstance(op, Block) or op in positions:
+        if value in positions or op in positions:
             return [positions[value if isinstance(op, Block) else op]]
-        inner = [yielded(region)[op.results.index(value)] for region in op.regions]  # pyright: ignore[reportArgumentType]
+        if isinstance(op, Block):  # what a loop carries
+            return sources(op.parent_op().operands[value.index])  # pyright: ignore
+        regions = [op.body] if isinstance(op, prim.WhileLoop) else op.regions
+        inner = [yielded(region)[op.results.index(value)] for region in regions]  # pyright: ignore[reportArgumentType]
         return [position for each in (*op.operands, *inner) for position in sources(each)]
 
     described = dict(zip(running_ops(method), report.ops))

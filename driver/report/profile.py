@@ -15,9 +15,10 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from ...dialects import xnnpack
+from ...dialects.aten import AtenOp
 from ...importer.origins import origin_of
 from ...ir.locations import Origin
-from ...ir.methods import methods
+from ...ir.methods import method_named
 from ...runtime.internals import thread_count
 from ...runtime.model import Model
 from ...targets.formats import ETDUMP
@@ -87,7 +88,7 @@ class _Event(NamedTuple):
 def measure(
     result: CompileResult, method: str, flat: list[Any], threads: int | None, repeat: int, depth: int
 ) -> Profile:
-    (function,) = (each for each in methods(result.module) if each.sym_name.data == method)
+    function = method_named(result.module, method)
     ms = _time_calls(Model(result.buffer, threads), method, flat, repeat)
     threads = thread_count()
     events = _trace(result.buffer, method, flat, repeat)
@@ -139,8 +140,8 @@ def _ops_of(events: Sequence[_Event], function: FuncOp) -> list[Operation | None
         for node in subgraph.nodes:
             ops[instruction, _family(node.name.removeprefix("xnnpack."))].append(node)
     for op in running_ops(function):
-        if place_of(op) == "kernel" and (kernel := getattr(op, "kernel", None)):
-            ops[None, kernel.name.partition(".")[0].rstrip("_")].append(op)
+        if place_of(op) == "kernel" and isinstance(op, AtenOp) and op.kernel:
+            ops[None, op.kernel.name.partition(".")[0].rstrip("_")].append(op)
     keys = [(None, e.kind.rstrip("_")) if e.is_kernel else (e.instruction, _family(e.kind)) for e in events]
     paired = {key: iter(ops[key]) for key, count in Counter(keys).items() if count == len(ops[key])}
     return [next(paired[key]) if key in paired else None for key in keys]

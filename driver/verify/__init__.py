@@ -59,6 +59,7 @@ def verify(
     inputs: Any,
     tolerance: float | None,
     reproducer: str | os.PathLike[str] | None,
+    progress: Callable[[str], object],
 ) -> Verification:
     """A model that came as IR, or that was quantized here, is held against the interpreter on its first IR."""
     if tolerance is not None and not 0 <= tolerance < math.inf:
@@ -78,6 +79,7 @@ def verify(
     reference = "eager PyTorch" if by_eager else f"the interpreter on the {'quantized' if quantizing else 'given'} IR"
 
     with Child() as child:
+        progress("importing the model again, as the reference")
         start = source.imported()
         for step in quantizing:
             step.apply(start)
@@ -87,13 +89,18 @@ def verify(
             return Eager(source.programs[name], functions[name]) if by_eager else _interpreted(start, name)
 
         twice = {name for name, plan in plans.items() if inputs is None and plan.signature["stateful"]}
-        expected = {name: _expected(model(name), given, again=name in twice) for name, given in calls.items()}
+        expected: dict[str, Calls] = {}
+        for name, given in calls.items():
+            progress(f"running {name} on {reference}: {counted(len(given), 'call')}")
+            expected[name] = _expected(model(name), given, again=name in twice)
         if tolerance is None and (tolerance := _usual_tolerance(start, compiled)) == QUANTIZED_TOLERANCE:
+            progress("measuring how much the model magnifies rounding")
             noise = max(_noise(partial(model, name), calls[name][0], expected[name][0]) for name in calls)
             tolerance = min(max(tolerance, 4 * noise), WIDEST_TOLERANCE)
 
         largest = 0.0
         for name, given in calls.items():
+            progress(f"running {name} on the runtime: {counted(len(given), 'call')}")
             try:
                 got = child.run(buffer, {name: given})[name]
             except RuntimeFailure as failure:
@@ -106,7 +113,7 @@ def verify(
                 finding = _finding(signatures[name], reference, error, tolerance, call, index)
             program = source.programs[name] if by_eager else None
             remaining = Pipeline(pipeline.options, later)
-            investigation = Investigation(start, remaining, name, given, expected[name], tolerance, child)
+            investigation = Investigation(start, remaining, name, given, expected[name], tolerance, child, progress)
             message = "\n".join([finding, *investigation.findings(program, reproducer)])
             raise MismatchError(f"{source.path}: {message}" if source.path else message)
     return Verification(largest, tolerance, reference, sum(map(len, calls.values())))

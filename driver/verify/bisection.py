@@ -1,5 +1,6 @@
 """Tracing a wrong result to the first pass and op that went wrong."""
 
+import itertools
 import os
 import shlex
 import tempfile
@@ -19,7 +20,7 @@ from ...emitter import emit
 from ...importer.origins import origin_of
 from ...interpreter import Machine, interpret
 from ...ir.locations import Origin
-from ...ir.methods import methods
+from ...ir.methods import method_named
 from ...ir.text import save_ir
 from ...runtime.child import Child
 from ...runtime.signatures import Calls
@@ -44,14 +45,17 @@ class Investigation:
     expected: Calls
     tolerance: float
     child: Child
+    progress: Callable[[str], object]
 
     def findings(self, program: ExportedProgram | None, reproducer: Reproducer) -> Iterator[str]:
         """Runs the IR after each pass in the interpreter, and then narrows the culprit's input down to a few ops."""
+        self.progress("the results differ; checking the imported IR")
         if program is not None and self._is_wrong(self.start):
             yield "the IR is wrong as soon as it is imported" + self._first_wrong_node(program)
             return
         module = self.start.clone()
-        for step in self.pipeline.steps:
+        for number, step in enumerate(self.pipeline.steps, 1):
+            self.progress(f"the results differ; checking [{number}/{len(self.pipeline.steps)}] {step.name}")
             before = module.clone()
             step.apply(module)
             if self._is_wrong(module):
@@ -98,8 +102,14 @@ class Investigation:
     def _narrow(
         self, module: ModuleOp, fails: Callable[[Window], bool], reproducer: Reproducer, command: list[str]
     ) -> Iterator[str]:
+        trials = itertools.count(1)
+
+        def tried(window: Window) -> bool:
+            self.progress(f"the results differ; looking for the op, trial {next(trials)}")
+            return fails(window)
+
         for count in range(1, len(self.calls) + 1):
-            if found := Trace(module, self.method, self.calls[:count]).narrowed(fails):
+            if found := Trace(module, self.method, self.calls[:count]).narrowed(tried):
                 window, op = found
                 module, inputs = window.module, window.inputs
                 yield f"first wrong op: {op.name} at {Origin.of(op)}"
@@ -120,7 +130,7 @@ class Investigation:
 
     def _first_wrong_node(self, program: ExportedProgram) -> str:
         """An fx node's result is that of the last op that was made from it."""
-        (function,) = (each for each in methods(self.start) if each.sym_name.data == self.method)
+        function = method_named(self.start, self.method)
         eager, made, wrong = Eager(program, function), {}, []
 
         def record(op: Operation, results: tuple[Any, ...]) -> None:

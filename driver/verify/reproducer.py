@@ -27,7 +27,7 @@ class Trace:
 
     def __init__(self, module: ModuleOp, method: str, calls: Sequence[Sequence[Any]]):
         self.values: dict[Value, Any] = {}
-        (self._function,) = (each for each in methods.methods(module) if each.sym_name.data == method)
+        self._function = methods.method_named(module, method)
         machine = Machine(module, self._record)
         for flat in calls:
             machine(*flat, method=method)

@@ -1,14 +1,21 @@
 import dataclasses
 import gc
 import re
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
+from torch import nn
 from torch.export import Dim
 
 import xdsl_xnnpack
 from support import assert_close, export, function, instructions, run_file
 from xdsl_xnnpack import CompileError
+from xdsl_xnnpack.driver.cli import main
+from xdsl_xnnpack.ir.constants import sidecar
 
 
 def test_every_form_of_a_model_gives_the_same_file(net, tmp_path):
@@ -110,3 +117,44 @@ def test_output_classes_that_nobody_imported_become_dicts(tmp_path):
     got = xdsl_xnnpack.load(xdsl_xnnpack.compile(tmp_path / "scores.pt2").buffer)(x)
     assert list(got) == ["best", "rest"]
     assert_close(got, [x + 1, -x])
+
+
+def test_threads_compile_at_once_and_leave_torch_as_it_was():
+    x = torch.randn(5, 2, 3)
+    models = [nn.LSTM(3, 4).eval(), nn.GRU(3, 4).eval(), nn.TransformerEncoderLayer(3, 1, 8).eval(), nn.Softmin(0)]
+
+    def compiled(model):
+        return xdsl_xnnpack.compile(model, (x,)).buffer
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(compiled, models * 2)) == list(map(compiled, models)) * 2
+    assert torch.backends.mkldnn.enabled and gc.isenabled()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has files without a name")
+def test_a_kill_while_writing_leaves_no_file(tmp_path):
+    script = """
+import os, resource, signal, sys
+from xdsl_xnnpack.ir.files import write_bytes
+signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+write_bytes(sys.argv[1], bytes(5000))
+"""
+    (tmp_path / "model.pte").write_bytes(b"old")
+    assert subprocess.run([sys.executable, "-B", "-c", script, tmp_path / "model.pte"], check=False).returncode < 0
+    assert [each.read_bytes() for each in tmp_path.iterdir()] == [b"old"]
+
+
+def test_a_terminated_command_removes_its_temporary_file(tmp_path, monkeypatch):
+    torch.export.save(export(nn.Linear(40, 40), (torch.ones(40),)), tmp_path / "model.pt2")
+    monkeypatch.setattr(sidecar, "save_file", lambda *_: signal.raise_signal(signal.SIGTERM))
+    with pytest.raises(SystemExit):
+        main(["import", str(tmp_path / "model.pt2")])
+    assert [each.name for each in tmp_path.iterdir()] == ["model.pt2"]
+
+
+def test_verify_says_what_it_is_doing():
+    steps = []
+    xdsl_xnnpack.compile(nn.Tanh(), (torch.ones(2),)).verify(progress=steps.append)
+    assert steps[1:] == ["running forward on eager PyTorch: 1 call", "running forward on the runtime: 1 call"]

@@ -1,4 +1,6 @@
+import contextlib
 import gc
+import itertools
 import re
 
 import pytest
@@ -10,6 +12,9 @@ import xdsl_xnnpack
 from support import assert_close, export, function
 from xdsl_xnnpack.emitter.signature import KEY
 from xdsl_xnnpack.runtime.internals import thread_count
+from xdsl_xnnpack.runtime.model import require_installed_runtime
+from xdsl_xnnpack.runtime.pte import read_contents
+from xdsl_xnnpack.runtime.signatures import Signature
 
 
 def loaded(model, *args, dynamic_shapes=None):
@@ -148,3 +153,60 @@ def test_every_truncation_is_refused(net):
             xdsl_xnnpack.load(buffer[:size])
     with pytest.raises(ValueError, match=r"(?s)the runtime cannot load this file.*aten::argmux"):
         xdsl_xnnpack.load(buffer.replace(b"aten::argmax", b"aten::argmux"))
+
+
+def test_guards_on_sizes_are_checked_and_other_assertions_listed(tmp_path):
+    class Picky(nn.Module):
+        def forward(self, batch):
+            x = batch["image"]
+            torch._check(x.shape[0] % 2 == 1)
+            rows = x[x[:, 0] > 0]
+            torch._check(rows.shape[0] > 1)
+            torch._assert_async((x > -9).all(), "no holes")
+            return rows, x.nonzero(), x * 2 if x.numel() != 21 else x
+
+    shapes = ({"image": dict.fromkeys((0, 1), Dim.DYNAMIC(max=9))},)
+    torch.export.save(export(Picky(), ({"image": torch.ones(5, 3)},), shapes), tmp_path / "model.pt2")
+    xdsl_xnnpack.save_ir(xdsl_xnnpack.import_model(tmp_path / "model.pt2"), tmp_path / "model.mlir")
+    result = xdsl_xnnpack.compile(tmp_path / "model.mlir")
+    model, (report,) = xdsl_xnnpack.load(result.buffer), result.report.methods
+    assert_close(model({"image": torch.ones(3, 4)}), Picky()({"image": torch.ones(3, 4)}))
+    with pytest.raises(
+        ValueError, match=re.escape("right only if (batch_image.shape[0] % 2) == 1; given batch_image: [4, 3]")
+    ):
+        model({"image": torch.ones(4, 3)})
+    with pytest.raises(ValueError, match="!= 21"):
+        model({"image": torch.ones(7, 3)})
+    assert len(report.checked_by_load) == 2
+    assert [each.partition(" at ")[0] for each in report.unchecked] == ["u0 >= 2", "no holes"]
+    assert all("test_load.py:" in each and each in str(result.report) for each in report.unchecked)
+
+
+def test_a_size_that_xnnpack_cannot_skip_is_refused_at_zero():
+    model = loaded(lambda x: x.softmax(-1).sum(), torch.ones(3), dynamic_shapes=[{0: Dim("n", max=4)}])
+    with pytest.raises(ValueError, match=r"right only if args.shape\[0\] > 0"):
+        model(torch.ones(0))
+
+
+def test_any_damage_to_the_signature_is_a_clear_error():
+    shapes = [{0: Dim("n", max=4)}, None]
+    buffer = xdsl_xnnpack.compile(export(lambda x, y: {"z": x.add_(y)}, (torch.ones(3), torch.ones(1)), shapes)).buffer
+    start = buffer.index(b'{"version"')
+    for at, byte in itertools.product(range(start, buffer.index(b"}}}", start)), (b"x", b"7")):
+        with contextlib.suppress(ValueError):  # any other exception fails the test
+            contents = read_contents(buffer[:at] + byte + buffer[at + 1 :])
+            require_installed_runtime(contents)
+            Signature("forward", contents.plans[0].signature).nest([None])
+    with pytest.raises(ValueError, match="damaged"):
+        xdsl_xnnpack.load(buffer.replace(b'"written"', b'"wrxtten"'))
+
+
+def test_an_empty_slice_of_a_larger_tensor_is_taken():
+    model = loaded(lambda x: x.sum(1), torch.ones(2, 4, 3), dynamic_shapes=[{1: Dim("n", max=4)}])
+    assert_close(model(torch.ones(2, 4, 3)[:, :0]), torch.zeros(2, 3))
+
+
+def test_a_slice_that_export_took_to_be_whole_is_checked():
+    model = loaded(lambda x: x[:2].tanh(), torch.ones(4), dynamic_shapes=[{0: Dim("n", max=4)}])
+    with pytest.raises(ValueError, match=r"right only if args_0.shape\[0\] >= 2"):
+        model(torch.ones(1))
