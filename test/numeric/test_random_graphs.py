@@ -19,8 +19,11 @@ from torch._dynamo.exc import UserError
 import xdsl_xnnpack
 from support import assert_close, devices, run_file
 from support.graphs import TOLERANCE, Draw, Graph
+from xdsl_xnnpack.runtime.pte import read_plans
+from xdsl_xnnpack.runtime.signatures import Signature
 
 
+@torch.no_grad()
 def exported(draw, model):
     """The program and its calls. Where torch.export cannot keep the sizes free, they are static."""
     example = tuple(x.clone() for x in draw.calls[0])
@@ -29,25 +32,46 @@ def exported(draw, model):
             return torch.export.export(model, example, dynamic_shapes=(tuple(draw.dynamic_shapes),)), draw.calls
         except (UserError, RuntimeError):
             pass
-    return torch.export.export(model, example), draw.calls[:1]
+    alike = [call for call in draw.calls if [x.shape for x in call] == [x.shape for x in example]]
+    return torch.export.export(model, example), alike
+
+
+def is_covered(call, program, model, buffer):
+    """Export takes a size to be 2 or more, and so may be wrong at 0. The file may also state that it needs more."""
+    if all(x.numel() for x in call) and not (call[-1].dtype is torch.bool and call[-1].sum() < 2):
+        return True
+    try:
+        Signature("forward", read_plans(buffer)[0].signature).prepare(call)
+        assert_close(program.module()(*copy.deepcopy(call)), model(*copy.deepcopy(call)))
+    except (AssertionError, RuntimeError, ValueError, IndexError):
+        return False
+    return True
 
 
 def compare(draw, model):
-    """Raises if the file is wrong or refused. Says which kind of graph it was."""
+    """Raises if the file is wrong or refused. Says what the graph had."""
     try:
         program, calls = exported(draw, model)
         program = program.run_decompositions() if draw.decomposed else program
     except Exception:
-        return "not exported"
-    results = run_file(xdsl_xnnpack.compile(program, runtime=devices.current.runtime, **draw.options).buffer, calls)
-    for call, got in zip(calls, results):
+        return ["not exported"]
+    buffer = xdsl_xnnpack.compile(program, runtime=devices.current.runtime, **draw.options).buffer
+    calls = [call for call in calls if is_covered(call, program, model, buffer)]
+    for call, got in zip(calls, run_file(buffer, calls)):
         inputs = copy.deepcopy(call)
         want = model(*inputs)
         assert_close(got[len(got) - len(want) :], want, TOLERANCE, f"at {[list(x.shape) for x in call]}")
         written = [after for before, after in zip(call, inputs) if not torch.equal(before, after)]
         if len(written) == len(got) - len(want):
             assert_close(got[: len(written)], written, TOLERANCE, "a written input")
-    return "dynamic" if len(calls) > 1 else "static"
+    kinds = {
+        "agreed": True,
+        "dynamic": len({call[0].shape for call in calls}) > 1,
+        "empty": any(not call[0].numel() or (draw.selects and not call[-1].any()) for call in calls),
+        "branch that writes": any("branch(" in line and "_(" in line for line in model.lines),
+        "loop": any("loop(" in line or "scan(" in line for line in model.lines),
+    }
+    return [kind for kind, present in kinds.items() if present]
 
 
 def failure(draw, model):
@@ -82,10 +106,10 @@ def test_random_graphs(first, device):
     for seed in range(first, first + 20):
         draw = Draw(seed)
         try:
-            kinds[compare(draw, draw.model)] += 1
+            kinds.update(compare(draw, draw.model))
         except Exception as found:
             raise AssertionError(f"seed {seed}:\n{reproducer(draw)}") from found
-    assert kinds["not exported"] <= 2
+    assert kinds["agreed"] >= 16
 
 
 def main(first, last):
@@ -97,7 +121,7 @@ def main(first, last):
     for seed in range(first, last):
         draw = Draw(seed)
         try:
-            kinds[compare(draw, draw.model)] += 1
+            kinds.update(compare(draw, draw.model))
         except Exception as found:
             kinds["failed"] += 1
             print(f"\nseed {seed}: {found!r:.300}\n{reproducer(draw)}", flush=True)

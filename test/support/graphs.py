@@ -43,8 +43,38 @@ class Graph(torch.nn.Module):
         return "\n".join([*weights, text, f"return {', '.join(self.outputs)}"])
 
 
+# Outside export, torch would compile each region, which takes a hundred times as long as running it.
+
+
+def _branch(flag, if_true, if_false, *operands):
+    if not torch.compiler.is_exporting():
+        return (if_true if flag else if_false)(*operands)
+    return torch.ops.higher_order.cond(flag, lambda *x: (if_true(*x),), lambda *x: (if_false(*x),), operands)[0]
+
+
+def _loop(count, body, x, *operands):
+    if not torch.compiler.is_exporting():
+        return functools.reduce(lambda x, _: body(x, *operands), range(count), x.clone())
+    condition, step = lambda left, *_: left > 0, lambda left, *each: (left - 1, body(*each))
+    return torch.ops.higher_order.while_loop(condition, step, (count, x.contiguous().clone()), operands)[1]
+
+
+def _scan(body, x, *operands):
+    """Adds up what the body gives for each row, and stacks the sums."""
+
+    def step(total, row, *operands):
+        total = total * 0.5 + body(row, *operands)
+        return [total, total.clone()]
+
+    total = x.new_zeros(x.shape[1:])
+    if torch.compiler.is_exporting():
+        return torch.ops.higher_order.scan(step, [total], [x], operands)[1]
+    return torch.stack([total := step(total, row, *operands)[0] for row in x])
+
+
 def _scope(weights, inputs):
-    return {"torch": torch, "F": F, "inf": math.inf, **weights, **{f"x{i}": x for i, x in enumerate(inputs)}}
+    regions = {"branch": _branch, "loop": _loop, "scan": _scan}
+    return {"torch": torch, "F": F, "inf": math.inf, **regions, **weights, **{f"x{i}": x for i, x in enumerate(inputs)}}
 
 
 class Draw(random.Random):
@@ -56,6 +86,9 @@ class Draw(random.Random):
         self.weights, self.lines = {}, []
         self._draw_inputs()
         self.names = [f"x{i}" for i in range(len(self.calls[0]))]
+        if self.selects:
+            self.lines.append(f"v0 = x0[{self.names[-1]}]")
+            self.names.append("v0")
         self._replay()
         wanted = self.randint(2, 9)
         for _ in range(wanted * 6):
@@ -77,8 +110,11 @@ class Draw(random.Random):
         free = [axis for axis, size in enumerate(base) if size > 1]
         varying = self.sample(free, min(len(free), self.choice([0] * 20 + [1, 1, 2, 2, 3])))
         spans = {axis: (self.randint(2, base[axis]), base[axis] + self.randint(1, 5)) for axis in varying}
+        if spans and self.random() < 0.3:
+            spans[varying[0]] = 0, spans[varying[0]][1]
+        self.selects = bool(base) and not spans and self.random() < 0.15
         dims = {axis: torch.export.Dim(f"n{axis}", min=low, max=high) for axis, (low, high) in spans.items()}
-        shapes = [base]
+        shapes = [base] * (3 if self.selects else self.choice((1, 1, 1, 2)))
         for pick in (min, max, lambda span: self.randint(*span)) if spans else ():
             shapes.append([pick(spans[axis]) if axis in spans else size for axis, size in enumerate(base)])
         self.calls, self.dynamic_shapes = [[] for _ in shapes], []
@@ -91,6 +127,10 @@ class Draw(random.Random):
                 x = torch.randn([size if keep else 1 for size, keep in zip(shape, kept)])
                 x = x > 0 if dtype is torch.bool else (x if dtype.is_floating_point else x * 4).to(dtype)
                 call.append(x.contiguous(memory_format=torch.channels_last) if channels_last else x)
+        if self.selects:  # some rows, none and all
+            self.dynamic_shapes.append(None)
+            for call, share in zip(self.calls, (0.6, 0, 1)):
+                call.append(torch.rand(base[0]) < share)
 
     def _replay(self):
         """A scope for each call, and then its noisy twin."""
@@ -117,16 +157,16 @@ class Draw(random.Random):
             text = step(self, self.value())
         except (Unfit, ValueError, IndexError, ZeroDivisionError):  # an empty range to draw from
             return
-        writes = text.startswith("!")
-        line = text[1:] if writes else f"{name} = {text}"
+        is_statement = text.startswith("!")
+        line, writes = text[1:] if is_statement else f"{name} = {text}", is_statement or "_(" in text
         try:
             self._run(line)
-            sound = all(map(self._is_sound, self.names if writes else [name]))
+            sound = all(map(self._is_sound, self.names * writes + [name] * (not is_statement)))
         except (RuntimeError, ValueError, IndexError, TypeError, AssertionError, ZeroDivisionError):
             sound = False
         if sound:
             self.lines.append(line)
-            self.names += [] if writes else [name]
+            self.names += [] if is_statement else [name]
         elif writes:
             self._replay()
 
@@ -138,7 +178,9 @@ class Draw(random.Random):
             magnitude = clean.double().abs().max() if clean.numel() else 0
             if not (magnitude == 0 or 1e-3 < magnitude < 1e4):  # a tiny result is what rounding left of a zero
                 return False
-        return len({bool(each.numel()) for each in results}) == 1
+        # A result may be empty only at all sizes, or where an input or the selection is: export rules out the rest.
+        given = [all(x.numel() for x in call) and (not self.selects or call[-1].any()) for call in self.calls]
+        return len({bool(each.numel()) for each, is_full in zip(results, given) if is_full}) == 1
 
     # What steps ask
 
@@ -160,6 +202,12 @@ class Draw(random.Random):
         if size is None:
             raise Unfit
         return size
+
+    def overlaps(self, name, others):
+        addresses = [
+            self.scopes[0].get(each, self.weights.get(each)).untyped_storage().data_ptr() for each in (name, *others)
+        ]
+        return addresses[0] in addresses[1:]
 
     def constant(self, tensor):
         name = f"w{len(self.weights)}_"

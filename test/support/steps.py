@@ -5,6 +5,7 @@ the draw runs it before keeping it.
 """
 
 import math
+import re
 
 import torch
 
@@ -245,7 +246,42 @@ def indexing(d, x):
 
 
 @step(4)
-def write(d, x):
+def write(d, x, sources=None):
     target = f"{x}[{_subscript(d, x)}]" if _flag(d) else x
     forms = ("{}.relu_()", "{}.mul_(2)", "{}.add_(1)", "{}.zero_()", "{}.clamp_(-1, 1)", "{0}.copy_({0}.flip(-1) + 1)")
-    return "!" + d.choice((*forms, f"{{}}.add_({_partner(d, x)} * 1)")).format(target)
+    return "!" + d.choice((*forms, f"{{}}.add_({d.choice(sources) if sources else _partner(d, x)} * 1)")).format(target)
+
+
+def _inner(d, x):
+    """An expression for a region's body, and the other tensors that it reads."""
+    text = d.choice([each for each in STEPS if each not in (write, branch, loop, scan)])(d, x)
+    return text, [name for name in dict.fromkeys(re.findall(r"\b(?:[xv]\d+|w\d+_)\b", text)) if name != x]
+
+
+@step(3)
+def branch(d, x):
+    """One side may write to an operand."""
+    text, others = _inner(d, x)
+    names = ", ".join([x, *others])
+    sides = [f"({text}).contiguous() * 2", f"({text}).contiguous() + 1"]
+    if _flag(d) and not d.overlaps(x, others):
+        sides[0] = f"({write(d, x, [x])[1:]}, {sides[0]})[1]"
+    bodies = ", ".join(f"lambda {names}: {each}" for each in d.sample(sides, 2))
+    return f"branch({d.value()}.sum() > 0.1, {bodies}, {names})"
+
+
+@step(3)
+def loop(d, x):
+    if not d.scopes[0][x].is_floating_point():
+        raise Unfit
+    text, others = _inner(d, x)
+    names, count = ", ".join([x, *others]), d.choice(("torch.tensor(3)", f"({d.value()}.sum() > 0.1) * 2"))
+    added = d.choice((f"({text}).reshape_as({x})", f"({text}).float().mean()"))
+    return f"loop({count}, lambda {names}: ({x} * 0.5 + {added}.to({x}.dtype).tanh()).contiguous(), {names})"
+
+
+@step(1)
+def scan(d, x):
+    if not d.scopes[0][x].is_floating_point():
+        raise Unfit
+    return f"scan(lambda {x}: ({unary(d, x)}).to({x}.dtype), {x})"

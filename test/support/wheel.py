@@ -19,7 +19,12 @@ def _results(paths, calls, cache):
         for program in programs:
             for name in sorted(program.method_names):
                 program.load_method(name)
-    return [programs[file].load_method(method).execute(inputs) for file, method, inputs in calls]
+    return [programs[file].load_method(method).execute(list(map(_plain, inputs))) for file, method, inputs in calls]
+
+
+def _plain(x):
+    """The binding aborts on an empty tensor with the strides of a larger one."""
+    return x.new_empty(x.shape) if torch.is_tensor(x) and not x.numel() else x
 
 
 def _serve(connection, other_end, other_wheel):
