@@ -227,7 +227,11 @@ def operator_table() -> Iterator[str]:
             heads = ("Ops", "In f32", "A rewrite declines if", "In f64", "Its kernel takes")
             yield table(heads, [(code(names), *cells) for cells, names in rows.items()])
     yield "## Aliases"
-    yield "The importer reads these as one of the ops above: " + code(sorted(n[5:] for n in ALIASES)) + "."
+    yield (
+        "The importer reads these as one of the ops above: "
+        + code(sorted(name.removeprefix("aten.") for name in ALIASES))
+        + "."
+    )
 
 
 PAGES = {"ir.md": ir_reference, "passes.md": pass_reference, "operators.md": operator_table}
