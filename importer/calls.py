@@ -1,7 +1,7 @@
 """One call of a torch op, as IR: directly, through an alias, or expanded into other calls."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
 from typing import Any
 
@@ -116,8 +116,11 @@ class Calls:
         return argument
 
     def run_on_fakes(self, op: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+        """To work out strides, torch asks about sizes, and may then fix one at the example's for the whole program."""
         args, kwargs = tree_map(_fake_of, (args, kwargs))
-        with self.fake_mode, enable_python_dispatcher():
+        environment: Any = self.fake_mode.shape_env
+        unguarded = nullcontext() if self._expanding else environment.suppress_guards()  # `_expand` checks its own
+        with self.fake_mode, enable_python_dispatcher(), unguarded:
             return op(*args, **kwargs)
 
     def _emit(self, op: OpOverload, args: Any, kwargs: Any, fake: Any) -> Any:
@@ -133,7 +136,7 @@ class Calls:
         if name in ALIASES:
             key, arguments = ALIASES[name](arguments, type)
         if key == "slice.Tensor":
-            with suppress(Declined):
+            with suppress(Declined, ZeroDivisionError):
                 dim, ends = arguments.get("dim", 0), (arguments.get("start"), arguments.get("end"))
                 start, end = slice_bounds(shape(arguments["self"])[dim], *ends)
                 self.symbols.note_clipping(-((start - end) // arguments.get("step", 1)), shape(type)[dim])

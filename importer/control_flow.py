@@ -36,8 +36,8 @@ class _Operands:
         after = {each: copy.read(self.b) for each, copy in own.items()}
         written = {each: value for each, value in after.items() if value is not self.before[each]}
         roots = [each.root for each in self.operands if isinstance(each, Variable)]
-        if any(roots.count(each.root) > 1 for each in written):
-            raise self.refusal("writes to an operand that overlaps another; clone it")
+        if any(roots.count(each.root) > 1 or each.repeats_elements for each in written):
+            raise self.refusal("writes to an operand that overlaps another or itself; clone it")
         return results, written
 
     def refusal(self, reason: str) -> CompileError:

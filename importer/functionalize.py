@@ -41,6 +41,12 @@ class Variable:
     def root(self) -> Variable:
         return self._view.base.root if self._view else self
 
+    @property
+    def repeats_elements(self) -> bool:
+        """Whether it may show one element several times, as an expanded or unfolded view does."""
+        view = self._view
+        return bool(view) and (view.op.has_trait(traits.Overlaps) or view.base.repeats_elements)
+
     def read(self, b: Builder) -> Value:
         if self._view is not None and (base := self._view.base.read(b)) is not self._made_from:
             if self._view.shares_memory():

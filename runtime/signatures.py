@@ -134,7 +134,7 @@ class Signature:
                 wanted = f"{low} on axis {axis}, to go with {' and '.join(tied)}" if tied and low == high else None
                 raise ValueError(self._wrong(each, wanted or f"the shape {_spans(each.shape)}", list(shape)))
         for condition, slack in self._guards.items():
-            if sizes.bounds(sizes.substitute(slack, values))[1] < 0:
+            if _fails(slack, values):
                 found = ", ".join(f"{each.name}: {list(shape)}" for each, shape in zip(self.inputs, shapes) if shape)
                 raise ValueError(f"{self.method} is right only if {condition}; given {found}")
 
@@ -161,6 +161,13 @@ def _input(index: int, described: Mapping[str, Any]) -> Input:
         return Input(name, literal=described.get("literal", _ANY))
     shape = [dim if isinstance(dim, int) else _size(dim) for dim in described["shape"]]
     return Input(name, to_torch_dtype(dtypes.BY_NAME[described["dtype"]]), tuple(shape), described["channels_last"])
+
+
+def _fails(slack: Dim, values: Mapping[str, Dim]) -> bool:
+    try:
+        return sizes.bounds(sizes.substitute(slack, values))[1] < 0
+    except ZeroDivisionError:
+        return True
 
 
 def _size(text: str) -> Dim:

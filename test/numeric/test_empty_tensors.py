@@ -24,7 +24,7 @@ ROW_BY_ROW = [
     lambda x: (F.linear(x, TABLE.to(x.dtype)), x @ x.mT, F.layer_norm(x, [4]), F.group_norm(x, 2)),
     lambda x: (x.softmax(0), x.softmax(-1), x.log_softmax(0), x.log_softmax(-1)),
     lambda x: (torch.cat([x, x], 1), F.pad(x, (1, 1, 1, 1), "reflect"), x.flip(0), x.tril(), x.unfold(2, 2, 1)),
-    lambda x: x.transpose(0, 3).amax(0),
+    lambda x: (x.transpose(0, 3).amax(0), x.transpose(0, 1).var(2)),
     lambda x: (x.amax(1), x.max(1), x.argmax(1), x.prod(1), x.cumsum(0), x.topk(1, 1), x.sort(0)),
     lambda x: (x.gather(1, (x > 0).long()), x.scatter_add(1, (x > 0).long(), x), TABLE[(x > 0).long()], x[x > 0]),
 ]
@@ -34,6 +34,7 @@ ACROSS_ROWS = [
 ]
 ONLY_SELECTED = [
     lambda x: (x.flatten(1).T @ x.flatten(1), (x + 1)[1:] * 2, (x + 1)[:2] * 2),
+    lambda x: x.repeat(1, 1, 1, 50).sum(),
     lambda x: F.conv2d(x, FILTER.to(x.dtype)).softmax(0).sum(0),
 ]
 

@@ -70,3 +70,13 @@ def test_a_bound_past_the_runtimes_sizes(most):
 def test_a_size_from_data_without_a_bound_names_only_where_it_starts():
     message = refusal(lambda x: x.repeat_interleave(x).float().tanh().sum(), torch.tensor([1, 2]))
     assert message.startswith("1 op cannot") and "aten.repeat_interleave.Tensor at " in message
+
+
+@pytest.mark.parametrize("view", [lambda x: (x[0], x[:2]), lambda x: (x.unfold(1, 2, 1), x + 1)])
+def test_a_branch_that_writes_to_overlapping_memory(view):
+    def body(x):
+        sides = lambda a, b: (a.add_(1).sum() + b.sum(),), lambda a, b: (a.sum() + b.sum(),)
+        return torch.ops.higher_order.cond(x.sum() > 0, *sides, view(x * 2))
+
+    with torch.no_grad():
+        assert "overlaps another or itself; clone it" in refusal(body, X)

@@ -6,7 +6,7 @@ import torch.nn.functional as F
 from torch import nn
 from torch.export import Dim
 
-from support import case, check_cases
+from support import case, check, check_cases
 
 pytestmark = pytest.mark.usefixtures("device")
 
@@ -63,3 +63,13 @@ test_with_kernels = check_cases(
     image("to a fixed size", lambda x: [F.interpolate(x, (5, 4), mode=mode) for mode in ("nearest-exact", "bicubic")]),
     kernels=None,
 )
+
+
+def test_a_write_to_a_slice_of_one_element_leaves_the_size_free():
+    def body(x):
+        y = x.long()
+        y[1::3, ::2].add_(1)
+        return y.clamp(min=1), x.tanh()
+
+    shapes = [{1: torch.export.Dim.DYNAMIC(min=2, max=4)}]
+    check(body, torch.randn(1, 2), more=[(torch.randn(1, 4),)], dynamic_shapes=shapes)

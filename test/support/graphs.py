@@ -7,6 +7,7 @@ rounding noise on every result must give nearly the same numbers. So `floor` or 
 import functools
 import math
 import random
+import re
 
 import torch
 import torch.nn.functional as F
@@ -203,11 +204,16 @@ class Draw(random.Random):
             raise Unfit
         return size
 
+    def is_ever_empty(self, name):
+        return any(not scope[name].numel() for scope in self.scopes)
+
     def overlaps(self, name, others):
         addresses = [
             self.scopes[0].get(each, self.weights.get(each)).untyped_storage().data_ptr() for each in (name, *others)
         ]
-        return addresses[0] in addresses[1:]
+        return addresses[0] in addresses[1:] or (
+            self.scopes[0][name]._base is not None and re.search("unfold|expand", str(self.lines))
+        )
 
     def constant(self, tensor):
         name = f"w{len(self.weights)}_"

@@ -98,7 +98,7 @@ def product_of_values(d, x):
 @step(2)
 def attention(d, x):
     y = d.value()
-    if 0 in d.shape(y):  # torch then skips its checks, and returns zeros of any shape
+    if d.is_ever_empty(x) or d.is_ever_empty(y):  # torch then skips its checks, and returns zeros of any shape
         raise Unfit
     mask = d.choice(("None", "is_causal=True", f"{x} @ {y}.mT > 0.3", f"({x} @ {y}.mT).tanh()", "scale=0.3"))
     return f"F.scaled_dot_product_attention({x}, {y}, {y}.cos(), {mask})"
@@ -225,7 +225,9 @@ def rearranging(d, x):
             f"{x}.expand({[3 if size == 1 else -1 for size in d.shape(x)]})",
             f"{x}.unfold({axis}, 2, {d.randint(1, 3)})",
             f"F.pixel_shuffle({x}, 2)",
-            f"F.pixel_unshuffle({x}, 2)",
+            f"F.pixel_unshuffle({x}, 2)"
+            if not d.is_ever_empty(x)
+            else x,  # torch leaves an empty input's shape as it is
         )
     )
 

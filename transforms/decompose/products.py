@@ -98,7 +98,7 @@ def ungrouped(b: Rewriter, x: Value) -> Value:
 def grouped_matmul(b: Rewriter, left: Value, right: Value) -> Value:
     """[..., heads, m, k] times [..., groups, k, n], where each group serves several consecutive heads."""
     heads, groups = (shape(each)[-3] if rank(each) > 2 else 1 for each in (left, right))
-    if groups == heads or heads == 1 or rank(right) < 3:
+    if groups == heads or heads == 1 or isinstance(groups, Sym) or rank(right) < 3:
         return b.matmul(left, right)
     *batch, _, rows, depth = shape(left)
     varying: list[Dim] = [size for size in (*batch, rows, depth, shape(right)[-1]) if isinstance(size, Sym)]

@@ -28,13 +28,14 @@ def emptied_by_data(value: Value) -> frozenset[Dim]:
 
 def _emptied_by_inputs(dims: Sequence[Dim]) -> set[Symbol]:
     """The symbols of inputs at whose lower bound one of the sizes is 0."""
-    candidates = ((dim, symbol) for dim in dims if sizes.may_be_empty(dim) for symbol in sizes.symbols(dim))
-    return {
-        symbol
-        for dim, symbol in candidates
-        if symbol.low >= 0 and sizes.substitute(dim, {symbol.name: int(symbol.low)}) == 0
-        if not sizes.depends_on_data(sizes.symbol(symbol.name))
-    }
+    given = (dim for dim in dims if sizes.may_be_empty(dim) and not sizes.depends_on_data(dim))
+    return {symbol for dim in given for symbol in sizes.symbols(dim) if _vanishes(dim, symbol)}
+
+
+def _vanishes(dim: Dim, symbol: Symbol) -> bool:
+    with suppress(ZeroDivisionError):
+        return symbol.low >= 0 and sizes.substitute(dim, {symbol.name: int(symbol.low)}) == 0
+    return False
 
 
 def _sizes_that_break(op: Operation) -> Iterator[Dim]:
@@ -44,7 +45,7 @@ def _sizes_that_break(op: Operation) -> Iterator[Dim]:
         elif isinstance(each, xnnpack.Softmax):
             yield shape(each.input)[-1]
         elif isinstance(each, xnnpack.BatchMatrixMultiply):
-            yield from (dim for operand in each.operands for dim in shape(operand)[-2:])
+            yield from (dim for operand in each.operands for dim in shape(operand))
         elif isinstance(each, xnnpack.Slice):
             yield from (dim for dim, size in zip(shape(each.input), each.sizes) if size >= 0)
         elif each.has_trait(traits.NotEmpty):

@@ -12,7 +12,7 @@ from ...dialects.dtypes import F32
 from ...dialects.shapes import reduced
 from ...dialects.types import Value, rank, shape
 from ...ir.constants.blob import Blob
-from ...ir.sizes import Dim, Sym, bounds, largest, may_be_empty, product
+from ...ir.sizes import Dim, Sym, bounds, depends_on_data, largest, may_be_empty, product
 from ..analysis.axes import reduced_axes
 from ..analysis.geometry import Geometry
 from ..rewrite import Patterns, Rewriter, matched, per_sweep, require, require_f32, require_inexact_or_arm, users
@@ -82,9 +82,12 @@ def _sum_in_blocks(b: Rewriter, x: Value, run: range) -> Value:
         rows = b.permute(x, [*range(run.start), *range(run.stop, rank(x)), *run])
         return _kept(b, _sum_in_blocks(b, rows, range(rank(x) - len(run), rank(x))), x, run)
     is_image = rank(x) == 4 and run == range(1, 3) and min(bounds(size)[1] for size in shape(x)[1:3]) >= _BLOCK
-    image = x if is_image else b.reshape(x, (outer, 1, count, inner))
-    for axis in filter(lambda axis: may_be_empty(shape(image)[axis]), (1, 2)):
-        image = b.pad(image, {axis: (0, 1)})
+    is_image = is_image and not depends_on_data(count)
+    if is_image:
+        image = x
+    else:  # XNNPACK would fuse the zero that keeps it from being empty, if no reshape came between
+        rows = b.pad(b.reshape(x, (outer, count, inner)), {1: (0, int(may_be_empty(count)))})
+        image = b.unsqueeze(rows, 1)
     kernel, channels = (_BLOCK, _BLOCK) if is_image else (1, _BLOCK * _BLOCK), inner
     g = Geometry(kernel, kernel, (1, 1), (0, 0), tuple(each - 1 for each in kernel), (0, 0), groups=channels)
     blocks = convolve(b, xnnpack.DepthwiseConv2d, image, b.array(np.ones((1, *kernel, channels)), F32), None, g)
