@@ -81,6 +81,9 @@ def _sum_in_blocks(b: Rewriter, x: Value, run: range) -> Value:
     if isinstance(inner, Sym):  # its number of channels is fixed
         rows = b.permute(x, [*range(run.start), *range(run.stop, rank(x)), *run])
         return _kept(b, _sum_in_blocks(b, rows, range(rank(x) - len(run), rank(x))), x, run)
+    if inner == 1 and isinstance(count, int):  # a row is folded into columns, so that the kernel's vectors are full
+        grid = b.reshape(b.pad(b.reshape(x, (outer, count)), {1: (0, -count % _SHARES)}), (outer, -1, _SHARES))
+        return _kept(b, _sum(b, _sum(b, grid, range(1, 2)), range(2, 3)), x, run)
     is_image = rank(x) == 4 and run == range(1, 3) and min(bounds(size)[1] for size in shape(x)[1:3]) >= _BLOCK
     is_image = is_image and not depends_on_data(count)
     if is_image:

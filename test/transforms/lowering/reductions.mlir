@@ -93,9 +93,9 @@ func.func @amax_over_a_symbolic_axis_stays(%x: !t_nx3) -> tensor<3xf32> {
 }
 
 // CHECK-LABEL: @long_sum_goes_by_blocks(
-// CHECK: xnnpack.depthwise_conv2d {{.*}} : tensor<1x1x200x1xf32>
+// CHECK: xnnpack.depthwise_conv2d {{.*}} : tensor<1x1x175x16xf32>
 // CHECK: xnnpack.fully_connected
-func.func @long_sum_goes_by_blocks(%x: tensor<4999xf32>) -> tensor<f32> {
+func.func @long_sum_goes_by_blocks(%x: tensor<69999xf32>) -> tensor<f32> {
   %0 = aten.sum.dim_IntList %x, dim = [0] : tensor<f32>
   return %0 : tensor<f32>
 }
