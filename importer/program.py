@@ -98,7 +98,9 @@ class _Method:
             else:
                 make = partial(weights.variable, self.b, spec.target, tensors[spec.target], node.meta["val"])
                 items.append(stored.setdefault(spec.target, Deferred(make)))
-        results = list(zip(program.graph_signature.output_specs, self.graph.run(program.graph_module, items)))
+        # Symbols that expansions make would otherwise trouble the next to trace this program.
+        with fake_mode.shape_env.ignore_fresh_unbacked_symbols():
+            results = list(zip(program.graph_signature.output_specs, self.graph.run(program.graph_module, items)))
         self.b.location = None
         self.outputs = [self.graph.value(item) for spec, item in results if spec.kind is OutputKind.USER_OUTPUT]
         writes = [(spec, item.read(self.b)) for spec, item in results if spec.target and isinstance(item, Variable)]

@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import sys
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -51,6 +52,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 @contextmanager
 def _cleaning_up_when_terminated() -> Iterator[None]:
     """By default, SIGTERM ends Python without running `finally`, which removes temporary files and child processes."""
+    if threading.current_thread() is not threading.main_thread():  # which alone may set a handler
+        yield
+        return
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         yield

@@ -158,3 +158,9 @@ def test_verify_says_what_it_is_doing():
     steps = []
     xdsl_xnnpack.compile(nn.Tanh(), (torch.ones(2),)).verify(progress=steps.append)
     assert steps[1:] == ["running forward on eager PyTorch: 1 call", "running forward on the runtime: 1 call"]
+
+
+def test_a_program_with_sizes_from_data_can_be_traced_again_after_compiling():
+    program = export(lambda x: x.unique(), (torch.tensor([3, 1, 3]),))
+    xdsl_xnnpack.compile(program)
+    assert xdsl_xnnpack.compile(program.run_decompositions()).verify().error == 0
