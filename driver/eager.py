@@ -44,7 +44,7 @@ class Eager:
             results = _Observed(module, observer).run(*arguments) if observer else module(*arguments)
             pairs = list(zip(signature.output_specs, results))
             outputs = copied([result for spec, result in pairs if spec.kind is OutputKind.USER_OUTPUT])
-            writes = [(spec.target, result.clone()) for spec, result in pairs if spec.target in by_name]
+            writes = [(spec.target, result.clone()) for spec, result in pairs if spec.target and spec.target in by_name]
             for target, result in writes:
                 by_name[target].copy_(result)
         return [*(inputs[index] for index in self._written), *outputs]

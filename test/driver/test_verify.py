@@ -10,7 +10,7 @@ from xdsl.passes import ModulePass
 from xdsl.universe import Universe
 
 import xdsl_xnnpack
-from support import error, function
+from support import error, export, function
 from xdsl_xnnpack import CompileError, MismatchError
 from xdsl_xnnpack.dialects import prim
 from xdsl_xnnpack.driver.universe import UNIVERSE
@@ -154,3 +154,9 @@ def test_a_child_that_dies_is_reported_and_replaced(_child):
     with pytest.raises(RuntimeFailure, match="died with exit code"):
         _child.run(buffer, {"forward": [[torch.ones(1)]]})
     assert _child.run(buffer, {"forward": [[torch.ones(1)]]}) == {"forward": [[-1]]}
+
+
+def test_a_functional_program_that_passes_a_token():
+    """torch orders the error check of `inv` by a token, an input and an output with no name."""
+    program = export(torch.linalg.inv, (torch.eye(3) * 2,)).run_decompositions()
+    assert xdsl_xnnpack.compile(program).verify().error == 0
