@@ -238,8 +238,9 @@ def _take_along_dim(x: Tensor, index: Tensor, dim: int | None = None) -> Tensor:
 
 @expands("hypot")
 def _hypot(a: Tensor, b: Tensor) -> Tensor:
-    """In doubles, where the square of a float cannot overflow."""
-    return (a.double().square() + b.double().square()).sqrt().to(torch.result_type(a, b))
+    """In doubles, where the square of a float cannot overflow. An infinity wins even over a NaN."""
+    length = (a.double().square() + b.double().square()).sqrt().to(torch.result_type(a, b))
+    return length.masked_fill(a.isinf() | b.isinf(), torch.inf)
 
 
 @expands("celu")

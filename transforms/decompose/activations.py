@@ -126,6 +126,19 @@ def expm1_by_elu(op: AtenOp, b: Rewriter) -> Value:
     )
 
 
+@patterns.on("aten.log1p")
+def log1p_by_log(op: AtenOp, b: Rewriter) -> Value:
+    """XNNPACK's log loses digits near 1. So up to a quarter this is the series of 2 · atanh(x / (2 + x))."""
+    require_f32(x := op.input)
+    require_inexact(b)
+    near = b.clamp(x, -0.25, 0.25)
+    s = b.div(near, b.add(near, 2.0))
+    square, series = b.square(s), b.tensor(2 / 7, F32)
+    for coefficient in (2 / 5, 2 / 3, 2.0):
+        series = b.add(b.mul(square, series), coefficient)
+    return b.add(b.mul(series, s), b.unary("log", b.div(b.add(x, 1.0), b.add(near, 1.0))))
+
+
 @patterns.on("aten.glu")
 def glu(op: AtenOp, b: Rewriter) -> Value:
     half = shape(op.result)[op.dim]

@@ -400,6 +400,17 @@ func.func @expm1_of_what_is_not_positive_is_elu(%x: tensor<8xf32>) -> tensor<8xf
   return %1 : tensor<8xf32>
 }
 
+// CHECK-LABEL: @log1p_of_floats_is_a_series_near_zero(
+// CHECK: aten.clamp {{.*}} min = -0.25, max = 0.25
+// CHECK: aten.log {{.*}} : tensor<8xf32>
+// CHECK: aten.log1p {{.*}} : tensor<8xf64>
+func.func @log1p_of_floats_is_a_series_near_zero(%x: tensor<8xf32>, %y: tensor<8xf64>) -> (tensor<8xf32>, tensor<8xf64>) {
+  %0 = aten.abs %x : tensor<8xf32>
+  %1 = aten.log1p %0 : tensor<8xf32>
+  %2 = aten.log1p %y : tensor<8xf64>
+  return %1, %2 : tensor<8xf32>, tensor<8xf64>
+}
+
 // CHECK-LABEL: @expm1_of_doubles_stays(
 // CHECK-NEXT: aten.expm1
 func.func @expm1_of_doubles_stays(%x: tensor<8xf64>) -> tensor<8xf64> {
