@@ -3,24 +3,53 @@
 from __future__ import annotations
 
 import os
+import subprocess
 import sys
+import tempfile
+import venv
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import platformdirs
 import torch
 from machine import load_forward
 from torch.export import ExportedProgram
 
 Runner = Callable[..., Any]
-OURS, EXECUTORCH, EAGER, ONNXRUNTIME, OPENVINO = ALL = (
+OURS, EXECUTORCH, LITERT, EAGER, ONNXRUNTIME, OPENVINO = ALL = (
     "xdsl-xnnpack",
     "ExecuTorch",
+    "LiteRT",
     "eager",
     "ONNX Runtime",
     "OpenVINO",
 )
-FILES = {OURS: "ours.pte", EXECUTORCH: "executorch.pte", ONNXRUNTIME: "model.onnx", OPENVINO: "model.onnx"}
+FILES = {OURS: "ours.pte", EXECUTORCH: "executorch.pte", LITERT: "model.tflite"}
+FILES |= dict.fromkeys((ONNXRUNTIME, OPENVINO), "model.onnx")
+
+
+def _litert_python() -> Path:
+    """The converter's environment, which is made on first use."""
+    folder = platformdirs.user_cache_path("xdsl-xnnpack") / "litert"
+    python, stamp = folder / "bin" / "python", folder / ".installed"
+    if not stamp.exists():
+        venv.create(folder, with_pip=True)
+        same_torch = f"torch=={torch.__version__.partition('+')[0]}"
+        subprocess.run([python, "-m", "pip", "install", "--quiet", "litert-torch", same_torch], check=True)
+        stamp.touch()
+    return python
+
+
+def convert_with_litert(program: ExportedProgram, output: Path) -> float | None:
+    """The seconds that it took, or None if LiteRT cannot convert the model."""
+    with tempfile.NamedTemporaryFile(suffix=".pt2") as source:
+        torch.export.save(program, source.name)
+        command = [_litert_python(), "-P", Path(__file__).with_name("convert_with_litert.py"), source.name, output]
+        done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        print("LiteRT failed:", *done.stderr.splitlines()[-1:], file=sys.stderr)
+    return None if done.returncode else float(done.stdout.split()[-1])
 
 
 def convert(contender: str, program: ExportedProgram) -> bytes:
@@ -59,5 +88,10 @@ def runner(contender: str, model: torch.nn.Module, folder: Path, threads: int) -
         settings = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32"}
         request = openvino.Core().compile_model(path, "CPU", settings).create_infer_request()
         return lambda *args: request.infer([each.numpy() for each in args])[0]
+    if contender == LITERT:
+        from ai_edge_litert.interpreter import Interpreter
+
+        call = Interpreter(str(path), num_threads=threads).get_signature_runner()
+        return lambda *args: call(**{f"args_{index}": each.numpy() for index, each in enumerate(args)})["output_0"]
     forward = load_forward(path, threads)
     return lambda *args: forward(args)[0]

@@ -95,7 +95,7 @@ def main() -> None:
     text = json.dumps({"nanoseconds": {kind: float(f"{rate:.3g}") for kind, rate in zip(KINDS, rates)}}, indent=2)
     print(text)
     if arguments.write:
-        (Path(__file__).parent.parent / "targets" / "profiles" / "x86-64-int8.json").write_text(text + "\n")
+        (Path(__file__).parent.parent / "targets" / "profiles" / "avx2-int8.json").write_text(text + "\n")
 
 
 if __name__ == "__main__":

@@ -15,14 +15,15 @@ import cpuinfo
 import torch
 
 from xdsl_xnnpack.runtime import internals
+from xdsl_xnnpack.targets.cpus import resolve
 
 T = TypeVar("T")
 
 
 def cpu_name() -> str:
     info = cpuinfo.get_cpu_info()
-    vectors = next((name for name in ("avx512f", "avx2", "asimd") if name in info["flags"]), "no vectors")
-    return f"{info['brand_raw']} (family {info.get('family', '?')}, {vectors})"
+    masked = " with AVX-512 hidden" if "avx512f" in info["flags"] and resolve("host").name == "avx2" else ""
+    return f"{info['brand_raw']} (family {info.get('family', '?')}){masked}"
 
 
 def stock_runtime(threads: int = 1) -> None:

@@ -85,6 +85,27 @@ class Ranker(nn.Module):
         return self.score(torch.cat([gated.max(1)[0], gated.var(1)], 1))
 
 
+class Tagger(nn.Module):
+    """Two recurrent layers, and a class for each step."""
+
+    def __init__(self, kind: type[nn.LSTM | nn.GRU], bidirectional: bool = False) -> None:
+        super().__init__()
+        self.layers = kind(64, 128, 2, batch_first=True, bidirectional=bidirectional)
+        self.classes = nn.Linear(128 * (1 + bidirectional), 10)
+
+    def forward(self, steps: Tensor) -> Tensor:
+        return self.classes(self.layers(steps)[0])
+
+
+def _temporal_network() -> Example:
+    """Over frames of a spectrogram: dilated, long depthwise, grouped and strided convolutions."""
+    layers: list[nn.Module] = [nn.Conv1d(40, 64, 7, padding="same"), nn.ReLU()]
+    for dilation in (1, 2, 4, 8):
+        layers += [nn.Conv1d(64, 64, 7, padding="same", dilation=dilation), nn.BatchNorm1d(64), nn.ReLU()]
+    layers += [nn.Conv1d(64, 64, 31, padding="same", groups=64), nn.Conv1d(64, 128, 5, padding="same", groups=4)]
+    return _calibrated(nn.Sequential(*layers, nn.ReLU(), nn.Conv1d(128, 128, 9, 2, 4)), torch.randn(1, 40, 1000))
+
+
 MODELS: dict[str, Callable[[], Example]] = {
     "MobileNetV2": partial(_torchvision, "mobilenet_v2"),
     "MobileNetV3-S": partial(_torchvision, "mobilenet_v3_small"),
@@ -100,6 +121,9 @@ MODELS: dict[str, Callable[[], Example]] = {
     "Whisper-tiny": lambda: (HiddenStates("openai/whisper-tiny", "encoder").eval(), (torch.randn(1, 80, 3000),)),
     "U-Net": lambda: _calibrated(Segmenter(), torch.randn(1, 3, 128, 128)),
     "Ranker": lambda: _calibrated(Ranker(), torch.randn(256, 8, 64)),
+    "LSTM": lambda: (Tagger(nn.LSTM).eval(), (torch.randn(1, 32, 64),)),
+    "BiGRU": lambda: (Tagger(nn.GRU, bidirectional=True).eval(), (torch.randn(1, 20, 64),)),
+    "TCN": _temporal_network,
 }
 
 

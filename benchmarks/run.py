@@ -1,4 +1,4 @@
-"""Latency, compile time, file size and peak memory, beside ExecuTorch, eager, ONNX Runtime and OpenVINO.
+"""Latency, compile time, file size and peak memory, beside ExecuTorch, LiteRT, eager, ONNX Runtime and OpenVINO.
 
     python benchmarks/run.py [--models NAME ...] [--cache DIR] [--publish]
 
@@ -25,20 +25,25 @@ import machine
 import models
 import presentation
 import torch
-from contenders import EAGER, EXECUTORCH, FILES, OURS
+from contenders import EAGER, EXECUTORCH, FILES, LITERT, OURS
 from machine import in_child, median_milliseconds, with_peak_memory
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
+
+from xdsl_xnnpack.targets.cpus import resolve
 
 _TURNS = 7
 
 
 def _convert(contender: str, program: torch.export.ExportedProgram, path: Path) -> None:
-    start = time.perf_counter()
-    data, peak = with_peak_memory(partial(contenders.convert, contender, program))
-    facts = {"compile_s": time.perf_counter() - start, "compile_mb": peak, "file_mb": len(data) / 1e6}
-    path.write_bytes(data)
-    path.with_suffix(".json").write_text(json.dumps(facts))
+    if contender == LITERT:
+        facts = {"compile_s": contenders.convert_with_litert(program, path)}
+    else:
+        start = time.perf_counter()
+        data, peak = with_peak_memory(partial(contenders.convert, contender, program))
+        facts = {"compile_s": time.perf_counter() - start, "compile_mb": peak, "file_mb": len(data) / 1e6}
+        path.write_bytes(data)
+    Path(f"{path}.json").write_text(json.dumps(facts))
 
 
 def _taking_turns(names: list[str], example: models.Example, folder: Path, seconds: float) -> dict[str, Any]:
@@ -55,16 +60,17 @@ def _taking_turns(names: list[str], example: models.Example, folder: Path, secon
 
 
 def _alone(name: str, example: models.Example, folder: Path, turns: Connection) -> None:
-    """Two threads, in a process with no other pool. Reports its peak memory, and then times a burst on each turn."""
+    """Two threads, in a process with no other pool. Reports what loading took, and then times a burst on each turn."""
     model, args = example
 
-    def load_and_run() -> contenders.Runner:
+    def load_and_run() -> tuple[contenders.Runner, float]:
+        start = time.perf_counter()
         run = partial(contenders.runner(name, model, folder, 2), *args)
         run()
-        return run
+        return run, time.perf_counter() - start
 
-    run, peak = with_peak_memory(load_and_run)
-    turns.send(peak)
+    (run, seconds), peak = with_peak_memory(load_and_run)
+    turns.send({"run_mb": peak, "first_ms": seconds * 1e3})
     while seconds := turns.recv():
         turns.send(median_milliseconds({name: run}, seconds, least=1)[name])
 
@@ -75,7 +81,7 @@ def _on_two_threads(names: list[str], example: models.Example, folder: Path, sec
         pipes[name], other_end = multiprocessing.Pipe()
         multiprocessing.get_context("fork").Process(target=_alone, args=(name, example, folder, other_end)).start()
         other_end.close()
-        found[name] = {"run_mb": pipes[name].recv()}
+        found[name] = pipes[name].recv()
     samples: dict[str, list[float]] = {name: [] for name in names}
     for name in names * _TURNS:
         time.sleep(0.03)  # the last pool spins for a while
@@ -95,9 +101,10 @@ def measure(name: str, names: list[str], folder: Path, seconds: float) -> dict[s
     row: dict[str, Any] = {each: {} for each in names}
     for each in set(names) - {EAGER}:
         path = folder / FILES[each]
-        if each == OURS or not path.with_suffix(".json").exists():
+        if each == OURS or not Path(f"{path}.json").exists():
             in_child(_convert, each, program, path)
-        row[each] |= json.loads(path.with_suffix(".json").read_text())
+        row[each] |= json.loads(Path(f"{path}.json").read_text())
+    names = [each for each in names if each == EAGER or row[each]["compile_s"]]
     for measurement in (_taking_turns, _on_two_threads):
         for each, facts in in_child(measurement, names, example, folder, seconds).items():
             row[each] |= facts
@@ -120,6 +127,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=3.0, help="least time spent timing a model")
     parser.add_argument("--cache", type=Path, help="keep the peers' files and compile times here between runs")
     parser.add_argument("--publish", action="store_true", help="rewrite the tables and the chart in docs/")
+    parser.add_argument("--speed-only", action="store_true", help="publish only this CPU's table for one thread")
     options = parser.parse_args()
 
     warnings.simplefilter("ignore")
@@ -128,17 +136,23 @@ def main() -> None:
     names = [OURS, *options.peers]
     for each in {OURS, EXECUTORCH} & set(names):  # keeps imports out of compile times
         contenders.convert(each, torch.export.export(torch.nn.Linear(2, 2), (torch.ones(1, 2),)))
-    for module in ("onnxruntime", "openvino", "timm", "transformers"):  # and out of memory peaks
+    for module in (
+        "onnxruntime",
+        "openvino",
+        "ai_edge_litert.interpreter",
+        "timm",
+        "transformers",
+    ):  # and out of memory peaks
         __import__(module)
     with tempfile.TemporaryDirectory() as scratch:
         rate, rows = in_child(product_rate, Path(scratch)), {}
         for name in options.models:
             rows[name] = in_child(measure, name, names, (options.cache or Path(scratch)) / name, options.seconds)
             print(json.dumps({"model": name, **rows[name]}), flush=True)
-    results = presentation.Results(machine.cpu_name(), rate, names, rows)
-    print(presentation.tables(results))
+    results = presentation.Results(machine.cpu_name(), resolve("host").name, rate, names, rows)
+    print(presentation.one_thread(results), presentation.other_tables(results), sep="\n\n")
     if options.publish:
-        presentation.publish(results, Path(__file__).parent.parent / "docs")
+        presentation.publish(results, options.speed_only)
 
 
 if __name__ == "__main__":

@@ -19,9 +19,10 @@ from ..emitter import emit
 from ..ir.files import write_bytes
 from ..ir.text import IrWriter
 from ..targets import runtimes
+from ..targets.cpus import TargetName
 from .progress import Progress
 from .sources import ONE_AT_A_TIME, Source, require_plannable_inputs, source_of
-from .steps import IMPORT, ExtraPasses, Observer, Pipeline, Step, pipeline_of
+from .steps import IMPORT, TUNE_SECONDS, TUNED, ExtraPasses, Observer, Pipeline, Step, pipeline_of
 
 if TYPE_CHECKING:
     from .report import Report
@@ -38,6 +39,7 @@ class CompileResult:
     _pipeline: Pipeline
     _seconds: float
     _quantization: str | None = None
+    _tuning: str | None = None
 
     def __repr__(self) -> str:
         return f"<CompileResult of {len(self.buffer):,} bytes>"
@@ -51,7 +53,8 @@ class CompileResult:
         """What runs on XNNPACK, what does not, and why. Print it for a summary."""
         from .report import report_of
 
-        return report_of(self.module, self.buffer, self._pipeline.options, self._seconds, self._quantization)
+        options = self._pipeline.options
+        return report_of(self.module, self.buffer, options, self._seconds, self._quantization, self._tuning)
 
     def verify(
         self,
@@ -84,12 +87,15 @@ def compile(
     *,
     dynamic_shapes: Any = None,
     exact_nonfinite: bool = False,
-    target: Literal["host", "x86-64", "arm64"] = "host",
+    target: TargetName = "host",
     optimize: Literal["speed", "size"] = "speed",
     runtime: str = runtimes.DEFAULT,
     quantize: str | None = None,
     calibration: Any = None,
     quantize_embeddings: bool = True,
+    tune: bool = False,
+    tune_seconds: float = TUNE_SECONDS,
+    tuning_file: str | os.PathLike[str] | None = None,
     passes: ExtraPasses = (),
     dump_ir: str | os.PathLike[str] | None = None,
 ) -> CompileResult:
@@ -100,11 +106,14 @@ def compile(
             `import_model`; or a dict of methods, each a program, a .pt2 or a pair (module, example_args).
         example_args, example_kwargs, dynamic_shapes: as for torch.export.export. Each dynamic size needs a maximum.
         exact_nonfinite: keep torch's results for NaN and infinity, at some cost in speed.
-        target: the processor that the file is tuned for. With "arm64" it is for Arm alone, as it has no guards
-            against x86's faults on special values.
+        target: the processor that the file is tuned for: this one, a family ("x86-64", "arm64") or a member of one.
+            A file for an Arm target is for Arm alone, as it has no guards against x86's faults on special values.
         optimize: "size" leaves out rewrites that make weights larger.
         runtime: the oldest version of ExecuTorch that the file must run on: "1.4", "1.5" or "1.6".
         quantize, calibration, quantize_embeddings: the scheme, its sample inputs, and whether tables take part.
+        tune, tune_seconds: time each layer's algorithms on this machine, the costliest first, for about so long.
+        tuning_file: where the times are kept; by default in the user's cache. Without `tune`, the file is only read,
+            which repeats a tuned build.
         passes: further passes or rewrite patterns. A list runs first, on the float model; a dict maps a stage to what
             follows it.
         dump_ir: a folder that receives the IR after each pass.
@@ -117,10 +126,14 @@ def compile(
         quantize=quantize,
         calibration=calibration,
         quantize_embeddings=quantize_embeddings,
+        tune=tune,
+        tune_seconds=tune_seconds,
+        tuning_file=tuning_file,
         passes=passes,
     )
     source = source_of(model, example_args, example_kwargs, dynamic_shapes)
-    return build(source, pipeline, [] if dump_ir is None else [dumper(Path(dump_ir))])
+    with Progress("compiling") if tune else nullcontext(_silent) as show:
+        return build(source, pipeline, [] if dump_ir is None else [dumper(Path(dump_ir))], show)
 
 
 def import_model(
@@ -136,7 +149,13 @@ def import_model(
         return source.imported(keep_unsupported=False)
 
 
-def build(source: Source, pipeline: Pipeline, observers: Sequence[Observer] = ()) -> CompileResult:
+def _silent(activity: str) -> None:
+    pass
+
+
+def build(
+    source: Source, pipeline: Pipeline, observers: Sequence[Observer] = (), show: Callable[[str], object] = _silent
+) -> CompileResult:
     def finished(stage: str) -> None:
         nonlocal start
         paused = time.perf_counter()
@@ -144,21 +163,24 @@ def build(source: Source, pipeline: Pipeline, observers: Sequence[Observer] = ()
             observer(stage, module)
         start += time.perf_counter() - paused
 
-    quantization = None
+    quantization = tuning = None
     with ONE_AT_A_TIME, source.named_in_errors(), _collector_paused():
         start = time.perf_counter()
         module = source.imported()
         require_plannable_inputs(module)
         finished(IMPORT)
         quantizing, _ = pipeline.split()
-        for step in pipeline.steps:
+        for at, step in enumerate(pipeline.steps):
+            if pipeline.tuner and step.name == TUNED and not step.foreign:
+                rest = [each.transform for each in pipeline.steps[at:]]
+                tuning = pipeline.tuner.run(module, rest, source.example_inputs(), show)
             if quantizing and step is quantizing[-1]:
                 quantization = _measured(step, module, source)
             else:
                 step.apply(module)
             finished(step.name)
         buffer = emit(module)
-    return CompileResult(buffer, module, source, pipeline, time.perf_counter() - start, quantization)
+    return CompileResult(buffer, module, source, pipeline, time.perf_counter() - start, quantization, tuning)
 
 
 def _measured(quantize: Step, module: ModuleOp, source: Source) -> str:

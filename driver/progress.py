@@ -7,6 +7,11 @@ import time
 from typing import Self
 
 _INTERVAL = 0.2
+_BAR_WIDTH = 20
+
+
+def bar(done: int, total: int) -> str:
+    return f"[{'#' * (_BAR_WIDTH * done // total):.<{_BAR_WIDTH}}]"
 
 
 class Progress:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, get_args, get_type_hints
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_args, get_type_hints
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -17,11 +19,16 @@ from ..dialects.errors import CompileError
 from ..ir.text import check_ir, context
 from ..targets import runtimes
 from ..transforms import pipeline
+from ..transforms.convolution.timings import Timings
 from ..transforms.quantization.schemes import SCHEMES
 from ..transforms.rewrite import Options
 from ..transforms.rewrite.stock import RewritePatternPass
 
-IMPORT, QUANTIZE = "import", "quantize"
+if TYPE_CHECKING:
+    from .tuning import Tuner
+
+IMPORT, QUANTIZE, TUNED = "import", "quantize", "choose-convolutions"
+TUNE_SECONDS = 60.0
 Pass = ModulePass | RewritePattern | str
 ExtraPasses = Sequence[Pass] | Mapping[str, Pass | Sequence[Pass]]
 Observer = Callable[[str, ModuleOp], object]
@@ -56,6 +63,7 @@ class Step:
 class Pipeline:
     options: Options
     steps: Sequence[Step]
+    tuner: Tuner | None = None
 
     def split(self) -> tuple[Sequence[Step], Sequence[Step]]:
         """The steps up to the one that quantizes, if any does, and those after it."""
@@ -75,6 +83,9 @@ def pipeline_of(
     calibration: object = None,
     quantize_embeddings: bool = True,
     passes: ExtraPasses = (),
+    tune: bool = False,
+    tune_seconds: float = TUNE_SECONDS,
+    tuning_file: str | os.PathLike[str] | None = None,
     **keywords: Any,
 ) -> Pipeline:
     """Checks the keywords of `compile` before any slow work."""
@@ -88,7 +99,16 @@ def pipeline_of(
     if quantize not in (None, *SCHEMES):
         raise ValueError(f"quantize must be one of {', '.join(map(repr, SCHEMES))}, not {quantize!r}")
     calibration = list(calibration) if isinstance(calibration, Iterator) else calibration
-    return Pipeline(options, _with_extra(pipeline.passes(options, quantize, calibration, quantize_embeddings), passes))
+    tuner, path = None, None if tuning_file is None else Path(tuning_file).absolute()
+    if tune:
+        from .tuning import Tuner
+
+        tuner = Tuner.checked(path, tune_seconds, options.target)
+        path = tuner.path
+    elif path:
+        Timings.read(path, options.target)
+    own = pipeline.passes(options, quantize, calibration, quantize_embeddings, str(path or ""))
+    return Pipeline(options, _with_extra(own, passes), tuner)
 
 
 def _with_extra(own: list[ModulePass], extra: ExtraPasses) -> list[Step]:

@@ -2,14 +2,19 @@
 
 import os
 import pickle
+import statistics
 import subprocess
 import sys
 import tempfile
+import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
 from .signatures import Calls
+
+_LEAST_ROUNDS = 7
 
 
 class RuntimeFailure(Exception):
@@ -21,7 +26,7 @@ class Child:
 
     def __enter__(self) -> Self:
         self._folder = tempfile.TemporaryDirectory()
-        self._file, self._log = Path(self._folder.name, "model.pte"), Path(self._folder.name, "log")
+        self._log = Path(self._folder.name, "log")
         self._start()
         return self
 
@@ -42,11 +47,20 @@ class Child:
 
     def run(self, buffer: bytes, calls: dict[str, Calls]) -> dict[str, Calls]:
         """The flat results of each call. Each method starts from the initial state."""
+        return self._ask("results", [buffer], calls)
+
+    def time(self, buffers: Sequence[bytes], inputs: dict[str, list[Any]], seconds: float) -> list[float]:
+        """For each file, the median seconds that one call of each method takes on one thread."""
+        return self._ask("times", buffers, inputs, seconds)
+
+    def _ask(self, request: str, buffers: Sequence[bytes], *arguments: object) -> Any:
         assert self._process.stdin and self._process.stdout
-        self._file.write_bytes(buffer)  # some faults of lifetime show only in a file that is loaded from a path
+        paths = [str(Path(self._folder.name, f"model-{index}.pte")) for index in range(len(buffers))]
+        for path, buffer in zip(paths, buffers):
+            Path(path).write_bytes(buffer)  # some faults of lifetime show only in a file that is loaded from a path
         self._log.write_bytes(b"")
         try:
-            pickle.dump((str(self._file), calls), self._process.stdin)
+            pickle.dump((request, paths, *arguments), self._process.stdin)
             self._process.stdin.flush()
             outcome = pickle.load(self._process.stdout)
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
@@ -58,15 +72,31 @@ class Child:
         return outcome
 
 
-def _results(path: str, calls: dict[str, Calls]) -> dict[str, Calls]:
+def _results(paths: list[str], calls: dict[str, Calls]) -> dict[str, Calls]:
     from .model import load
 
-    model, results = load(path, threads=1), {}
+    model, results = load(*paths, threads=1), {}
     for name, inputs in calls.items():
         if results:
             model.reset()
         results[name] = [list(model.methods[name]._execute(flat)) for flat in inputs]
     return results
+
+
+def _times(paths: list[str], inputs: dict[str, list[Any]], seconds: float) -> list[float]:
+    """The files take turns, so that a change in the machine's speed hits all alike."""
+    from .model import load
+
+    models = [load(path, threads=1) for path in paths]
+    samples: list[list[float]] = [[] for _ in models]
+    deadline = time.perf_counter() + seconds
+    while len(samples[0]) < _LEAST_ROUNDS or time.perf_counter() < deadline:
+        for model, times in zip(models, samples):
+            start = time.perf_counter()
+            for name, flat in inputs.items():
+                model.methods[name]._execute(flat)
+            times.append(time.perf_counter() - start)
+    return list(map(statistics.median, samples))
 
 
 def _serve() -> None:
@@ -75,7 +105,8 @@ def _serve() -> None:
     while sys.stdin.buffer.peek(1):  # pyright: ignore[reportAttributeAccessIssue]
         outcome: Any
         try:
-            outcome = _results(*pickle.load(sys.stdin.buffer))
+            request, *arguments = pickle.load(sys.stdin.buffer)
+            outcome = {"results": _results, "times": _times}[request](*arguments)
         except (RuntimeError, ValueError, TypeError) as error:
             outcome = str(error)
         pickle.dump(outcome, replies)

@@ -1,30 +1,74 @@
-"""The CPUs that a file can be tuned for, and the rates that choices are made by."""
+"""The CPUs that a file can be tuned for. There is a profile for each family of XNNPACK's kernels."""
 
 import json
 import platform
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Literal, NamedTuple, get_args
+
+TargetName = Literal["host", "x86-64", "arm64", "avx2", "avx512", "neon", "neon-dot", "i8mm", "sme"]
+TARGET_NAMES: tuple[str, ...] = get_args(TargetName)
+FAMILIES = {"x86-64": ("avx2", "avx512"), "arm64": ("neon", "neon-dot", "i8mm", "sme")}
+"""Each from the plainest member to the most capable."""
+PROFILES = Path(__file__).with_name("profiles")
+
+
+class Tile(NamedTuple):
+    """The part of a matrix product that one call of XNNPACK's kernel computes."""
+
+    rows: int
+    columns: int
+    narrow_columns: int
+    """Of the slower kernel that XNNPACK takes if that leaves fewer columns unused."""
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    name: str
+    feature: str | None
+    """What a CPU needs to run these kernels, in the words of `torch.cpu.get_capabilities`."""
+    tile: Tile
+    unit: Literal["nanoseconds", "instructions"]
+    rates: dict[str, float]
+    """The cost of each kind of work that the algorithms count."""
+    error: float
+    """A predicted gain below this fraction may be none."""
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
     name: str
-    rates: dict[str, float]
-    """Nanoseconds for each kind of work that the algorithms count."""
-    caution: float
-    """An algorithm replaces XNNPACK's own only if it would win even when this much slower than predicted."""
+    family: str
+    profiles: tuple[Profile, ...]
+    """The CPUs that every choice must suit."""
+
+
+@cache
+def profile(name: str) -> Profile:
+    data = json.loads((PROFILES / f"{name}.json").read_bytes())
+    return Profile(name, data["feature"], Tile(**data["tile"]), data["unit"], data["rates"], data["error"])
 
 
 @cache
 def resolve(name: str) -> Target:
-    """`host` is x86-64 on such a machine. Any other gets the cautious choices of arm64."""
-    if name == "host":
-        return resolve("x86-64" if platform.machine().lower() in ("x86_64", "amd64") else "arm64")
-    rates = json.loads((Path(__file__).with_name("profiles") / "x86-64.json").read_bytes())["nanoseconds"]
-    if name == "x86-64":
-        return Target(name, rates, 1.05)
-    # Arm has not been timed. The slow kernels belong to one x86 build, so here they are taken to be as quick as its
-    # matrix product. What still wins by a wide margin does less arithmetic, which is a gain on any CPU.
-    product = rates["product"]
-    return Target(name, {**rates, "direct": product, "narrow_product": product, "direct_tap": 2 * product}, 1.4)
+    name = _host() if name == "host" else name
+    (family,) = (family for family, members in FAMILIES.items() if name in (family, *members))
+    return Target(name, family, tuple(map(profile, FAMILIES.get(name, [name]))))
+
+
+def host_family() -> str:
+    return "x86-64" if platform.machine().lower() in ("x86_64", "amd64") else "arm64"
+
+
+def is_for_arm(name: str) -> bool:
+    """Only a target that is named counts: a file for the `host` may be copied to any processor."""
+    return name in ("arm64", *FAMILIES["arm64"])
+
+
+def _host() -> str:
+    """torch reads the features with the same library as XNNPACK, so the two agree."""
+    import torch
+
+    features, (plainest, *others) = torch.cpu.get_capabilities(), FAMILIES[host_family()]
+    return next((name for name in reversed(others) if features.get(profile(name).feature or "")), plainest)

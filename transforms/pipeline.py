@@ -1,6 +1,6 @@
 """The passes that take imported IR to what the emitter needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from xdsl.context import Context
@@ -17,16 +17,24 @@ _BEFORE_ROUNDING = STAGES[: STAGES.index("fold-into-weights")]
 
 
 def passes(
-    options: Options, scheme: str | None = None, calibration: object = None, embeddings: bool = True
+    options: Options,
+    scheme: str | None = None,
+    calibration: object = None,
+    embeddings: bool = True,
+    tuning_file: str = "",
 ) -> list[ModulePass]:
     """With a scheme the first stages run twice: so that its layers can be found, and then on the quantized model."""
     keywords = {name: getattr(options, name) for name in Options.__dataclass_fields__}
-    arguments = {"calibrate": {"batches": calibration}, "quantize": {"scheme": scheme, "embeddings": embeddings}}
+    arguments: dict[str, dict[str, object]] = {
+        "calibrate": {"batches": calibration},
+        "quantize": {"scheme": scheme, "embeddings": embeddings},
+        "choose-convolutions": {"tuning_file": tuning_file},
+    }
     if calibration is not None and scheme != "int8":
         raise CompileError(f'the scheme "{scheme}" uses no calibration data; only "int8" does')
     quantizing = [*_BEFORE_ROUNDING, "prepare-quantization", *["calibrate"] * (scheme == "int8"), "quantize"]
     classes = map(pass_class, [*(quantizing if scheme else ()), *STAGES])
-    return [each(**keywords if issubclass(each, Options) else arguments.get(each.name, {})) for each in classes]
+    return [each(**keywords if issubclass(each, Options) else {}, **arguments.get(each.name, {})) for each in classes]
 
 
 @dataclass(frozen=True)
@@ -34,9 +42,10 @@ class AtenToXnnpackPipeline(Options, ModulePass):
     """Runs all passes in order. The result is ready for the `pte` target."""
 
     name = "aten-to-xnnpack-pipeline"
+    tuning_file: str = field(default="", kw_only=True)
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for each in passes(self):
+        for each in passes(self, tuning_file=self.tuning_file):
             each.apply(ctx, op)
 
 

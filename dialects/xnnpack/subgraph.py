@@ -16,6 +16,8 @@ from .node import Node
 from .quantized import QDInt8, element_of
 
 MAX_EXTERNALS = 4096
+CUT_FOR_MEMORY = "cut_for_memory"
+"""Marks the first node of a subgraph that could have been part of the one before."""
 _LARGEST_INLINE = 256
 """In bytes. A smaller constant takes less room inside each payload that reads it than as an argument of the call."""
 

@@ -13,6 +13,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from ...dialects.errors import CompileError, MismatchError
+from ...targets.cpus import TARGET_NAMES
 
 REFUSED, USAGE, MISMATCH, INTERRUPTED = 1, 2, 3, 130
 
@@ -119,14 +120,16 @@ def parser() -> argparse.ArgumentParser:
 
 def _compile_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("how to compile").add_argument
-    targets = ("host", "x86-64", "arm64")
-    add("--target", choices=targets, default="host", help="the processor to tune for; arm64 is Arm only")
+    add("--target", choices=TARGET_NAMES, default="host", help="the processor to tune for; for a phone, arm64")
     add("--optimize", choices=("speed", "size"), default="speed", help="size: never make weights larger")
     add("--runtime", default="1.5", metavar="VERSION", help="the oldest ExecuTorch to run on; default: %(default)s")
     add("--exact-nonfinite", action="store_true", help="keep torch's results for NaN and infinity")
     add("--quantize", metavar="SCHEME", help="quantize a float model: int8-dynamic, int4, int8 or fp16")
     add("--calibration", type=Path, metavar="FILE", help="sample inputs: a list of tuples, saved with torch.save")
     add("--quantize-embeddings", action=argparse.BooleanOptionalAction, default=True, help="tables too; default: yes")
+    add("--tune", action="store_true", help="time each layer's algorithms on this machine")
+    add("--tune-seconds", type=_count, default=60, metavar="N", help="the time for that; default: %(default)s")
+    add("--tuning-file", type=Path, metavar="FILE", help="keep the times here; without --tune, only read them")
     add("--pass", dest="passes", action="append", default=[], metavar="PASS", help="run a pass before the pipeline")
     add("--pass-after", nargs=2, action="append", default=[], metavar=("STAGE", "PASS"), help="run one inside it")
     add("--dump-ir", type=Path, metavar="DIR", help="write the IR after each pass")

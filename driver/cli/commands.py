@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from ..steps import Observer
 
 _KEYWORDS = ("exact_nonfinite", "target", "optimize", "runtime", "quantize", "quantize_embeddings")
+_KEYWORDS += ("tune", "tune_seconds", "tuning_file")
 _UNSAFE = (
     "the first release of xdsl-xnnpack wrote this file, and it is unsafe on a phone, where XNNPACK's weights cache "
     "can make it crash or give wrong results; compile the model again"
@@ -211,7 +212,8 @@ def _build(arguments: Namespace, progress: Progress, observers: Sequence[Observe
         progress(f"[{number + 1}/{len(stages)}] {stages[number]}")
 
     advance()
-    return build(source, pipeline, [*observers, *([dumper(arguments.dump_ir)] if arguments.dump_ir else []), advance])
+    dumpers = [dumper(arguments.dump_ir)] if arguments.dump_ir else []
+    return build(source, pipeline, [*observers, *dumpers, advance], progress)
 
 
 def _output(given: Path | None, model: Path, suffix: str) -> Path:

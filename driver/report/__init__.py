@@ -14,6 +14,7 @@ from ...dialects import aten, prim, xnnpack
 from ...dialects.aten import AtenOp
 from ...dialects.prim.constant import blob_of
 from ...dialects.types import dtype, is_tensor, members, nbytes, shape
+from ...dialects.xnnpack.subgraph import CUT_FOR_MEMORY
 from ...ir.locations import Origin
 from ...ir.methods import assumptions, methods, shared_state
 from ...ir.refusals import DECLINED, why_declined
@@ -63,6 +64,8 @@ class MethodReport:
     """Conditions on the inputs' sizes, beyond their bounds. `load` checks them; an app must do so itself."""
     unchecked: list[str] = field(default_factory=list)
     """The model's assertions that nothing checks, each with its line."""
+    cuts_for_memory: int = 0
+    """How many of the delegate calls only serve to load the weights in parts. Nothing runs between them."""
 
     @property
     def custom_kernels(self) -> list[str]:
@@ -74,6 +77,7 @@ class MethodReport:
     def summary(self, most_reasons: int | None = _MOST_REASONS) -> Iterator[str]:
         inside, outside = self.on("xnnpack"), self.on("kernel")
         calls = counted(self.delegate_calls, "delegate call")
+        calls += f" ({counted(self.cuts_for_memory, 'cut')} to load in less memory)" * bool(self.cuts_for_memory)
         yield f"{self.name}: {counted(len(inside), 'op')} on XNNPACK in {calls}, {len(outside) or 'none'} outside"
         yield from _reasons(outside, most_reasons)
         if floats := [each for each in inside if each.reason]:
@@ -117,6 +121,7 @@ class Report:
     runtime: str = runtimes.DEFAULT
     """The oldest version of ExecuTorch that runs the file. It may be older than the one that was asked for."""
     shared_state: list[SharedState] = field(default_factory=list)
+    tuning: str | None = None
 
     def __str__(self) -> str:
         return "\n".join([*(line for each in self.methods for line in each.summary()), *self.totals()])
@@ -129,16 +134,22 @@ class Report:
             yield f"from Java, Kotlin or Swift, call {method.non_null_method}: {difference}"
         if custom := sorted({kernel for method in self.methods for kernel in method.custom_kernels}):
             yield f"the app must link {counted(len(custom), 'custom kernel')}: {', '.join(custom)}"
-        if self.quantization:
-            yield self.quantization
+        yield from filter(None, (self.quantization, self.tuning))
         audience = f"for ExecuTorch {self.runtime} or later, tuned for {self.target}"
         yield f"{in_units(self.file_bytes)}, {audience}, compiled in {self.seconds:.2f} s"
 
 
-def report_of(module: ModuleOp, buffer: bytes, options: Options, seconds: float, quantization: str | None) -> Report:
+def report_of(
+    module: ModuleOp,
+    buffer: bytes,
+    options: Options,
+    seconds: float,
+    quantization: str | None,
+    tuning: str | None = None,
+) -> Report:
     described = list(map(_method_report, methods(module), read_plans(buffer)))
     target, runtime = resolve(options.target).name, runtimes.oldest_for(module).name
-    return Report(target, len(buffer), seconds, described, quantization, runtime, list(_shared_state(module)))
+    return Report(target, len(buffer), seconds, described, quantization, runtime, list(_shared_state(module)), tuning)
 
 
 def _method_report(method: FuncOp, plan: Plan) -> MethodReport:
@@ -149,7 +160,8 @@ def _method_report(method: FuncOp, plan: Plan) -> MethodReport:
         " at ".join(filter(None, (each.condition, each.where))) for each in assumptions(method) if each.slack is None
     ]
     kernels, twin = sorted(plan.kernels), plan.signature["non_null"]
-    return MethodReport(plan.name, calls, ops, arena, sum(state), kernels, twin, checked, unchecked)
+    cuts = sum(CUT_FOR_MEMORY in op.attributes for op in method.walk())
+    return MethodReport(plan.name, calls, ops, arena, sum(state), kernels, twin, checked, unchecked, cuts)
 
 
 def _shared_state(module: ModuleOp) -> Iterator[SharedState]:

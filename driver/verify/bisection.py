@@ -24,7 +24,7 @@ from ...ir.methods import method_named
 from ...ir.text import save_ir
 from ...runtime.child import Child
 from ...runtime.signatures import Calls
-from ...targets.cpus import resolve
+from ...targets.cpus import host_family, is_for_arm
 from ...transforms.rewrite import Options
 from ...transforms.rewrite.stock import RewritePatternPass
 from ..eager import Eager
@@ -72,8 +72,8 @@ class Investigation:
         options, nonfinite = self.pipeline.options, any(map(_has_nonfinite, [*self.calls, *self.expected]))
         if nonfinite and not options.exact_nonfinite:
             yield "the inputs or outputs hold NaN or infinity, which only exact_nonfinite (--exact-nonfinite) keeps"
-        if nonfinite and options.target == "arm64" and resolve("host").name != "arm64":
-            yield "a file for arm64 has no guards against x86's faults on NaN and infinity; verify those without it"
+        if nonfinite and is_for_arm(options.target) and host_family() != "arm64":
+            yield "a file for Arm has no guards against x86's faults on NaN and infinity; verify those without it"
 
     def _is_wrong(self, module: ModuleOp) -> bool:
         machine = Machine(module)

@@ -1,6 +1,6 @@
 """RNN, GRU and LSTM layers: one product for all steps' inputs, and then the cell step by step.
 
-A fixed number of steps is unrolled, and so stays in one delegate call. A number that varies makes a loop.
+The steps are a loop round one delegate call, so the cell is compiled and packed once. Only a few are unrolled.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,6 +12,8 @@ from torch.nn.functional import linear
 
 from ...dialects.errors import require
 from .table import expands
+
+_MOST_UNROLLED = 16
 
 State = list[Tensor]
 """What a step passes to the next. The first entry is also its output."""
@@ -44,11 +46,12 @@ def _one_direction(
         output = linear(output, *projection) if projection else output  # pyright: ignore[reportArgumentType]
         return [output, *memory, output]
 
-    inputs, count = linear(x, input_weight, input_bias), x.shape[0]
-    if not isinstance(count, int):
-        *state, outputs = torch.ops.higher_order.scan(step, state, [inputs.flip(0) if backwards else inputs], ())
+    count = x.shape[0]
+    if not isinstance(count, int) or count > _MOST_UNROLLED:
+        inputs = linear(x.flip(0) if backwards else x, input_weight, input_bias)
+        *state, outputs = torch.ops.higher_order.scan(step, state, [inputs], ())
         return outputs.flip(0) if backwards else outputs, state
-    rows = {}
+    inputs, rows = linear(x, input_weight, input_bias), {}
     for at in reversed(range(count)) if backwards else range(count):
         *state, rows[at] = step(*state, inputs[at])
     return torch.stack([rows[at] for at in range(count)]), state

@@ -83,7 +83,9 @@ test_magnitudes = check_cases(
     case("sigmoid", lambda x: (x.sigmoid(), F.silu(x - 1)), torch.tensor([-1e30, 1e30, -1e20, -3e38, 0.5] * 8)),
     case("log1p", lambda x: x.log1p() / x, torch.tensor([1e-10, -1e-10, 1e-4, -1e-4, 0.3, -0.3, -0.999, 1e6])),
     case("log1p_at_its_pole", torch.log1p, torch.tensor([-1.0, -2.0, 0.0, 1e38])),
-    case("hypot", torch.hypot, torch.tensor([3e38, torch.inf, torch.nan]), torch.tensor([1, torch.nan, 1]), kernels=None),
+    case(
+        "hypot", torch.hypot, torch.tensor([3e38, torch.inf, torch.nan]), torch.tensor([1, torch.nan, 1]), kernels=None
+    ),
     case("expm1", lambda x: x.expm1() / x, torch.tensor([1e-10, -1e-10, 1e-4, -1e-4, 0.3, -0.3])),
     case("norm of negative order", lambda x: x.norm(-2, 1), torch.tensor([[0.0, 1], [1, 2]])),
 )

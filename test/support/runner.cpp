@@ -1,16 +1,20 @@
 // Runs .pte files as an app does, through Module, with XNNPACK's weights cache on.
 //
-//   runner [--no-cache] [--mmap | --buffer] [--share-arenas] FILE... <calls >results
+//   runner [--no-cache] [--mmap | --buffer] [--share-arenas] [--mark] FILE... <calls >results
 //
 // A call is the line `FILE_INDEX "METHOD" INPUT_COUNT` and its inputs; a result is the line `OUTPUT_COUNT` and the
 // outputs. A value is one of these lines, and a tensor's bytes follow its line:
 //
 //   none | bool 1 | int 3 | float 0.5 | string "text" | tensor SCALAR_TYPE RANK SIZES... DIM_ORDER... BYTE_COUNT
+//
+// With --mark it uses one thread, and calls getsid before and after each call, where an emulator can count instructions.
 #include <executorch/extension/data_loader/buffer_data_loader.h>
 #include <executorch/extension/module/module.h>
 #include <executorch/extension/tensor/tensor.h>
 #include <executorch/runtime/backend/interface.h>
 #include <executorch/runtime/platform/runtime.h>
+
+#include <unistd.h>
 
 #include <cstdlib>
 #include <fstream>
@@ -23,6 +27,15 @@ using executorch::extension::Module;
 using executorch::extension::TensorPtr;
 using executorch::runtime::Error;
 using executorch::runtime::EValue;
+
+// The wheel has no header for its thread pool.
+namespace executorch::extension::threadpool {
+class ThreadPool {
+ public:
+  bool _unsafe_reset_threadpool(uint32_t threads);
+};
+ThreadPool* get_threadpool();
+}  // namespace executorch::extension::threadpool
 
 namespace {
 
@@ -104,6 +117,9 @@ int main(int argc, char** argv) {
   require_ok(options.set_option("weight_cache_enabled", !flags.contains("--no-cache")));
   require_ok(executorch::runtime::set_option("XnnpackBackend", options.view()));
 
+  const bool mark = flags.contains("--mark");
+  if (mark) executorch::extension::threadpool::get_threadpool()->_unsafe_reset_threadpool(1);
+
   const bool share = flags.contains("--share-arenas");
   std::list<std::string> buffers;
   std::vector<std::unique_ptr<Module>> modules;
@@ -124,7 +140,9 @@ int main(int argc, char** argv) {
     std::vector<TensorPtr> tensors;
     std::vector<EValue> inputs;
     while (inputs.size() < count) inputs.push_back(read_value(tensors));
+    if (mark) getsid(0);
     const auto outputs = modules.at(file)->execute(method, inputs);
+    if (mark) getsid(0);
     require_ok(outputs.error());
     std::cout << outputs->size() << '\n';
     for (const auto& output : *outputs) write_value(output);

@@ -3,13 +3,15 @@
 import contextlib
 import heapq
 import itertools
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from xdsl.ir import Operation
 
 from ...dialects import xnnpack
 from ...dialects.aten import AtenOp
-from ...dialects.dtypes import F32, DType
+from ...dialects.dtypes import F32
 from ...dialects.errors import Declined
 from ...dialects.prim.constant import blob_of, blobs_in, known
 from ...dialects.types import Value, dtype, is_encoded, shape
@@ -18,9 +20,11 @@ from ...ir.sizes import Dim, bounds, largest, product, static
 from ...targets.cpus import resolve
 from ..analysis.layers import Layer
 from ..rewrite import Options, PatternPass, Patterns, Rewriter, matched, per_sweep, require, sole_producer
-from .cost import Choice, choices, nanoseconds
-from .problem import TO_NHWC, Algorithm, Direct, Problem, copy_work
+from .cost import Choice, choices
+from .problem import TO_NHWC, Algorithm, Direct, Problem
 from .splitting import Widened, widened
+from .timings import Timings, model_key
+from .work import copy_work, relative_cost
 
 patterns = Patterns()
 
@@ -38,13 +42,14 @@ def _typical(size: Dim) -> int:
 
 
 def _problem_and_filter(op: Operation) -> tuple[Problem, Value]:
-    """A linear layer is a convolution of single pixels."""
+    """The rows of a linear layer are the pixels of an image, or single pixels if their number varies."""
     if isinstance(op, xnnpack.Conv2d | xnnpack.DepthwiseConv2d):
         return problem_of(op), op.filter
     layer = Layer.of(op)
-    rows = _typical(product(shape(layer.op.input)[:-1]))
+    rows = product(shape(layer.op.input)[:-1])
     matched(layer.channel_axis == -1 and layer.op.weight.has_one_use() and min(layer.inputs, layer.outputs) > 1)
-    return Problem(rows, (1, 1), (1, 1), layer.inputs, layer.outputs), layer.op.weight
+    batch, image = (1, (1, rows)) if isinstance(rows, int) else (_typical(rows), (1, 1))
+    return Problem(batch, image, image, layer.inputs, layer.outputs), layer.op.weight
 
 
 def problem_of(node: xnnpack.Convolution) -> Problem:
@@ -58,8 +63,23 @@ def problem_of(node: xnnpack.Convolution) -> Problem:
     return Problem(_typical(batch), (height, width), (rows, columns), *channels, *geometry, is_planar)
 
 
-def _choices(p: Problem, options: Options) -> list[Choice]:
-    return choices(p, resolve(options.target), options.exact_nonfinite)
+def planned_layers(root: Operation) -> dict[Operation, tuple[Problem, Value]]:
+    """The layers that have a choice of algorithm, each with its filter."""
+    found = {}
+    for op in root.walk():
+        if op.name in _PLANNED:
+            with contextlib.suppress(Declined):
+                found[op] = _problem_and_filter(op)
+    return found
+
+
+def _frontiers(problems: list[Problem], options: Options) -> list[list[Choice]]:
+    """By measured times if there are any, unless the whole model was found no quicker with them."""
+    choices_of = choices
+    if isinstance(options, ChooseConvolutions) and options.tuning_file:
+        timings = Timings.read(Path(options.tuning_file), options.target)
+        choices_of = timings.choices if timings.models.get(options.model_key(problems), True) else choices
+    return [choices_of(p, resolve(options.target), options.exact_nonfinite) for p in problems]
 
 
 def _filter_and_bias(node: xnnpack.Convolution) -> tuple[Blob, Blob | None]:
@@ -78,28 +98,23 @@ def _finished(b: Rewriter, result: Value, node: xnnpack.Convolution) -> Value:
 def _plan(b: Rewriter) -> dict[Operation, Choice]:
     """Starts from the quickest choices that grow nothing, and spends the allowance where a byte saves the most time."""
     root, options = b.root, b.options
-    frontiers: dict[Operation, list[Choice]] = {}
-    stored: dict[Operation, DType] = {}
-    for node in root.walk():
-        if node.name in _PLANNED:
-            with contextlib.suppress(Declined):
-                problem, filter = _problem_and_filter(node)
-                frontiers[node], stored[node] = _choices(problem, options), dtype(filter)
+    layers = planned_layers(root)
+    frontiers = dict(zip(layers, _frontiers([problem for problem, _ in layers.values()], options)))
     chosen = {node: frontier[0] for node, frontier in frontiers.items()}
     allowance = _RESERVE * max(GROWTH * sum(blob.nbytes for blob in set(blobs_in(root))), LEAST_ALLOWANCE)
     steps: list[tuple[float, int, int, Operation, Choice, Choice]] = []
     tiebreak = itertools.count()
 
     def size(node: Operation, choice: Choice) -> int:
-        element = stored[node] if choice is frontiers[node][0] else F32
+        element = dtype(layers[node][1]) if choice is frontiers[node][0] else F32
         return choice.weights * element.itemsize + choice.nodes * _BYTES_PER_NODE
 
     def offer_steps(node: Operation) -> None:
         now = chosen[node]
         for choice in frontiers[node]:
-            if choice.nanoseconds < now.nanoseconds:
+            if choice.cost < now.cost:
                 added = size(node, choice) - size(node, now)
-                gain = (now.nanoseconds - choice.nanoseconds) / max(added, 1)
+                gain = (now.cost - choice.cost) / max(added, 1)
                 heapq.heappush(steps, (-gain, next(tiebreak), added, node, now, choice))
 
     for node in chosen if options.optimize == "speed" else ():
@@ -126,11 +141,14 @@ def convolution_by_plan(node: xnnpack.Convolution, b: Rewriter) -> Value:
 
 
 @patterns.on("aten.linear")
-def linear_with_whole_tiles(op: AtenOp, b: Rewriter) -> Value:
-    """A few more output columns, all zero, keep XNNPACK on its fast kernel."""
-    matched(isinstance(_planned(b, op), Widened))
-    layer = Layer.of(op)
-    weight, bias = b.constant(widened(layer.weight)), layer.bias and b.constant(widened(layer.bias))
+def linear_on_wide_tiles(op: AtenOp, b: Rewriter) -> Value:
+    """A few more output columns, all zero, keep XNNPACK on its fast kernel. So does writing it as a convolution."""
+    plan, layer = _planned(b, op), Layer.of(op)
+    if not isinstance(plan, Widened):
+        filter = layer.weight.reshape((layer.outputs, 1, 1, layer.inputs))
+        return plan.build(b, _problem_and_filter(op)[0], op.input, filter, layer.bias)
+    weight = b.constant(widened(layer.weight, plan.outputs))
+    bias = layer.bias and b.constant(widened(layer.bias, plan.outputs))
     return b.narrow(b.linear(op.input, weight, bias), -1, 0, layer.outputs)
 
 
@@ -150,11 +168,11 @@ def transposed_convolution_by_phases(node: xnnpack.ConvTranspose2d, b: Rewriter)
             phase = phase.along(axis, kernel=len(taps[-1]), before=len(taps[-1]) - 1 - shift)
             require(-phase.before[axis] < p.image[axis], "some outputs meet no input")
         phases.append((phase, taps))
-    best = [_choices(phase, b.options)[0] for phase, _ in phases]
+    best = [choices(phase, target, b.options.exact_nonfinite)[0] for phase, _ in phases]
     joining = copy_work("copy", 2 * p.pixels * channels, p.pixels)
-    direct = nanoseconds(Direct().work(replace(p, size=p.image)), target.rates)
-    split = sum(choice.nanoseconds for choice in best) + nanoseconds(joining, target.rates) * target.caution
-    require(split < direct, "XNNPACK's own transposed convolution is the quickest")
+    split = sum((choice.algorithm.work(phase) for (phase, _), choice in zip(phases, best)), joining)
+    direct = Direct().work(replace(p, size=p.image))
+    require(relative_cost(split, direct, target), "XNNPACK's own transposed convolution is the quickest")
 
     filter, bias = _filter_and_bias(node)
     results = []
@@ -167,8 +185,13 @@ def transposed_convolution_by_phases(node: xnnpack.ConvTranspose2d, b: Rewriter)
     return _finished(b, b.narrow(b.narrow(whole, 1, 0, p.size[0]), 2, 0, p.size[1]), node)
 
 
+@dataclass(frozen=True)
 class ChooseConvolutions(PatternPass):
-    """Gives each float convolution the algorithm that the target's cost model expects to be quickest."""
+    """Gives each float convolution the algorithm that is quickest, by the target's cost model or by a tuning file."""
 
     name = "choose-convolutions"
     patterns = patterns
+    tuning_file: str = field(default="", kw_only=True)
+
+    def model_key(self, problems: Iterable[Problem]) -> str:
+        return model_key(problems, resolve(self.target).name, self.optimize, self.exact_nonfinite)

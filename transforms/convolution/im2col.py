@@ -9,7 +9,8 @@ from ...dialects.types import Value, shape
 from ...ir.builder import Builder
 from ...ir.constants.blob import Blob
 from ..rewrite import producer
-from .problem import TO_NHWC, Algorithm, Pair, Problem, Work, copy_work, product_work, rounded_up
+from .problem import TO_NHWC, Algorithm, Pair, Problem
+from .work import Work, copy_work, product_work, rounded_up
 
 _FEW_CHANNELS = 32
 
@@ -80,7 +81,8 @@ class PlanarIm2col(Algorithm):
         along_width, whole = planes * rows * p.kernel[1] * p.size[1], p.pixels * p.taps * p.inputs
         work = product_work(p.pixels, p.taps * p.inputs, p.outputs) + copy_work("pad", planes * rows * _span(p, 1))
         # Slices and their join along each axis, and a transpose. The first transpose replaces the one to NHWC.
-        return work + copy_work("copy", 2 * along_width + 3 * whole, nodes=2 * sum(p.kernel))
+        work += copy_work("copy", 2 * along_width, planes * rows * p.kernel[1], nodes=p.kernel[1] + 1)
+        return work + copy_work("copy", 2 * whole, nodes=p.kernel[0] + 1) + copy_work("transpose", whole)
 
     def build(self, b: Builder, p: Problem, x: Value, filter: Blob, bias: Blob | None) -> Value:
         source = producer(x, "aten.permute")

@@ -11,26 +11,18 @@ from ...dialects import xnnpack
 from ...dialects.types import Value
 from ...ir.builder import Builder
 from ...ir.constants.blob import Blob
+from .work import Work, copy_work, product_work, times
 
 Pair = tuple[int, int]
-Work = Counter[str]
-"""Units of work by kind. A target's rates turn them into nanoseconds."""
 T = TypeVar("T")
 
 TO_NHWC = (0, 2, 3, 1)
-CACHE_ELEMENTS = 128 << 10
-"""About as many floats as a core's own cache holds."""
-MOST_DEPTHWISE_TAPS = 25
-"""XNNPACK runs a larger depthwise kernel as a general convolution, one channel at a time."""
-_TILE_ROWS, TILE_COLUMNS, _NARROW_COLUMNS = 6, 16, 8
+DEPTHWISE_TAPS = (3, 4, 9, 25)
+"""The sizes of XNNPACK's depthwise kernels. It runs a larger one as a general convolution, one channel at a time."""
 
 
 def with_item(pair: tuple[T, T], axis: int, item: T) -> tuple[T, T]:
     return (item, pair[1]) if axis == 0 else (pair[0], item)
-
-
-def rounded_up(count: int, unit: int) -> int:
-    return -(-count // unit) * unit
 
 
 @dataclass(frozen=True)
@@ -98,29 +90,6 @@ class Algorithm(ABC):
         return p.weights
 
 
-def times(count: int, work: Work) -> Work:
-    return Counter({kind: count * amount for kind, amount in work.items()})
-
-
-def copy_work(kind: str, elements: int, rows: int = 0, nodes: int = 1) -> Work:
-    """`nodes` passes that write `elements` in all, in `rows` contiguous runs."""
-    spilled = elements if elements > nodes * CACHE_ELEMENTS else 0
-    return Counter({kind: elements, f"{kind}_row": rows, "beyond_cache": spilled, "node": nodes})
-
-
-def takes_narrow_kernel(columns: int) -> bool:
-    """XNNPACK's rule for using a kernel of half the width, to compute fewer needless columns. It is far slower."""
-    needless = -columns % TILE_COLUMNS
-    return columns < TILE_COLUMNS or (needless >= _NARROW_COLUMNS and needless * 100 > columns)
-
-
-def product_work(rows: int, depth: int, columns: int) -> Work:
-    narrow = takes_narrow_kernel(columns)
-    padded = rounded_up(rows, _TILE_ROWS) * rounded_up(columns, _NARROW_COLUMNS if narrow else TILE_COLUMNS)
-    kind = "narrow_product" if narrow else "product"
-    return Counter({kind: padded * depth, "product_output": padded, "weight": depth * columns, "node": 1})
-
-
 @dataclass(frozen=True)
 class Direct(Algorithm):
     """XNNPACK's own convolution."""
@@ -128,19 +97,18 @@ class Direct(Algorithm):
     def work(self, p: Problem) -> Work:
         if p.is_product:
             return product_work(p.pixels, p.inputs, p.outputs)
-        if p.is_depthwise and p.taps <= MOST_DEPTHWISE_TAPS:
-            taps = next(size for size in (3, 4, 9, MOST_DEPTHWISE_TAPS) if size >= p.taps)
+        if p.is_depthwise and p.taps <= max(DEPTHWISE_TAPS):
+            taps = next(size for size in DEPTHWISE_TAPS if size >= p.taps)
             outputs = p.pixels * p.groups
             return copy_work("depthwise", outputs, p.pixels) + Counter(depthwise_tap=outputs * taps)
-        calls = p.pixels * p.groups * p.taps * rounded_up(p.outputs, _NARROW_COLUMNS)
-        return Counter(direct=calls * p.inputs, direct_tap=calls, weight=p.weights, node=1)
+        return times(p.groups, product_work(p.pixels, p.inputs, p.outputs, p.taps, nodes=0)) + Counter(node=1)
 
     def build(self, b: Builder, p: Problem, x: Value, filter: Blob, bias: Blob | None) -> Value:
         padding = []
         for axis in (0, 1):
             # Elements past the last window can stay, as long as they do not make room for one more.
             start, cut = max(-p.before[axis], 0), -p.after(axis) if -p.after(axis) >= p.stride[axis] else 0
-            x = b.narrow(x, axis + 1, start, p.image[axis] - start - cut)
+            x = b.narrow(x, axis + 1, start, p.image[axis] - start - cut) if start or cut else x
             padding.append((max(p.before[axis], 0), max(p.after(axis), 0)))
         (top, bottom), (left, right) = padding
         depthwise = p.inputs == 1 and p.groups > 1

@@ -6,10 +6,13 @@ from functools import reduce
 
 import numpy as np
 
-from ...dialects.types import Value
+from ...dialects.shapes import replaced
+from ...dialects.types import Value, shape
 from ...ir.builder import Builder
 from ...ir.constants.blob import Blob
-from .problem import MOST_DEPTHWISE_TAPS, TILE_COLUMNS, Algorithm, Direct, Problem, Work, copy_work, rounded_up, times
+from ...ir.sizes import product, static
+from .problem import Algorithm, Direct, Problem
+from .work import Work, copy_work, times
 
 
 def _joining(count: int, elements: int, rows: int) -> Work:
@@ -76,12 +79,14 @@ class Groups(Algorithm):
 
 @dataclass(frozen=True)
 class Taps(Algorithm):
-    """A large depthwise kernel as a sum of blocks that are small enough for XNNPACK's depthwise code."""
+    """A large depthwise kernel as a sum of blocks, each of which fits one of XNNPACK's depthwise kernels."""
+
+    most: int
 
     def _blocks(self, p: Problem) -> list[tuple[int, int, Problem]]:
         """Each block's first row and column in the kernel, and its problem."""
-        width = -(-p.kernel[1] // -(-p.kernel[1] // MOST_DEPTHWISE_TAPS))
-        height, found = MOST_DEPTHWISE_TAPS // width, []
+        width = -(-p.kernel[1] // -(-p.kernel[1] // self.most))
+        height, found = self.most // width, []
         for top in range(0, p.kernel[0], height):
             for left in range(0, p.kernel[1], width):
                 block = p.along(0, kernel=min(height, p.kernel[0] - top), before=p.before[0] - top * p.dilation[0])
@@ -92,7 +97,7 @@ class Taps(Algorithm):
         return found
 
     def applies(self, p: Problem) -> bool:
-        return p.is_depthwise and p.taps > MOST_DEPTHWISE_TAPS and bool(self._blocks(p))
+        return p.is_depthwise and p.taps > self.most and bool(self._blocks(p))
 
     def work(self, p: Problem) -> Work:
         extra = copy_work("arithmetic", p.pixels * p.groups) + copy_work("copy", p.pixels * p.groups)
@@ -106,29 +111,50 @@ class Taps(Algorithm):
         return reduce(b.add, terms)
 
 
-def widened(blob: Blob) -> Blob:
-    """A filter or bias with zeros for the output channels that fill up the last tile."""
-    extra = -blob.shape[0] % TILE_COLUMNS
-    amounts = [(0, extra), *[(0, 0)] * (len(blob.shape) - 1)]
-    return Blob.derive((blob.shape[0] + extra, *blob.shape[1:]), blob.dtype, lambda a: np.pad(a, amounts), blob)
+def widened(blob: Blob, count: int, axis: int = 0) -> Blob:
+    """A filter or bias with zeros for more channels, up to `count`."""
+    amounts = [(0, count - size if dim == axis else 0) for dim, size in enumerate(blob.shape)]
+    return Blob.derive(static(replaced(blob.shape, axis, count)), blob.dtype, lambda a: np.pad(a, amounts), blob)
 
 
 @dataclass(frozen=True)
 class Widened(Algorithm):
     """With whole tiles of output channels, which keeps XNNPACK on its fast kernel. The surplus is sliced off."""
 
+    outputs: int
     inner: Algorithm
 
-    @staticmethod
-    def problem(p: Problem) -> Problem:
-        return replace(p, outputs=rounded_up(p.outputs, TILE_COLUMNS))
-
     def weights(self, p: Problem) -> int:
-        return self.inner.weights(self.problem(p))
+        return self.inner.weights(replace(p, outputs=self.outputs))
 
     def work(self, p: Problem) -> Work:
-        return self.inner.work(self.problem(p)) + copy_work("copy", p.pixels * p.outputs, p.pixels)
+        return self.inner.work(replace(p, outputs=self.outputs)) + copy_work("copy", p.pixels * p.outputs, p.pixels)
 
     def build(self, b: Builder, p: Problem, x: Value, filter: Blob, bias: Blob | None) -> Value:
-        wide = self.inner.build(b, self.problem(p), x, widened(filter), bias and widened(bias))
-        return b.narrow(wide, 3, 0, p.outputs)
+        weights = widened(filter, self.outputs), bias and widened(bias, self.outputs)
+        return b.narrow(self.inner.build(b, replace(p, outputs=self.outputs), x, *weights), 3, 0, p.outputs)
+
+
+@dataclass(frozen=True)
+class Indirect(Algorithm):
+    """A matrix product on XNNPACK's convolution kernel, which does not turn to narrow tiles for a ragged width.
+
+    XNNPACK makes a product of a 1x1 convolution unless it has a stride, so one row of pixels is given an idle one.
+    """
+
+    def _row(self, p: Problem) -> Problem:
+        pixels = p.size[0] * p.size[1]
+        return Problem(p.batch, (1, pixels), (1, pixels), p.inputs, p.outputs, stride=(2, 1))
+
+    @staticmethod
+    def applies(p: Problem) -> bool:
+        return p.is_product and p.size != (1, 1)
+
+    def work(self, p: Problem) -> Work:
+        """One of the two reshapes is taken to be a copy."""
+        return Direct().work(self._row(p)) + copy_work("copy", p.pixels * min(p.inputs, p.outputs))
+
+    def build(self, b: Builder, p: Problem, x: Value, filter: Blob, bias: Blob | None) -> Value:
+        row, leading = self._row(p), shape(x)[:-1]
+        rows = b.reshape(x, (product(leading) // row.size[1], *row.size, p.inputs))
+        return b.reshape(Direct().build(b, row, rows, filter, bias), (*leading, p.outputs))

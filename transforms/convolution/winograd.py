@@ -17,7 +17,8 @@ from ...dialects.dtypes import F32
 from ...dialects.types import Value, shape
 from ...ir.builder import Builder
 from ...ir.constants.blob import Blob
-from .problem import Algorithm, Direct, Problem, Work, copy_work, times, with_item
+from .problem import Algorithm, Direct, Problem, with_item
+from .work import Work, copy_work, times
 
 _PAIRS = {4: (1.0,), 6: (0.75, 1.5)}
 """By the number of points. The textbook pairs ±1 and ±2 make the largest error four times that of these."""

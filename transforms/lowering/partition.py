@@ -1,4 +1,4 @@
-"""Groups xnnpack nodes into as few subgraphs as the kernels between them allow."""
+"""Groups xnnpack nodes into subgraphs, as few as the kernels between them and the memory for loading allow."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from ...ir.liveness import erase_dead
 from ...ir.methods import methods
 from ...ir.sizes import is_static
 from ...ir.stages import LOWERED
-from . import empty_tensors
+from . import cuts, empty_tensors
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,8 @@ def _partition(block: Block) -> None:
         op.detach()
     for at in range(max(rounds.values(), default=0) + 1):
         block.insert_ops_before([op for op in kernels[at] if not isinstance(op, prim.WriteState)], terminator)
-        for group in (group for alike in nodes[at].values() for group in _within_limit(alike)):
+        parts = [part for alike in nodes[at].values() for part in cuts.for_memory(alike)]
+        for group in (group for part in parts for group in _within_limit(part)):
             block.insert_op_before(_wrap(group), terminator)
     block.insert_ops_before([op for op in ops if isinstance(op, prim.WriteState)], terminator)
 

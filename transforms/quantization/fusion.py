@@ -19,7 +19,7 @@ from ...ir.refusals import DECLINED
 from ...ir.sizes import static
 from ..analysis.quantized_activations import round_trip, static_type
 from ..analysis.quantized_constants import quantized_constant
-from ..convolution.problem import MOST_DEPTHWISE_TAPS
+from ..convolution.problem import DEPTHWISE_TAPS
 from ..lowering.movement import reshape
 from ..rewrite import Patterns, Rewriter, matched, producer, require, sole_producer, users, with_operands
 
@@ -145,7 +145,7 @@ def _average_by_convolution(b: Rewriter, node: xnnpack.AvgPool2d, image: Value, 
     require(not any(node.padding), "its windows at the border hold fewer elements than the others")
     if shape(image)[1:3] == node.window:
         return b.node(xnnpack.GlobalAvgPool2d, image, True, element=element)
-    require(math.prod(node.window) <= MOST_DEPTHWISE_TAPS, "its window is too large for a quick integer kernel")
+    require(math.prod(node.window) <= max(DEPTHWISE_TAPS), "its window is too large for a quick integer kernel")
     (channels,) = static(shape(image)[3:])
     ones = Blob.of(np.ones((1, *node.window, channels), np.int8))
     result = b.node(

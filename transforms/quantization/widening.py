@@ -20,10 +20,11 @@ from ...ir.constants.blob import Blob
 from ...ir.sizes import is_static, static
 from ...targets.cpus import Target
 from ..analysis.geometry import Geometry
-from ..convolution.cost import nanoseconds
-from ..convolution.problem import Work, rounded_up
+from ..convolution.work import rounded_up
 
 _TILE = 8
+_ERROR = 0.05
+"""A predicted gain below this fraction may be none."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Plan:
     gathered: Geometry | None = None
     """The original, if the neighbours overlap and must be copied."""
 
-    def work(self, size: tuple[int, ...]) -> Work:
+    def work(self, size: tuple[int, ...]) -> Counter[str]:
         """For one image with a result of this height and width."""
         (tall, wide), channels = self.geometry.kernel, self.pixels * self.image[2]
         results = size[0] * size[1] * rounded_up(self.outputs, _TILE)
@@ -91,17 +92,18 @@ def plans(image: tuple[int, ...], outputs: int, g: Geometry) -> Iterator[Plan]:
 @cache
 def rates() -> dict[str, float]:
     """Nanoseconds for each kind of work on x86-64, from benchmarks/fit_integer_convolutions.py."""
-    return json.loads(files("xdsl_xnnpack.targets").joinpath("profiles/x86-64-int8.json").read_bytes())["nanoseconds"]
+    return json.loads(files("xdsl_xnnpack.targets").joinpath("profiles/avx2-int8.json").read_bytes())["nanoseconds"]
 
 
 def quickest(image: Value, outputs: int, g: Geometry, target: Target) -> Plan | None:
     """None where nothing has been measured: on Arm, with groups, and on an image whose size varies."""
-    if target.name != "x86-64" or g.groups > 1 or not is_static(shape(image)[1:]):
+    if target.family != "x86-64" or g.groups > 1 or not is_static(shape(image)[1:]):
         return None
     dims = static(shape(image)[1:])
 
     def time(plan: Plan) -> float:
-        return nanoseconds(plan.work(_size(dims, g)), rates()) * (1 if plan.pixels == 1 else target.caution)
+        nanoseconds = sum(amount * rates()[kind] for kind, amount in plan.work(_size(dims, g)).items())
+        return nanoseconds * (1 if plan.pixels == 1 else 1 + _ERROR)
 
     return min(plans(dims, outputs, g), key=time)
 

@@ -4,6 +4,7 @@ from ...dialects.dtypes import F32
 from ...dialects.errors import require
 from ...dialects.prim.constant import number_of
 from ...dialects.types import Value, dtype
+from ...targets import cpus
 from .matching import producer
 from .rewriter import Rewriter
 
@@ -20,8 +21,7 @@ def require_inexact(b: Rewriter) -> None:
 
 
 def is_for_arm(b: Rewriter) -> bool:
-    """Only the explicit target counts: a file for the `host` may be copied to any processor."""
-    return b.options.target == "arm64"
+    return cpus.is_for_arm(b.options.target)
 
 
 def require_inexact_or_arm(b: Rewriter) -> None:

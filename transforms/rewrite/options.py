@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ...targets import runtimes
+from ...targets.cpus import TargetName
 
 
 @dataclass(frozen=True)
@@ -11,7 +12,7 @@ class Options:
     """The keywords of `compile` that passes obey."""
 
     exact_nonfinite: bool = False
-    target: Literal["host", "x86-64", "arm64"] = "host"
+    target: TargetName = "host"
     optimize: Literal["speed", "size"] = "speed"
     runtime: str = field(default=runtimes.DEFAULT, kw_only=True)
     """The oldest version of ExecuTorch that the file must run on."""

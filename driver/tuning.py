@@ -1,0 +1,141 @@
+"""Times the candidate algorithms of each layer on this machine's runtime, and keeps the times in a tuning file."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+import torch
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from ..emitter import emit
+from ..runtime.child import Child, RuntimeFailure
+from ..runtime.pte import read_plans
+from ..runtime.signatures import Signature
+from ..targets.cpus import Target, resolve
+from ..transforms.convolution.choose import ChooseConvolutions, planned_layers
+from ..transforms.convolution.cost import candidates, choices
+from ..transforms.convolution.problem import Algorithm, Direct, Problem
+from ..transforms.convolution.timings import Timings, layer_key
+from ..transforms.convolution.trial import input_shape, trial
+from ..transforms.convolution.work import cost
+from ..transforms.registry import pass_class
+from .inputs import made_up
+from .progress import bar
+
+_MOST_CANDIDATES = 10
+_HOPELESS = 2.5
+"""The cost model is not this far off, so an algorithm that it puts this many times behind the best is not timed."""
+_LAYER_SECONDS, _MODEL_SECONDS = 0.2, 2.0
+_LEAST_GAIN = 0.01
+
+
+@dataclass(frozen=True)
+class Tuner:
+    path: Path
+    seconds: float
+
+    @staticmethod
+    def checked(path: Path | None, seconds: float, target: str) -> Tuner:
+        (host,) = resolve("host").profiles
+        if host not in resolve(target).profiles:
+            raise ValueError(f"tuning measures this machine, which is {host.name}, so it cannot tune for {target}")
+        if not 0 < seconds < float("inf"):
+            raise ValueError(f"tune_seconds must be a positive number, not {seconds!r}")
+        if path is None:
+            folder = platformdirs.user_cache_path("xdsl-xnnpack", ensure_exists=True)
+            path = folder / f"tuning-{'-'.join(re.findall('[a-z0-9]+', _cpu_name().lower()))}-{host.name}.json"
+        tuner = Tuner(path, seconds)
+        tuner._timings().write(path)  # what cannot be read or written is refused before the slow work
+        return tuner
+
+    def _timings(self) -> Timings:
+        return Timings.read(self.path, "host") if self.path.exists() else Timings(resolve("host").name, _cpu_name())
+
+    def run(
+        self,
+        module: ModuleOp,
+        passes: Sequence[ModulePass],
+        examples: Mapping[str, list[Any]],
+        show: Callable[[str], object],
+    ) -> str:
+        """Measures what the file lacks, and gives a line for the report. `passes` are the rest of the pipeline."""
+        choose, deadline, timings = passes[0], time.monotonic() + self.seconds, self._timings()
+        assert isinstance(choose, ChooseConvolutions)
+        target, problems = resolve(choose.target), [problem for problem, _ in planned_layers(module).values()]
+        layers = {p: found for p in _costliest_first(problems, target) if (found := _shortlist(p, target, choose))[1:]}
+        missing = [p for p in layers if not timings.layers.get(layer_key(p), {}).keys() >= set(map(str, layers[p]))]
+        key, measured = choose.model_key(problems), 0
+        if missing or key not in timings.models:
+            with Child() as child:
+                for p in missing:
+                    if measured and time.monotonic() > deadline:
+                        break
+                    show(f"tuning {bar(measured, len(missing))} {measured} of {len(missing)} layers")
+                    timings.layers[layer_key(p)], measured = _microseconds(child, p, layers[p]), measured + 1
+                    timings.models.pop(key, None)
+                    timings.write(self.path)  # an interrupted run keeps what it has
+                show("tuning: timing the whole model")
+                timings.models[key] = _is_quicker(child, module, passes, examples)
+                timings.write(self.path)
+        outcome = "the measured choices are quicker" if timings.models[key] else "the cost model's choices stay"
+        return f"tuned {len(layers) - len(missing) + measured} of {len(layers)} layers; {outcome}; see {self.path}"
+
+
+def trial_file(p: Problem, algorithm: Algorithm | None) -> bytes:
+    return _file(trial(p, algorithm), [pass_class(n)() for n in ("simplify", "convert-aten-to-xnnpack", "partition")])
+
+
+def _file(module: ModuleOp, passes: Sequence[ModulePass]) -> bytes:
+    for each in passes:
+        each.apply(Context(), module)
+    return emit(module)
+
+
+def _cpu_name() -> str:
+    return str(torch.cpu.get_capabilities()["cpu_name"])
+
+
+def _costliest_first(problems: Sequence[Problem], target: Target) -> list[Problem]:
+    counts = Counter(problems)
+    return sorted(counts, key=lambda p: -counts[p] * cost(Direct().work(p), target.profiles[0]))
+
+
+def _shortlist(p: Problem, target: Target, options: ChooseConvolutions) -> list[Algorithm]:
+    """XNNPACK's own, the cost model's choices, and the most promising of the rest: first one of each kind."""
+    (host,), exact = resolve("host").profiles, options.exact_nonfinite
+    costs = {each: cost(each.work(p), host) for each in candidates(p, target, exact)}
+    promising = sorted((each for each in costs if costs[each] < _HOPELESS * min(costs.values())), key=costs.__getitem__)
+    kinds = {re.sub(r"\d+", "", str(each)): each for each in reversed(promising)}.values()
+    chosen = dict.fromkeys([Direct(), *(each.algorithm for each in choices(p, target, exact))])
+    others = dict.fromkeys([*chosen, *sorted(kinds, key=costs.__getitem__), *promising])
+    return list(others)[: max(_MOST_CANDIDATES, len(chosen))]
+
+
+def _microseconds(child: Child, p: Problem, algorithms: Sequence[Algorithm]) -> dict[str, float]:
+    files = [trial_file(p, each) for each in (None, *algorithms)]
+    surroundings, *totals = child.time(files, {"forward": [torch.ones(input_shape(p))]}, _LAYER_SECONDS)
+    return {str(each): round(max((total - surroundings) * 1e6, 0.1), 1) for each, total in zip(algorithms, totals)}
+
+
+def _is_quicker(child: Child, module: ModuleOp, passes: Sequence[Any], examples: Mapping[str, list[Any]]) -> bool:
+    """A layer alone finds the caches in another state than it does in the model, so the model has the last word."""
+    choose, *later = passes
+    plain, tuned = (_file(module.clone(), [each, *later]) for each in (replace(choose, tuning_file=""), choose))
+    if plain == tuned:
+        return False
+    signatures = [Signature(plan.name, plan.signature) for plan in read_plans(plain)]
+    inputs = {each.method: examples.get(each.method) or made_up(each) for each in signatures}
+    try:
+        before, after = child.time([plain, tuned], inputs, _MODEL_SECONDS)
+    except RuntimeFailure:  # the inputs do not suit it, or not again and again, as when a cache fills up
+        return False
+    return after < before * (1 - _LEAST_GAIN)
