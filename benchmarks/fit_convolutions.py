@@ -43,9 +43,9 @@ def random_layer(rng: random.Random, unit: str) -> Problem:
         inputs = rng.choice([3, *[8 * round(2 ** rng.uniform(0, 6))] * 6])
         outputs = 8 * round(2 ** rng.uniform(1, 6)) - rng.choice([0, 0, 0, 4, 6, 12])
         groups, kind = 1, rng.random()
-        if kind < 0.15:
-            groups, inputs, outputs = outputs, 1, 1
-        elif kind < 0.25:
+        if kind < 0.2:
+            groups, inputs, outputs, k = outputs * rng.choice([1, 2]), 1, 1, rng.choice([3, 5, 5, 7])
+        elif kind < 0.28:
             groups, inputs, outputs = rng.choice([2, 4, 8, 16]), *[8 * rng.randint(1, 8)] * 2
         size = (side + 2 * (k // 2) - k) // stride + 1
         geometry = (k, k), (stride, stride), (1, 1), (k // 2, k // 2)

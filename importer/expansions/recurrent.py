@@ -1,6 +1,6 @@
 """RNN, GRU and LSTM layers: one product for all steps' inputs, and then the cell step by step.
 
-The steps are a loop round one delegate call, so the cell is compiled and packed once. Only a few are unrolled.
+The steps are a loop round one delegate call, so compile time and file size do not grow with their number.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,18 +13,20 @@ from torch.nn.functional import linear
 from ...dialects.errors import require
 from .table import expands
 
-_MOST_UNROLLED = 16
+_STEPS_PER_ITERATION, _SMALL_CELL = 4, 1 << 18
+"""With up to this many hidden weights, a step takes little longer than the loop's own instructions do."""
 
 State = list[Tensor]
-"""What a step passes to the next. The first entry is also its output."""
+"""What a step passes to the next. The first is also its output. Each has an axis of steps, to save reshapes."""
 Cell = Callable[[Tensor, Tensor, State], State]
 """Takes the products with the input and with the last output, and the state."""
 
 
 def _lstm_cell(from_input: Tensor, from_hidden: Tensor, state: State) -> State:
-    admit, forget, candidate, show = (from_input + from_hidden).chunk(4, -1)
-    memory = forget.sigmoid() * state[1] + admit.sigmoid() * candidate.tanh()
-    return [show.sigmoid() * memory.tanh(), memory]
+    gates = from_input + from_hidden
+    admit, forget, _, show = gates.sigmoid().chunk(4, -1)  # one node, where three would cost more than the waste
+    memory = forget * state[1] + admit * gates.chunk(4, -1)[2].tanh()
+    return [show * memory.tanh(), memory]
 
 
 def _gru_cell(from_input: Tensor, from_hidden: Tensor, state: State) -> State:
@@ -40,21 +42,36 @@ def _one_direction(
     input_weight, hidden_weight, *rest = weights
     input_bias, hidden_bias, *projection = rest if has_biases else [None, None, *rest]
 
-    def step(*tensors: Tensor) -> list[Tensor]:
-        *state, from_input = tensors
-        output, *memory = cell(from_input, linear(state[0], hidden_weight, hidden_bias), state)
-        output = linear(output, *projection) if projection else output  # pyright: ignore[reportArgumentType]
-        return [output, *memory, output]
+    def in_turn(inputs: Tensor, state: State) -> tuple[Tensor, State]:
+        outputs = []
+        for from_input in inputs.split(1):
+            output, *memory = cell(from_input, linear(state[0], hidden_weight, hidden_bias), state)
+            output = linear(output, *projection) if projection else output  # pyright: ignore[reportArgumentType]
+            state = [output, *memory]
+            outputs.append(output)
+        return torch.cat(outputs), state
 
-    count = x.shape[0]
-    if not isinstance(count, int) or count > _MOST_UNROLLED:
-        inputs = linear(x.flip(0) if backwards else x, input_weight, input_bias)
-        *state, outputs = torch.ops.higher_order.scan(step, state, [inputs], ())
-        return outputs.flip(0) if backwards else outputs, state
-    inputs, rows = linear(x, input_weight, input_bias), {}
-    for at in reversed(range(count)) if backwards else range(count):
-        *state, rows[at] = step(*state, inputs[at])
-    return torch.stack([rows[at] for at in range(count)]), state
+    def iteration(*tensors: Tensor) -> list[Tensor]:
+        outputs, state = in_turn(tensors[-1], list(tensors[:-1]))
+        return [*state, outputs]
+
+    def in_a_loop(inputs: Tensor, state: State, steps: int) -> tuple[Tensor, State]:
+        *state, outputs = torch.ops.higher_order.scan(iteration, state, [inputs.unflatten(0, (-1, steps))], ())
+        return outputs.flatten(0, 1), state
+
+    count, inputs = x.shape[0], linear(x.flip(0) if backwards else x, input_weight, input_bias)
+    steps = _STEPS_PER_ITERATION if hidden_weight.numel() <= _SMALL_CELL else 1
+    if not isinstance(count, int):
+        outputs, state = in_a_loop(inputs, state, 1)
+    elif count <= steps:
+        outputs, state = in_turn(inputs, state)
+    else:
+        whole = count - count % steps
+        outputs, state = in_a_loop(inputs[:whole], state, steps)
+        if whole < count:
+            last, state = in_turn(inputs[whole:], state)
+            outputs = torch.cat([outputs, last])
+    return outputs.flip(0) if backwards else outputs, state
 
 
 def _layers(
@@ -77,12 +94,12 @@ def _layers(
         outputs = []
         for direction in range(directions):
             at = layer * directions + direction
-            own, state = weights[at * share : (at + 1) * share], [each[at] for each in initial]
+            own, state = weights[at * share : (at + 1) * share], [each[at : at + 1] for each in initial]
             output, state = _one_direction(cell, x, state, own, has_biases, backwards=direction == 1)
             outputs.append(output)
             finals.append(state)
         x = torch.cat(outputs, -1)
-    return x.transpose(0, 1) if batch_first else x, *map(torch.stack, zip(*finals))
+    return x.transpose(0, 1) if batch_first else x, *map(torch.cat, zip(*finals))
 
 
 expands("lstm.input")(partial(_layers, _lstm_cell))

@@ -171,7 +171,7 @@ def transposed_convolution_by_phases(node: xnnpack.ConvTranspose2d, b: Rewriter)
     best = [choices(phase, target, b.options.exact_nonfinite)[0] for phase, _ in phases]
     joining = copy_work("copy", 2 * p.pixels * channels, p.pixels)
     split = sum((choice.algorithm.work(phase) for (phase, _), choice in zip(phases, best)), joining)
-    direct = Direct().work(replace(p, size=p.image))
+    direct = Direct().work(p)  # measured: it visits every tap for every output, also those that meet no input
     require(relative_cost(split, direct, target), "XNNPACK's own transposed convolution is the quickest")
 
     filter, bias = _filter_and_bias(node)

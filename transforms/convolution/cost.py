@@ -6,8 +6,8 @@ from functools import lru_cache
 
 from ...targets.cpus import Target, Tile
 from .im2col import Im2col, PlanarIm2col
-from .problem import DEPTHWISE_TAPS, Algorithm, Direct, Problem
-from .splitting import Bands, Groups, Indirect, Taps, Widened
+from .problem import DEPTHWISE_TAPS, FEW_DEPTHWISE_WEIGHTS, Algorithm, Direct, Problem
+from .splitting import Bands, Channels, Groups, Indirect, Taps, Widened
 from .winograd import POINT_COUNTS, Winograd
 from .work import CACHE_ELEMENTS, cost, relative_cost, rounded_up, takes_narrow_kernel
 
@@ -19,7 +19,11 @@ def algorithms(p: Problem, tiles: Sequence[Tile], first_axis: int = 0) -> Iterat
     """XNNPACK's own comes first. Output channels may be filled up to the width of one of the tiles."""
     yield Direct()
     if p.is_depthwise:
-        yield from filter(lambda taps: taps.applies(p), map(Taps, DEPTHWISE_TAPS[-2:]))
+        in_blocks = [each for each in map(Taps, DEPTHWISE_TAPS[-2:]) if each.applies(p)]
+        yield from in_blocks
+        if p.taps > DEPTHWISE_TAPS[-2] and p.groups * max(DEPTHWISE_TAPS) > FEW_DEPTHWISE_WEIGHTS:
+            count = -(-p.groups * max(DEPTHWISE_TAPS) // FEW_DEPTHWISE_WEIGHTS)
+            yield from (Channels(rounded_up(-(-p.groups // count), 16), each) for each in (Direct(), *in_blocks))
         return
     if p.groups > 1:
         if p.groups <= _MOST_GROUPS and first_axis == 0:

@@ -19,6 +19,8 @@ T = TypeVar("T")
 TO_NHWC = (0, 2, 3, 1)
 DEPTHWISE_TAPS = (3, 4, 9, 25)
 """The sizes of XNNPACK's depthwise kernels. It runs a larger one as a general convolution, one channel at a time."""
+FEW_DEPTHWISE_WEIGHTS = 6000
+"""Up to so many weights, they and one window of the image stay in the first-level cache from pixel to pixel."""
 
 
 def with_item(pair: tuple[T, T], axis: int, item: T) -> tuple[T, T]:
@@ -100,7 +102,8 @@ class Direct(Algorithm):
         if p.is_depthwise and p.taps <= max(DEPTHWISE_TAPS):
             taps = next(size for size in DEPTHWISE_TAPS if size >= p.taps)
             outputs = p.pixels * p.groups
-            return copy_work("depthwise", outputs, p.pixels) + Counter(depthwise_tap=outputs * taps)
+            work = copy_work("depthwise", outputs, p.pixels) + Counter(depthwise_tap=outputs * taps)
+            return work + Counter(depthwise_reload=outputs * taps * (p.groups * taps > FEW_DEPTHWISE_WEIGHTS))
         return times(p.groups, product_work(p.pixels, p.inputs, p.outputs, p.taps, nodes=0)) + Counter(node=1)
 
     def build(self, b: Builder, p: Problem, x: Value, filter: Blob, bias: Blob | None) -> Value:

@@ -1,4 +1,4 @@
-"""Convolutions in terms of others: cut by rows, by groups or by taps, or given more output channels."""
+"""Convolutions in terms of others: cut by rows, groups, channels or taps, or brought onto a quicker kernel."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -74,6 +74,32 @@ class Groups(Algorithm):
             rows, part = (0, group * p.outputs, (group + 1) * p.outputs), b.narrow(x, 3, group * p.inputs, p.inputs)
             weights = filter.slice(*rows), bias and bias.slice(*rows)
             results.append(self.inner.build(b, replace(p, groups=1), part, *weights))
+        return b.cat(results, 3)
+
+
+@dataclass(frozen=True)
+class Channels(Algorithm):
+    """A wide depthwise convolution, so many channels at a time."""
+
+    width: int
+    inner: Algorithm
+
+    def _parts(self, p: Problem) -> list[tuple[int, Problem]]:
+        return [(at, replace(p, groups=min(self.width, p.groups - at))) for at in range(0, p.groups, self.width)]
+
+    def work(self, p: Problem) -> Work:
+        parts, pixels = self._parts(p), p.batch * p.image[0] * p.image[1]
+        work = _joining(len(parts), p.pixels * p.groups, p.pixels * len(parts))
+        for _, part in parts:
+            work += self.inner.work(part) + copy_work("copy", pixels * part.groups, pixels)
+        return work
+
+    def build(self, b: Builder, p: Problem, x: Value, filter: Blob, bias: Blob | None) -> Value:
+        results = []
+        for at, part in self._parts(p):
+            rows = (0, at, at + part.groups)
+            weights = filter.slice(*rows), bias and bias.slice(*rows)
+            results.append(self.inner.build(b, part, b.narrow(x, 3, at, part.groups), *weights))
         return b.cat(results, 3)
 
 

@@ -93,15 +93,24 @@ class Winograd(Algorithm):
     def build(self, b: Builder, p: Problem, x: Value, filter: Blob, bias: Blob | None) -> Value:
         axis, points, channels = self.axis, _points(self.points), p.groups * p.inputs
         rest, products = self.pointwise(p, axis, self.points), []
-        for point, weights in zip(points, _transformed(filter, axis, points)):
+        shares = _bias_shares(self.points, self._tile(p))
+        for point, weights, share in zip(points, _transformed(filter, axis, points), shares):
             transform = self._transform(p, point)
             taps = np.tile(np.array(point.taps, np.float32), (channels, 1)).reshape(channels, *transform.kernel, 1)
             column = Direct().build(b, transform, x, Blob.of(taps), None)
-            products.append(self.inner.build(b, rest, column, weights, None))
+            part = Blob.of(share * bias.array().astype(np.float64), F32) if bias and share else None
+            products.append(self.inner.build(b, rest, column, weights, part))
         joined = b.cat(_outputs(b, products, self._tile(p)), axis + 2)
         size = with_item(p.size, axis, rest.size[axis] * self._tile(p))
-        result = b.narrow(b.reshape(joined, (shape(x)[0], *size, p.groups * p.outputs)), axis + 1, 0, p.size[axis])
-        return b.affine(result, None, bias and b.constant(bias))
+        return b.narrow(b.reshape(joined, (shape(x)[0], *size, p.groups * p.outputs)), axis + 1, 0, p.size[axis])
+
+
+@cache
+def _bias_shares(count: int, outputs: int) -> list[float]:
+    """What multiple of the bias each point's product adds, so that every output gets it once and no pass has to."""
+    *finite, _ = (point.at for point in _points(count))
+    powers = np.array([[at**i for at in finite] + [i == outputs - 1] for i in range(outputs)])
+    return np.linalg.lstsq(powers, np.ones(outputs))[0].tolist()
 
 
 def _transformed(filter: Blob, axis: int, points: list[_Point]) -> list[Blob]:

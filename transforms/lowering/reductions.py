@@ -12,7 +12,7 @@ from ...dialects.dtypes import F32
 from ...dialects.shapes import reduced
 from ...dialects.types import Value, rank, shape
 from ...ir.constants.blob import Blob
-from ...ir.sizes import Dim, Sym, bounds, depends_on_data, largest, may_be_empty, product
+from ...ir.sizes import Dim, Sym, bounds, depends_on_data, is_static, largest, may_be_empty, product, static
 from ..analysis.axes import reduced_axes
 from ..analysis.geometry import Geometry
 from ..rewrite import Patterns, Rewriter, matched, per_sweep, require, require_f32, require_inexact_or_arm, users
@@ -27,6 +27,7 @@ _BLOCK = 5
 _LONGEST_RUNNING_SUM = 256
 _LONGEST_PRODUCT = 4096
 """Longer rows are not summed by a product with ones: its error and its constant grow with the length."""
+_NARROWEST_FOLD, _WIDEST_UNFOLDED, _FEWEST_FOLDED_ROWS = 32, 64, 32
 
 
 def _by_runs(op: AtenOp, b: Rewriter, reduce: Callable[[Rewriter, Value, range], Value]) -> Value:
@@ -130,6 +131,30 @@ def _maximum(b: Rewriter, x: Value, run: range) -> Value:
 @per_sweep
 def _shares(b: Rewriter, count: int) -> Blob:
     return Blob.of(np.arange(count) % _SHARES == np.arange(_SHARES)[:, None], F32)
+
+
+def _fold(length: int) -> int | None:
+    """Into how many parts a row can be cut: the sizes of depthwise kernels that read no spare tap."""
+    parts = (count for count in (4, 3) if length % (count * _SHARES) == 0 and length // count >= _NARROWEST_FOLD)
+    return next(parts, None) if length > _WIDEST_UNFOLDED else None
+
+
+@patterns.on("aten.mean.dim")
+def mean_of_folded_rows(op: AtenOp, b: Rewriter) -> Value:
+    """A product computes a whole tile of columns for one sum. A depthwise convolution first adds the row's parts."""
+    x, last = op.input, rank(op.input) - 1
+    matched(reduced_axes(op) == (last,) and is_static(shape(x)))
+    require_f32(x)
+    rows, count, _ = static(_sizes(x, range(last, last + 1)))
+    matched(rows >= _FEWEST_FOLDED_ROWS and count <= _LONGEST_PRODUCT and _fold(count))
+    height = max(each for each in range(1, 9) if rows % each == 0)  # threads share out the lines of an image
+    length = count
+    while parts := _fold(length):
+        length //= parts
+        g = Geometry((1, parts), (1, parts), (1, 1), (0, 0), (0, 0), (0, 0), groups=length)
+        image, ones = b.reshape(x, (1, height, -1, length)), b.array(np.ones((1, 1, parts, length)), F32)
+        x = convolve(b, xnnpack.DepthwiseConv2d, image, ones, None, g)
+    return b.reshape(b.div(_sum_by_product(b, x, range(3, 4)), float(count)), shape(op.result))
 
 
 @patterns.on("aten.mean.dim")

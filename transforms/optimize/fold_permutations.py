@@ -1,5 +1,6 @@
 """Reorderings of a layer's input channels, done to its weights at compile time instead."""
 
+import functools
 import itertools
 from typing import Any
 
@@ -127,8 +128,27 @@ def pool_before_joining_channels(op: xnnpack.Pooling, b: Rewriter) -> Value:
     return b.cat([b.node(type(op), **{**op.arguments(), "input": part}) for part in cat.tensors], 3)
 
 
+@patterns.on(xnnpack.Conv2d)
+def narrow_product_of_each_part(op: xnnpack.Conv2d, b: Rewriter) -> Value:
+    """A 1x1 convolution of joined channels is a sum of one for each part, which is less to write if it is narrow."""
+    cat = matched(sole_producer(op.input, "aten.cat"))
+    matched(_is_dense(op) and _on_channels(cat) and op.kernel == op.stride == (1, 1) and not any(op.padding))
+    matched(dtype(op.input) is F32 and (op.output_min, op.output_max) == (None, None))
+    require(2 * len(cat.tensors) * op.group_output_channels <= op.group_input_channels, "the sums would cost more")
+    filter, start, terms = known(op.filter, "the filter"), 0, []
+    for part in cat.tensors:
+        width = int(shape(part)[3])
+        weights = {"filter": b.constant(filter.slice(3, start, start + width)), "bias": None if terms else op.bias}
+        terms.append(
+            b.node(xnnpack.Conv2d, **op.arguments() | weights | {"input": part, "group_input_channels": width})
+        )
+        b.created[-1].attributes.update(op.attributes)
+        start += width
+    return functools.reduce(b.add, terms)
+
+
 class FoldPermutations(PatternPass):
-    """Folds channel shuffles and the transposes before a flatten into weights, and pools before joining channels."""
+    """Folds channel shuffles and the transposes before a flatten into weights, and saves joining channels."""
 
     name = "fold-permutations"
     needs = DECOMPOSED

@@ -1,21 +1,26 @@
 """Moves permutes towards their users, where most meet their inverse and cancel."""
 
+import math
+
 from xdsl.dialects.builtin import ModuleOp
 
 from ...dialects import aten, traits
 from ...dialects.aten import AtenOp
 from ...dialects.prim.constant import blob_of
 from ...dialects.shapes import inverse, permuted
-from ...dialects.types import Value, is_tensor, nbytes, numel, rank, shape, with_shape
-from ...ir.sizes import Sym
+from ...dialects.types import Value, axis, is_tensor, nbytes, numel, rank, shape, with_shape
+from ...ir.sizes import Sym, is_static, static
 from ...ir.stages import DECOMPOSED
 from ..analysis.axes import order, padding_by_axis, reduced_axes, segments
 from ..canonicalize import qdq, simplify
 from ..decompose.reductions import REDUCTIONS
 from ..rewrite import PatternPass, Patterns, Rewriter, matched, per_sweep, producer, sole_producer, users, with_operands
+from ..rewrite.guards import require_f32, require_inexact
 
 sinking = Patterns(qdq.sinking)
 merging = Patterns()
+
+_LONGEST_SHORT_ROW, _FEWEST_ROWS = 24, 256
 
 
 def _permute_before(op: AtenOp) -> tuple[Value, tuple[int, ...]]:
@@ -147,6 +152,22 @@ def merge_permutes_across_view(op: AtenOp, b: Rewriter) -> Value:
     axes += [dim for dim in range(rank(inner.input)) if dim not in axes]
     matched(sum(isinstance(dim, Sym) for dim in shape(op.result)) <= 1)
     return b.reshape(b.permute(inner.input, axes), shape(op.result))
+
+
+@merging.on("aten._softmax")
+def softmax_of_short_rows_by_planes(op: AtenOp, b: Rewriter) -> Value:
+    """XNNPACK's node makes three calls for each row. With the classes as the first axis, each step is one long pass."""
+    x = op.input
+    matched(rank(x) and axis(op.dim, rank(x)) == rank(x) - 1 and is_static(shape(x)))
+    *leading, count = static(shape(x))
+    matched(1 < count <= _LONGEST_SHORT_ROW and math.prod(leading) >= _FEWEST_ROWS)
+    require_f32(x)
+    require_inexact(b)
+    planes = b.move_axis(x, -1, 0)
+    shifted = b.sub(planes, b.reduce("amax", planes, [0], keepdim=True))
+    powers, zero_or_nan = b.unary("exp", shifted), b.clamp(shifted, 0, 0)  # x86's exp would turn a NaN into 0
+    share = b.div(1 / count, b.mean(b.add(powers, zero_or_nan), [0], keepdim=True))
+    return b.move_axis(b.mul(powers, share), 0, -1)
 
 
 class SinkTransposes(PatternPass):
