@@ -95,10 +95,23 @@ def test_vmap():
 )
 def test_recurrent_layers_of_any_length(layer):
     model, calls = layer().eval(), [(torch.randn(length, 2, 3),) for length in (5, 40, 1)]
-    check(model, *calls[0], kernels=())  # an export that fixes the length comes first, and must not linger
+    check(model, *calls[0])  # an export that fixes the length comes first, and must not linger
     buffer = xdsl_xnnpack.compile(model, calls[0], dynamic_shapes=({0: Dim("n", max=40)},)).buffer
     assert_close(run_file(buffer, calls), [model(*call) for call in calls])
     assert instructions(buffer)[0] < 10
+
+
+@pytest.mark.parametrize("steps", [4, 8, 11])
+@pytest.mark.parametrize("kind", [nn.LSTM, nn.GRU, nn.RNN])
+def test_recurrent_layers_take_a_few_steps_in_each_iteration(kind, steps):
+    checked = check(kind(3, 4, bidirectional=True).eval(), torch.randn(steps, 2, 3), each_pass=False)
+    assert checked.ops["prim.while_loop"] == (2 if steps > 4 else 0)
+
+
+def test_a_long_sequence_makes_no_larger_file():
+    model = nn.LSTM(8, 16).eval()
+    short, long = (check(model, torch.randn(steps, 1, 8), each_pass=False) for steps in (100, 1000))
+    assert short.ops == long.ops and len(long.buffer) < 1.1 * len(short.buffer)
 
 
 @pytest.mark.parametrize(("element", "tolerance"), [(torch.float32, None), (torch.bfloat16, 5e-2)])

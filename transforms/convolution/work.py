@@ -10,8 +10,6 @@ CACHE_ELEMENTS = 128 << 10
 """About as many floats as a core's own cache holds."""
 _NODE_HANDICAP = {"nanoseconds": 1500, "instructions": 4000}
 """Charged for each node beyond its run time on one thread: it also costs loading and waking threads."""
-_TOLERATED_LOSS = 0.05
-"""What one member of a family may lose to a choice that another gains by."""
 
 
 class Product(NamedTuple):
@@ -82,8 +80,9 @@ def cost(work: Work, profile: Profile) -> float:
 
 
 def relative_cost(new: Work, old: Work, target: Target) -> float | None:
-    """The cost of `new` over that of `old`. None unless some CPU gains beyond its profile's error, and none loses."""
-    ratios = [cost(new, profile) / cost(old, profile) for profile in target.profiles]
-    gains = any(ratio * (1 + profile.error) < 1 for ratio, profile in zip(ratios, target.profiles))
-    mean = geometric_mean(ratios)
-    return mean if gains and mean < 1 and max(ratios) <= 1 + _TOLERATED_LOSS else None
+    """The cost of `new` over that of `old`. None unless, beyond its profile's error, some CPU gains and none loses."""
+    ratios = {profile: cost(new, profile) / cost(old, profile) for profile in target.profiles}
+    gains = any(ratio * (1 + profile.error) < 1 for profile, ratio in ratios.items())
+    loses = any(ratio > 1 + profile.error for profile, ratio in ratios.items())
+    mean = geometric_mean(ratios.values())
+    return mean if gains and not loses and mean < 1 else None

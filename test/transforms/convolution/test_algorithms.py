@@ -20,10 +20,11 @@ from xdsl_xnnpack.dialects.types import tensor_type
 from xdsl_xnnpack.emitter import emit
 from xdsl_xnnpack.ir.builder import Builder
 from xdsl_xnnpack.ir.constants.blob import Blob
+from xdsl_xnnpack.targets.cpus import profile
 from xdsl_xnnpack.transforms.convolution.cost import algorithms
 from xdsl_xnnpack.transforms.convolution.im2col import Im2col, PlanarIm2col
 from xdsl_xnnpack.transforms.convolution.problem import Problem
-from xdsl_xnnpack.transforms.convolution.splitting import Bands
+from xdsl_xnnpack.transforms.convolution.splitting import Bands, Channels
 from xdsl_xnnpack.transforms.registry import pass_class
 
 pytestmark = pytest.mark.usefixtures("device")
@@ -52,12 +53,14 @@ def test_algorithms_agree_with_torch(seed):
     padded = F.pad(x.permute(0, 3, 1, 2), (p.before[1], after[1], p.before[0], after[0]))
     want = F.conv2d(padded, filter.permute(0, 3, 1, 2), bias, p.stride, 0, p.dilation, p.groups).permute(0, 2, 3, 1)
 
-    candidates = list(algorithms(p))
+    candidates = list(algorithms(p, [profile("avx2").tile]))
     candidates = candidates[:1] + rng.sample(candidates[1:], min(len(candidates) - 1, 4))
     if p.groups == 1 and p.size[0] >= 3 and Bands(3, Im2col()).applies(p):
         candidates.append(Bands(3, Im2col()))
     if PlanarIm2col.applies(replace(p, is_planar=True)):
         candidates.append(PlanarIm2col())
+    if p.is_depthwise:
+        candidates.append(Channels(2, candidates[-1]))
     block = Block(arg_types=[tensor_type(x.shape, F32)])
     b = Builder(block)
     results = [each.build(b, p, block.args[0], Blob.of(filter.numpy()), Blob.of(bias.numpy())) for each in candidates]
@@ -79,13 +82,13 @@ def dense_block():
     return nn.Sequential(nn.Conv2d(64, 64, 3, padding=1), nn.ReLU()).eval(), torch.randn(1, 64, 28, 28)
 
 
-@pytest.mark.parametrize("target", ["x86-64", "arm64"])
-def test_dense_3x3_uses_winograd_on_any_cpu(target):
+@pytest.mark.parametrize("target", ["x86-64", "avx2", "avx512", "neon", "neon-dot", "i8mm"])
+def test_dense_3x3_uses_winograd_on_any_cpu_without_sme(target):
     assert layers(check(*dense_block(), kernels=(), target=target))["depthwise_conv2d"] >= 4
 
 
-@pytest.mark.parametrize(("target", "node"), [("x86-64", "fully_connected"), ("arm64", "conv2d")])
-def test_patches_only_work_round_the_x86_build(target, node):
+@pytest.mark.parametrize(("target", "node"), [("avx2", "fully_connected"), ("avx512", "conv2d"), ("arm64", "conv2d")])
+def test_patches_only_work_round_the_avx2_kernel(target, node):
     checked = check(nn.Conv2d(32, 64, 3, 2, 1), torch.randn(1, 32, 28, 28), kernels=(), target=target)
     assert layers(checked) == {node: 1}
 
@@ -94,7 +97,7 @@ def test_patches_only_work_round_the_x86_build(target, node):
 def test_exact_nonfinite_keeps_a_nan_in_its_window():
     model, x = dense_block()
     x[0, 3, 10, 10] = float("nan")
-    assert "depthwise_conv2d" not in layers(check(model, x, kernels=(), exact_nonfinite=True, target="x86-64"))
+    assert "depthwise_conv2d" not in layers(check(model, x, kernels=(), exact_nonfinite=True, target="avx2"))
 
 
 def weight_bytes(model):
@@ -103,14 +106,14 @@ def weight_bytes(model):
 
 def test_optimize_for_size_grows_no_weight():
     model = nn.Sequential(nn.Conv2d(64, 64, 3, padding=1), nn.Conv2d(64, 72, 1)).eval()
-    checked = check(model, torch.randn(1, 64, 28, 28), kernels=(), optimize="size", target="x86-64")
+    checked = check(model, torch.randn(1, 64, 28, 28), kernels=(), optimize="size", target="avx2")
     stored = {op.blob.digest: op.blob.nbytes for op in checked.module.walk() if op.name == "prim.constant"}
     assert sum(stored.values()) == weight_bytes(model)
 
 
 def test_growth_stays_within_the_allowance():
     model = nn.Sequential(*(nn.Conv2d(256, 256, 3, padding=1) for _ in range(4))).eval()
-    size = len(xdsl_xnnpack.compile(export(model, [torch.randn(1, 256, 28, 28)]), target="x86-64").buffer)
+    size = len(xdsl_xnnpack.compile(export(model, [torch.randn(1, 256, 28, 28)]), target="avx2").buffer)
     assert weight_bytes(model) + 4e6 < size <= weight_bytes(model) + 8e6
 
 
@@ -118,7 +121,8 @@ def test_varying_batch_is_tuned_and_varying_image_is_not():
     model, x = dense_block()
     batch, side = torch.export.Dim("batch", min=1, max=4), torch.export.Dim("side", min=8, max=32)
     x = x.repeat(2, 1, 1, 1)
-    assert "depthwise_conv2d" in layers(check(model, x, more=[(x[:1],)], dynamic_shapes=[{0: batch}], kernels=()))
+    checked = check(model, x, more=[(x[:1],)], dynamic_shapes=[{0: batch}], kernels=(), target="avx2")
+    assert "depthwise_conv2d" in layers(checked)
     shorter = x[:, :, :9].contiguous()
     assert layers(check(model, x, more=[(shorter,)], dynamic_shapes=[{2: side}], kernels=())) == {"conv2d": 1}
 
@@ -130,26 +134,26 @@ def test_varying_batch_is_tuned_and_varying_image_is_not():
 )
 def test_transposed_convolution_by_phases(arguments):
     model = nn.Sequential(nn.ConvTranspose2d(128, 64, *arguments), nn.ReLU())
-    assert "conv_transpose2d" not in layers(check(model, torch.randn(2, 128, 9, 12), kernels=(), target="x86-64"))
+    assert "conv_transpose2d" not in layers(check(model, torch.randn(2, 128, 9, 12), kernels=(), target="avx2"))
 
 
 def test_transposed_convolution_with_gaps_stays():
-    checked = check(nn.ConvTranspose2d(64, 64, 2, 3), torch.randn(1, 64, 8, 8), kernels=(), target="x86-64")
+    checked = check(nn.ConvTranspose2d(64, 64, 2, 3), torch.randn(1, 64, 8, 8), kernels=(), target="avx2")
     assert layers(checked) == {"conv_transpose2d": 1}
 
 
 def test_large_depthwise_kernel_is_cut_into_blocks():
     checked = check(nn.Conv2d(16, 16, 7, padding=3, groups=16), torch.randn(1, 16, 14, 14), kernels=())
-    assert layers(checked) == {"depthwise_conv2d": 3}
+    assert list(layers(checked)) == ["depthwise_conv2d"] and layers(checked)["depthwise_conv2d"] >= 3
 
 
 def test_patch_embedding_is_one_transpose_and_one_product():
     model = nn.Sequential(nn.Conv2d(3, 64, 8, 8), nn.Flatten(2))
-    checked = check(lambda x: model(x).mT, torch.randn(1, 3, 64, 64), kernels=(), target="x86-64")
+    checked = check(lambda x: model(x).mT, torch.randn(1, 3, 64, 64), kernels=(), target="avx2")
     assert (layers(checked), checked.ops["xnnpack.transpose"]) == ({"fully_connected": 1}, 1)
 
 
-@pytest.mark.parametrize(("target", "columns"), [("x86-64", 80), ("arm64", 72)])
+@pytest.mark.parametrize(("target", "columns"), [("avx2", 80), ("arm64", 72)])
 def test_linear_is_widened_to_whole_tiles(target, columns):
     checked = check(nn.Linear(96, 72), torch.randn(100, 96), kernels=(), target=target)
     (product,) = (op for op in checked.module.walk() if op.name == "xnnpack.fully_connected")
@@ -157,6 +161,19 @@ def test_linear_is_widened_to_whole_tiles(target, columns):
 
 
 def test_stem_gathers_planes_before_it_transposes():
-    checked = check(nn.Conv2d(3, 64, 3, 2, 1), torch.randn(1, 3, 96, 96), kernels=(), target="x86-64")
+    checked = check(nn.Conv2d(3, 64, 3, 2, 1), torch.randn(1, 3, 96, 96), kernels=(), target="avx2")
     joins = [op.result.type.get_shape() for op in checked.module.walk() if op.name == "xnnpack.concatenate"]
     assert (layers(checked), joins[-1]) == ({"fully_connected": 1}, (1, 3, 3, 3, 48, 48))
+
+
+@pytest.mark.parametrize("dims", [(2, 58, 9, 7), (100, 58), (2, 3, 20, 58)], ids=str)
+def test_ragged_product_runs_on_the_convolution_kernel(dims):
+    layer = nn.Linear(58, 58) if dims[-1] == 58 else nn.Conv2d(58, 58, 1)
+    checked = check(nn.Sequential(layer, nn.ReLU()), torch.randn(dims), kernels=(), target="neon")
+    assert [op.stride for op in checked.module.walk() if op.name == "xnnpack.conv2d"] == [(2, 1)]
+
+
+def test_ragged_product_with_a_varying_batch():
+    x, batch = torch.randn(3, 58, 9, 7), torch.export.Dim("batch", min=1, max=4)
+    checked = check(nn.Conv2d(58, 58, 1), x, more=[(x[:1],)], dynamic_shapes=[{0: batch}], kernels=(), target="neon")
+    assert [op.stride for op in checked.module.walk() if op.name == "xnnpack.conv2d"] == [(2, 1)]

@@ -16,3 +16,21 @@ func.func @mean_that_is_returned_is_one_sum(%x: tensor<3x40xf32>) -> tensor<3x1x
   %0 = aten.mean.dim %x, dim = [1], keepdim = true : tensor<3x1xf32>
   func.return %0 : tensor<3x1xf32>
 }
+
+// CHECK-LABEL: func.func @many_long_rows_are_folded_first(
+// CHECK:         xnnpack.depthwise_conv2d {{.*}} kernel = [1, 4], {{.*}} : tensor<1x8x5x144xf32>
+// CHECK:         xnnpack.depthwise_conv2d {{.*}} kernel = [1, 3], {{.*}} : tensor<1x8x5x48xf32>
+// CHECK:         xnnpack.fully_connected {{.*}} : tensor<1x8x5x1xf32>
+func.func @many_long_rows_are_folded_first(%x: tensor<40x576xf32>) -> tensor<40xf32> {
+  %0 = aten.mean.dim %x, dim = [1] : tensor<40xf32>
+  func.return %0 : tensor<40xf32>
+}
+
+// A kernel of 5 taps would read into the next row, and pass its NaN on.
+// CHECK-LABEL: func.func @row_of_five_parts_is_one_sum(
+// CHECK-NOT:     xnnpack.depthwise_conv2d
+// CHECK:         xnnpack.fully_connected %x
+func.func @row_of_five_parts_is_one_sum(%x: tensor<40x160xf32>) -> tensor<40xf32> {
+  %0 = aten.mean.dim %x, dim = [1] : tensor<40xf32>
+  func.return %0 : tensor<40xf32>
+}

@@ -57,3 +57,25 @@ func.func @pooling_precedes_a_join_of_channels_only(%x: tensor<1x3x2x1xf32>, %y:
   %3 = xnnpack.max_pool2d %2, window = [2, 2], stride = [2, 2] : tensor<1x3x1x1xf32>
   func.return %1, %3 : tensor<1x1x1x2xf32>, tensor<1x3x1x1xf32>
 }
+
+// CHECK-LABEL: func.func @narrow_convolution_takes_each_part_by_itself(
+// CHECK-NOT:     aten.cat
+// CHECK:         [[FIRST:%.*]] = xnnpack.conv2d %x, {{.*}}, %bias,
+// CHECK:         [[SECOND:%.*]] = xnnpack.conv2d %y, {{%[0-9]+}}, kernel
+// CHECK:         aten.add.Tensor [[FIRST]], [[SECOND]]
+func.func @narrow_convolution_takes_each_part_by_itself(%x: tensor<1x3x3x1xf32>, %y: tensor<1x3x3x3xf32>) -> tensor<1x3x3x1xf32> {
+  %0 = aten.cat [%x, %y], dim = 3 : tensor<1x3x3x4xf32>
+  %w = prim.constant [[[[1.0, 2.0, 3.0, 4.0]]]] : tensor<1x1x1x4xf32>
+  %bias = prim.constant [0.5] : tensor<1xf32>
+  %1 = xnnpack.conv2d %0, %w, %bias, kernel = [1, 1], group_input_channels = 4, group_output_channels = 1 : tensor<1x3x3x1xf32>
+  func.return %1 : tensor<1x3x3x1xf32>
+}
+
+// CHECK-LABEL: func.func @wide_convolution_takes_the_joined_channels(
+// CHECK:         aten.cat
+func.func @wide_convolution_takes_the_joined_channels(%x: tensor<1x3x3x1xf32>, %y: tensor<1x3x3x3xf32>) -> tensor<1x3x3x2xf32> {
+  %0 = aten.cat [%x, %y], dim = 3 : tensor<1x3x3x4xf32>
+  %w = prim.constant 0.5 : tensor<2x1x1x4xf32>
+  %1 = xnnpack.conv2d %0, %w, kernel = [1, 1], group_input_channels = 4, group_output_channels = 2 : tensor<1x3x3x2xf32>
+  func.return %1 : tensor<1x3x3x2xf32>
+}

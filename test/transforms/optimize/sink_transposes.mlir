@@ -165,3 +165,19 @@ func.func @permutes_around_a_view_merge(%x: tensor<2x3x4xf32>) -> tensor<12x2xf3
   %2 = aten.permute %1, dims = [1, 0] : tensor<12x2xf32>
   return %2 : tensor<12x2xf32>
 }
+
+// CHECK-LABEL: func.func @softmax_of_many_short_rows_runs_on_planes(
+// CHECK:         [[PLANES:%.*]] = aten.permute %x, dims = [1, 0]
+// CHECK:         aten.amax [[PLANES]], dim = [0]
+// CHECK-NOT:     aten._softmax
+func.func @softmax_of_many_short_rows_runs_on_planes(%x: tensor<300x3xf32>) -> tensor<300x3xf32> {
+  %0 = aten._softmax %x, dim = 1, half_to_float = false : tensor<300x3xf32>
+  func.return %0 : tensor<300x3xf32>
+}
+
+// CHECK-LABEL: func.func @softmax_of_longer_rows_stays(
+// CHECK-NEXT:    aten._softmax %x
+func.func @softmax_of_longer_rows_stays(%x: tensor<300x32xf32>) -> tensor<300x32xf32> {
+  %0 = aten._softmax %x, dim = 1, half_to_float = false : tensor<300x32xf32>
+  func.return %0 : tensor<300x32xf32>
+}

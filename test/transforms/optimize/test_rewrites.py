@@ -182,17 +182,37 @@ def test_short_attention_stays_whole():
     assert count(check(F.scaled_dot_product_attention, *torch.randn(3, 1, 3, 64, 8), kernels=()), "softmax") == 1
 
 
-def test_long_recurrence_does_not_pack_its_weight_for_each_step():
-    checked = check(
-        function(lambda m, x: m.rnn(x)[0], rnn=nn.LSTM(8, 512)), torch.randn(18, 2, 8), each_pass=False, kernels=()
-    )
-    assert (count(checked, "batch_matrix_multiply"), count(checked, "fully_connected")) == (17, 1)
+def test_unrolled_recurrence_does_not_pack_its_weight_for_each_step():
+    def body(m, x):
+        for _ in range(17):
+            x = m.cell(x).tanh()
+        return x
+
+    checked = check(function(body, cell=nn.Linear(1024, 1024)), torch.randn(2, 1024), each_pass=False, kernels=())
+    assert (count(checked, "batch_matrix_multiply"), count(checked, "fully_connected")) == (17, 0)
+
+
+@pytest.mark.parametrize("dim", [1, -1])
+def test_softmax_by_planes_keeps_what_is_not_finite(dim):
+    x = torch.randn(2, 5, 30, 6) * 30
+    x[0, 0, 0, 0], x[0, 1, 1, 1], x[0, 2, 2, 2], x[0, 3, 3, 3] = torch.nan, torch.inf, -torch.inf, -1e30
+    x[1, :, 0, :] = -torch.inf
+    assert count(check(lambda x: x.softmax(dim), x, kernels=()), "softmax") == 0
+
+
+@pytest.mark.devices("wheel", "cortex-a76")  # not SME, whose products turn NaN into -inf
+@pytest.mark.parametrize("width", [96, 128, 576, 768])
+def test_folded_rows_keep_their_nan_to_themselves(width):
+    x = torch.randn(3, 11, width)
+    x[0, 1, 0], x[1, 1, -1], x[2, 2, 5] = torch.nan, torch.inf, -torch.inf
+    assert count(check(lambda x: x.mean(-1), x, kernels=(), exact_nonfinite=True), "depthwise_conv2d") >= 1
 
 
 @pytest.mark.parametrize(
     ("norm", "shape"),
     [
         (nn.LayerNorm(768), (4, 768)),
+        (nn.LayerNorm(768), (40, 768)),
         (nn.LayerNorm((8, 32, 32)), (2, 8, 32, 32)),
         (nn.GroupNorm(2, 8), (1, 8, 96, 96)),
         (nn.InstanceNorm2d(8), (1, 8, 96, 96)),
