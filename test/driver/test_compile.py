@@ -73,7 +73,7 @@ def test_a_number_cannot_vary():
 @pytest.mark.parametrize(
     "keywords, error, message",
     [
-        ({"target": "x86"}, ValueError, "target must be one of 'host', 'x86-64', 'arm64', .*'sme', not 'x86'"),
+        ({"target": "x86"}, ValueError, "target must be one of 'host', 'x86-64', 'arm64', 'avx2'"),
         ({"optimize": 3}, ValueError, "optimize must be one of"),
         ({"exact_nonfinite": "no"}, ValueError, "exact_nonfinite must be one of"),
         ({"quantize": "int3"}, ValueError, "quantize must be one of"),

@@ -33,6 +33,7 @@ def layers(result):
 
 def test_a_tuned_build_is_right_and_its_file_repeats_it(tmp_path, monkeypatch):
     monkeypatch.setattr(tuning, "_MODEL_SECONDS", 0.01)
+    monkeypatch.setattr(tuning, "_HOPELESS", 100)  # so that each layer has candidates, whatever the CPU
     model = nn.Sequential(nn.Conv2d(8, 32, 3, 2), nn.ReLU(), nn.Conv2d(32, 64, 3)).eval()
     x, path = torch.randn(1, 8, 31, 31), tmp_path / "réglage.json"
     short = xdsl_xnnpack.compile(model, (x,), tune=True, tune_seconds=1e-6, tuning_file=path)

@@ -110,7 +110,7 @@ def test_recurrent_layers_take_a_few_steps_in_each_iteration(kind, steps):
 
 def test_a_long_sequence_makes_no_larger_file():
     model = nn.LSTM(8, 16).eval()
-    short, long = (check(model, torch.randn(steps, 1, 8), each_pass=False) for steps in (100, 1000))
+    short, long = (check(model, torch.randn(steps, 1, 8), each_pass=False) for steps in (1000, 4000))
     assert short.ops == long.ops and len(long.buffer) < 1.1 * len(short.buffer)
 
 

@@ -35,10 +35,13 @@ def is_ordinary(b: Rewriter, value: Value) -> bool:
 def _sources(value: Value) -> bool | list[Value]:
     """The verdict, or the values that must be ordinary for this one to be."""
     op = value.owner
-    if is_encoded(value) or isinstance(op, _PRODUCTS):
+    if is_encoded(value):
         return True
+    if isinstance(op, _PRODUCTS):  # a mask may have been folded into its weights or its bias
+        return [each for each in op.operands if blob_of(each) and dtype(each).is_float]
     if blob := blob_of(value):
-        return bool(np.abs(blob.array().astype(np.float32)).max(initial=0) < _HUGE)
+        array = blob.array().astype(np.float32, copy=False)
+        return bool(array.min(initial=0) > -_HUGE and array.max(initial=0) < _HUGE)
     if root := producer(value, *_ROOTS):
         return adds_epsilon(root.input) and [root.input]
     if isinstance(op, xnnpack.Divide):

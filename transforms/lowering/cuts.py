@@ -7,6 +7,7 @@ so what matters is where the cut lies: the tensors that cross it are planned, an
 from itertools import accumulate
 
 from xdsl.dialects.builtin import UnitAttr
+from xdsl.ir import Operation
 
 from ...dialects import xnnpack
 from ...dialects.prim.constant import blob_of
@@ -54,7 +55,7 @@ def _packed_bytes(nodes: list[Node]) -> list[int]:
 
 def _crossing_bytes(nodes: list[Node]) -> list[float]:
     """For a cut before each node, what the tensors that cross it cost."""
-    position = {node: at for at, node in enumerate(nodes)}
+    position: dict[Operation, int] = {node: at for at, node in enumerate(nodes)}
     may_vanish = frozenset().union(*(_emptying(node.result) for node in nodes))
     changes, vetoes = [0] * (len(nodes) + 1), [0] * (len(nodes) + 1)
     for at, node in enumerate(nodes):

@@ -133,6 +133,17 @@ def _shares(b: Rewriter, count: int) -> Blob:
     return Blob.of(np.arange(count) % _SHARES == np.arange(_SHARES)[:, None], F32)
 
 
+def _in_shares(b: Rewriter, x: Value) -> Value:
+    """A product computes a whole tile of columns anyway, so each column sums a share of the row."""
+    return b.node(xnnpack.FullyConnected, x, b.constant(_shares(b, operator.index(shape(x)[-1]))))
+
+
+def _only_centres(op: AtenOp, b: Rewriter) -> bool:
+    """Then `_in_shares` may be used: its zeros turn an infinity into NaN, as the subtraction would in that element."""
+    is_subtracted = all(isinstance(user, aten.SubTensor) and user.input is op.input for user in users(op.result))
+    return is_subtracted and op.keepdim and not b.options.exact_nonfinite
+
+
 def _fold(length: int) -> int | None:
     """Into how many parts a row can be cut: the sizes of depthwise kernels that read no spare tap."""
     parts = (count for count in (4, 3) if length % (count * _SHARES) == 0 and length // count >= _NARROWEST_FOLD)
@@ -154,24 +165,19 @@ def mean_of_folded_rows(op: AtenOp, b: Rewriter) -> Value:
         g = Geometry((1, parts), (1, parts), (1, 1), (0, 0), (0, 0), (0, 0), groups=length)
         image, ones = b.reshape(x, (1, height, -1, length)), b.array(np.ones((1, 1, parts, length)), F32)
         x = convolve(b, xnnpack.DepthwiseConv2d, image, ones, None, g)
+    x = _in_shares(b, x) if _only_centres(op, b) else x
     return b.reshape(b.div(_sum_by_product(b, x, range(3, 4)), float(count)), shape(op.result))
 
 
 @patterns.on("aten.mean.dim")
 def mean_that_centres_rows(op: AtenOp, b: Rewriter) -> Value:
-    """A large mean must be right to its last digits before it is subtracted, which one long sum is not.
-
-    The product computes a whole tile of columns anyway, so each column sums a share of the row. The zeros in it turn
-    an infinity into NaN, as the subtraction would in that element.
-    """
+    """A large mean must be right to its last digits before it is subtracted, which one long sum is not."""
     x, last = op.input, rank(op.input) - 1
-    matched(reduced_axes(op) == (last,) and op.keepdim and not b.options.exact_nonfinite)
-    matched(all(isinstance(user, aten.SubTensor) and user.input is x for user in users(op.result)))
+    matched(reduced_axes(op) == (last,) and _only_centres(op, b))
     require_f32(x)
     count = operator.index(shape(x)[last])
     matched(2 * _SHARES < count <= _LONGEST_PRODUCT)
-    sums = b.node(xnnpack.FullyConnected, x, b.constant(_shares(b, count)))
-    return b.div(_sum_by_product(b, sums, range(last, last + 1)), float(count))
+    return b.div(_sum_by_product(b, _in_shares(b, x), range(last, last + 1)), float(count))
 
 
 @patterns.on("aten.mean.dim")

@@ -169,11 +169,11 @@ def test_stem_gathers_planes_before_it_transposes():
 @pytest.mark.parametrize("dims", [(2, 58, 9, 7), (100, 58), (2, 3, 20, 58)], ids=str)
 def test_ragged_product_runs_on_the_convolution_kernel(dims):
     layer = nn.Linear(58, 58) if dims[-1] == 58 else nn.Conv2d(58, 58, 1)
-    checked = check(nn.Sequential(layer, nn.ReLU()), torch.randn(dims), kernels=(), target="neon")
+    checked = check(nn.Sequential(layer, nn.ReLU()), torch.randn(dims), kernels=(), target="neon-dot")
     assert [op.stride for op in checked.module.walk() if op.name == "xnnpack.conv2d"] == [(2, 1)]
 
 
 def test_ragged_product_with_a_varying_batch():
-    x, batch = torch.randn(3, 58, 9, 7), torch.export.Dim("batch", min=1, max=4)
-    checked = check(nn.Conv2d(58, 58, 1), x, more=[(x[:1],)], dynamic_shapes=[{0: batch}], kernels=(), target="neon")
+    x, shapes = torch.randn(3, 58, 9, 7), [{0: torch.export.Dim("batch", min=1, max=4)}]
+    checked = check(nn.Conv2d(58, 58, 1), x, more=[(x[:1],)], dynamic_shapes=shapes, kernels=(), target="neon-dot")
     assert [op.stride for op in checked.module.walk() if op.name == "xnnpack.conv2d"] == [(2, 1)]

@@ -271,6 +271,17 @@ func.func @sigmoid_after_a_mask_is_clamped(%x: tensor<2x2xf32>) -> tensor<2x2xf3
   return %2 : tensor<2x2xf32>
 }
 
+// CHECK-LABEL: @sigmoid_after_a_mask_in_a_bias_is_clamped(
+// CHECK: [[SUM:%.*]] = xnnpack.fully_connected {{.*}}output_min = -128.0, output_max = 128.0
+// CHECK-NEXT: xnnpack.sigmoid [[SUM]]
+func.func @sigmoid_after_a_mask_in_a_bias_is_clamped(%x: tensor<2x2xf32>) -> tensor<2x2xf32> {
+  %w = prim.constant [[1.0, 2.0], [3.0, 4.0]] : tensor<2x2xf32>
+  %mask = prim.constant [0.0, -1.0e30] : tensor<2xf32>
+  %0 = aten.linear %x, %w, %mask : tensor<2x2xf32>
+  %1 = aten.sigmoid %0 : tensor<2x2xf32>
+  return %1 : tensor<2x2xf32>
+}
+
 // CHECK-LABEL: @logarithm_between_integers_stays(
 // CHECK: aten.log {{.*}}it computes an integer
 func.func @logarithm_between_integers_stays(%x: tensor<4xi64>) -> tensor<4xi64> {
