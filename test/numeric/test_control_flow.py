@@ -110,8 +110,9 @@ def test_recurrent_layers_take_a_few_steps_in_each_iteration(kind, steps):
 
 def test_a_long_sequence_makes_no_larger_file():
     model = nn.LSTM(8, 16).eval()
-    short, long = (check(model, torch.randn(steps, 1, 8), each_pass=False) for steps in (1000, 4000))
-    assert short.ops == long.ops and len(long.buffer) < 1.1 * len(short.buffer)
+    short, long, longer = (check(model, torch.randn(steps, 1, 8), each_pass=False) for steps in (100, 1000, 4000))
+    assert max(len(long.buffer), len(longer.buffer)) < 1.1 * len(short.buffer)
+    assert long.ops == longer.ops  # the short one stores the zeros that its outputs start from; these broadcast them
 
 
 @pytest.mark.parametrize(("element", "tolerance"), [(torch.float32, None), (torch.bfloat16, 5e-2)])
