@@ -92,6 +92,9 @@ def runner(contender: str, model: torch.nn.Module, folder: Path, threads: int) -
         from ai_edge_litert.interpreter import Interpreter
 
         call = Interpreter(str(path), num_threads=threads).get_signature_runner()
-        return lambda *args: call(**{f"args_{index}": each.numpy() for index, each in enumerate(args)})["output_0"]
+        types = {name: each["dtype"] for name, each in sorted(call.get_input_details().items())}  # int64 became int32
+        return lambda *args: call(**{k: x.numpy().astype(types[k], copy=False) for k, x in zip(types, args)})[
+            "output_0"
+        ]
     forward = load_forward(path, threads)
     return lambda *args: forward(args)[0]

@@ -121,15 +121,19 @@ def chart(results: Results, path: Path) -> None:
         figure.savefig(path, metadata={"Date": None, "Creator": None} if path.suffix == ".svg" else None)
 
 
-def replace_section(name: str, text: str) -> None:
+def replace_section(name: str, text: str, file: str = "performance.md") -> None:
     """What stands between two comments with this name."""
-    page, marker = DOCS / "performance.md", re.escape(f"<!-- {name} -->")
+    page, marker = DOCS / file, re.escape(f"<!-- {name} -->")
     between = re.compile(f"(?<={marker}\n).*(?={marker})", re.DOTALL)
     page.write_text(between.sub(lambda _: f"\n{text}\n\n", page.read_text("utf-8")), "utf-8")
 
 
 def publish(results: Results, speed_only: bool) -> None:
-    replace_section(f"benchmarks/run.py on {results.profile}", one_thread(results))
+    name, page = f"benchmarks/run.py on {results.profile}", DOCS / "performance.md"
+    if name not in (text := page.read_text("utf-8")):
+        section = f"### One thread, {results.profile}\n\n<!-- {name} -->\n<!-- {name} -->\n\n"
+        page.write_text(text.replace("## Results\n\n", f"## Results\n\n{section}"), "utf-8")
+    replace_section(name, one_thread(results))
     if not speed_only:
         replace_section("benchmarks/run.py", other_tables(results))
         chart(results, DOCS / "latency.svg")

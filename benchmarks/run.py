@@ -95,7 +95,8 @@ def _on_two_threads(names: list[str], example: models.Example, folder: Path, sec
 def measure(name: str, names: list[str], folder: Path, seconds: float) -> dict[str, Any]:
     model, args = example = models.build(name)
     program = torch.export.export(model, args)
-    with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
+    # The counter does not see into fused attention, or into oneDNN's LSTM.
+    with sdpa_kernel(SDPBackend.MATH), torch.backends.mkldnn.flags(False), FlopCounterMode(display=False) as counter:
         model(*args)
     folder.mkdir(parents=True, exist_ok=True)
     row: dict[str, Any] = {each: {} for each in names}
