@@ -22,9 +22,11 @@ from ..targets import runtimes
 from ..targets.cpus import TargetName
 from .progress import Progress
 from .sources import ONE_AT_A_TIME, Source, require_plannable_inputs, source_of
-from .steps import IMPORT, TUNE_SECONDS, TUNED, ExtraPasses, Observer, Pipeline, Step, pipeline_of
+from .steps import IMPORT, TUNE_SECONDS, TUNED, ExtraPasses, Observer, Pipeline, pipeline_of
 
 if TYPE_CHECKING:
+    from ..transforms.quantization.plans import QuantizationPlan
+    from .quantizing.outcome import Quantized
     from .report import Report
     from .verify import Verification
 
@@ -38,7 +40,7 @@ class CompileResult:
     _source: Source
     _pipeline: Pipeline
     _seconds: float
-    _quantization: str | None = None
+    _quantized: Quantized | None = None
     _tuning: str | None = None
 
     def __repr__(self) -> str:
@@ -48,13 +50,23 @@ class CompileResult:
         """Write the .pte. If that fails, a file that was at `path` stays as it was."""
         write_bytes(path, self.buffer)
 
+    @property
+    def plan(self) -> QuantizationPlan | None:
+        """The scheme of each layer, if any was quantized. Passed back as `quantize`, it gives the same file."""
+        return self._quantized.plan if self._quantized else None
+
     @cached_property
     def report(self) -> Report:
         """What runs on XNNPACK, what does not, and why. Print it for a summary."""
         from .report import report_of
 
         options = self._pipeline.options
-        return report_of(self.module, self.buffer, options, self._seconds, self._quantization, self._tuning)
+        report = report_of(self.module, self.buffer, options, self._seconds, None, self._tuning)
+        if self._quantized is None:
+            return report
+        from .report.quantization import with_quantization
+
+        return with_quantization(report, self._quantized, self._source.example_inputs(), options)
 
     def verify(
         self,
@@ -74,10 +86,12 @@ class CompileResult:
         from .verify import verify
 
         with nullcontext(progress) if progress else Progress("verifying") as show:
-            if any(each.foreign for each in self._pipeline.split()[0]):  # the quantized reference has their faults too
+            # The quantized reference has the faults of these passes too.
+            if any(each.foreign or each.name == "equalize" for each in self._pipeline.split()[0]):
                 in_float = build(self._source, self._pipeline.in_float())
                 in_float.verify(inputs, tolerance=tolerance, reproducer=reproducer, progress=show)
-            return verify(self._source, self._pipeline, self.module, self.buffer, inputs, tolerance, reproducer, show)
+            start = self._quantized.module if self._quantized else None
+            return verify(self._source, start, self._pipeline, self.buffer, inputs, tolerance, reproducer, show)
 
 
 def compile(
@@ -90,9 +104,13 @@ def compile(
     target: TargetName = "host",
     optimize: Literal["speed", "size"] = "speed",
     runtime: str = runtimes.DEFAULT,
-    quantize: str | None = None,
+    precision: Literal["model", "fp16", "fp32"] = "model",
+    quantize: str | Mapping[str | type, str] | QuantizationPlan | os.PathLike[str] | None = None,
     calibration: Any = None,
     quantize_embeddings: bool = True,
+    quantize_exclude: str | type | Sequence[str | type] = (),
+    max_error: float | None = None,
+    metric: Callable[[Any, Any], Any] | None = None,
     tune: bool = False,
     tune_seconds: float = TUNE_SECONDS,
     tuning_file: str | os.PathLike[str] | None = None,
@@ -110,7 +128,15 @@ def compile(
             A file for an Arm target is for Arm alone, as it has no guards against x86's faults on special values.
         optimize: "size" leaves out rewrites that make weights larger.
         runtime: the oldest version of ExecuTorch that the file must run on: "1.4", "1.5" or "1.6".
-        quantize, calibration, quantize_embeddings: the scheme, its sample inputs, and whether tables take part.
+        precision: "fp16" stores a float model's weights in 16 bits, and computes in them where the target can. An f16
+            model does so by default, unless this is "fp32".
+        quantize: a scheme ("int8-dynamic", "int8", "int4", "fp16"); "auto", for the quickest mix within `max_error`; a
+            dict of schemes by module; or a plan, or the path of a saved one.
+        calibration: batches of real inputs, or a dict of those by method. "int8" and "auto" need them.
+        quantize_embeddings: whether tables take part.
+        quantize_exclude: what stays float, as module paths, globs of them, module classes or methods.
+        max_error, metric: for "auto". The error is the root mean square of the difference from the float outputs, over
+            theirs; or else the mean over the batches of `metric(outputs, float_outputs)`.
         tune, tune_seconds: time each layer's algorithms on this machine, the costliest first, for about so long.
         tuning_file: where the times are kept; by default in the user's cache. Without `tune`, the file is only read,
             which repeats a tuned build.
@@ -123,7 +149,11 @@ def compile(
         target=target,
         optimize=optimize,
         runtime=runtime,
+        precision=precision,
         quantize=quantize,
+        quantize_exclude=quantize_exclude,
+        max_error=max_error,
+        metric=metric,
         calibration=calibration,
         quantize_embeddings=quantize_embeddings,
         tune=tune,
@@ -132,7 +162,7 @@ def compile(
         passes=passes,
     )
     source = source_of(model, example_args, example_kwargs, dynamic_shapes)
-    with Progress("compiling") if tune else nullcontext(_silent) as show:
+    with Progress("compiling") if tune or calibration is not None else nullcontext(_silent) as show:
         return build(source, pipeline, [] if dump_ir is None else [dumper(Path(dump_ir))], show)
 
 
@@ -163,32 +193,30 @@ def build(
             observer(stage, module)
         start += time.perf_counter() - paused
 
-    quantization = tuning = None
+    quantized = tuning = None
     with ONE_AT_A_TIME, source.named_in_errors(), _collector_paused():
         start = time.perf_counter()
         module = source.imported()
         require_plannable_inputs(module)
         finished(IMPORT)
+        if pipeline.request:
+            pipeline = pipeline.following(pipeline.request.plan_for(module, source.programs))
         quantizing, _ = pipeline.split()
         for at, step in enumerate(pipeline.steps):
             if pipeline.tuner and step.name == TUNED and not step.foreign:
                 rest = [each.transform for each in pipeline.steps[at:]]
                 tuning = pipeline.tuner.run(module, rest, source.example_inputs(), show)
             if quantizing and step is quantizing[-1]:
-                quantization = _measured(step, module, source)
+                from .quantizing.outcome import quantize
+
+                quantized = quantize(module, source, pipeline, show)
             else:
                 step.apply(module)
             finished(step.name)
         buffer = emit(module)
-    return CompileResult(buffer, module, source, pipeline, time.perf_counter() - start, quantization, tuning)
-
-
-def _measured(quantize: Step, module: ModuleOp, source: Source) -> str:
-    from .report.quantization import float_results, summary
-
-    before = float_results(module, source.example_inputs())
-    quantize.apply(module)
-    return summary(module, before, float_results(module, source.example_inputs()))
+        if quantized and quantized.confirmation:
+            quantized.confirmation.require_of(buffer)
+    return CompileResult(buffer, module, source, pipeline, time.perf_counter() - start, quantized, tuning)
 
 
 def dumper(folder: Path) -> Observer:

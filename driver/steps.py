@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args, get_type_hints
 
@@ -20,9 +20,11 @@ from ..ir.text import check_ir, context
 from ..targets import runtimes
 from ..transforms import pipeline
 from ..transforms.convolution.timings import Timings
-from ..transforms.quantization.schemes import SCHEMES
+from ..transforms.quantization.plans import QuantizationPlan
+from ..transforms.quantization.schemes import PlannedPass
 from ..transforms.rewrite import Options
 from ..transforms.rewrite.stock import RewritePatternPass
+from .quantizing.request import Request, request_of
 
 if TYPE_CHECKING:
     from .tuning import Tuner
@@ -64,6 +66,17 @@ class Pipeline:
     options: Options
     steps: Sequence[Step]
     tuner: Tuner | None = None
+    request: Request | None = None
+    """What the user asked of quantization."""
+
+    def following(self, plan: QuantizationPlan) -> Pipeline:
+        steps = [
+            Step(replace(each.transform, given=plan))
+            if isinstance(each.transform, PlannedPass) and not each.foreign
+            else each
+            for each in self.steps
+        ]
+        return replace(self, steps=steps)
 
     def split(self) -> tuple[Sequence[Step], Sequence[Step]]:
         """The steps up to the one that quantizes, if any does, and those after it."""
@@ -79,9 +92,12 @@ class Pipeline:
 
 def pipeline_of(
     *,
-    quantize: str | None = None,
+    quantize: object = None,
     calibration: object = None,
     quantize_embeddings: bool = True,
+    quantize_exclude: object = (),
+    max_error: float | None = None,
+    metric: Callable[[Any, Any], Any] | None = None,
     passes: ExtraPasses = (),
     tune: bool = False,
     tune_seconds: float = TUNE_SECONDS,
@@ -94,11 +110,8 @@ def pipeline_of(
         allowed = (False, True) if hint is bool else get_args(hint) or tuple(runtimes.known())
         if getattr(options, name) not in allowed:
             raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {getattr(options, name)!r}")
-    if quantize is None and calibration is not None:
-        raise ValueError("calibration data needs a scheme to quantize with")
-    if quantize not in (None, *SCHEMES):
-        raise ValueError(f"quantize must be one of {', '.join(map(repr, SCHEMES))}, not {quantize!r}")
-    calibration = list(calibration) if isinstance(calibration, Iterator) else calibration
+    if request := request_of(quantize, quantize_exclude, calibration, max_error, metric, options):
+        options = replace(options, precision=request.plan.precision)
     tuner, path = None, None if tuning_file is None else Path(tuning_file).absolute()
     if tune:
         from .tuning import Tuner
@@ -107,8 +120,9 @@ def pipeline_of(
         path = tuner.path
     elif path:
         Timings.read(path, options.target)
-    own = pipeline.passes(options, quantize, calibration, quantize_embeddings, str(path or ""))
-    return Pipeline(options, _with_extra(own, passes), tuner)
+    plan, batches = (request.plan, request.batches) if request else (None, None)
+    own = pipeline.passes(options, plan, batches, quantize_embeddings, str(path or ""))
+    return Pipeline(options, _with_extra(own, passes), tuner, request)
 
 
 def _with_extra(own: list[ModulePass], extra: ExtraPasses) -> list[Step]:

@@ -70,7 +70,7 @@ class Tuner:
         """Measures what the file lacks, and gives a line for the report. `passes` are the rest of the pipeline."""
         choose, deadline, timings = passes[0], time.monotonic() + self.seconds, self._timings()
         assert isinstance(choose, ChooseConvolutions)
-        target, problems = resolve(choose.target), [problem for problem, _ in planned_layers(module).values()]
+        target, problems = resolve(choose.target), [problem for problem, _ in planned_layers(module, choose).values()]
         layers = {p: found for p in _costliest_first(problems, target) if (found := _shortlist(p, target, choose))[1:]}
         missing = [p for p in layers if not timings.layers.get(layer_key(p), {}).keys() >= set(map(str, layers[p]))]
         key, measured = choose.model_key(problems), 0

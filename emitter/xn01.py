@@ -5,16 +5,22 @@ A constant lies in one of three places, by what the runtime does once it has bui
 - What XNNPACK packs is named data, which the runtime then frees.
 - Any other large constant belongs to the program, and arrives as an argument of the call.
 - The rest follows the graph in the payload. The payload is part of the program's flatbuffer, which is never freed.
+
+On a CPU without f16 arithmetic, XNNPACK widens each f16 constant as it loads, and tells the weights cache so through a
+function that ExecuTorch leaves null. A call without named data gets no cache, so such a call has none.
 """
 
 import struct
 from functools import partial
+
+from xdsl.ir import Operation
 
 from ..dialects import xnnpack
 from ..dialects.dtypes import BF16, F16, F32, I32
 from ..dialects.prim.constant import blob_of
 from ..dialects.regions import yielded
 from ..dialects.types import Value, dtype, shape
+from ..dialects.xnnpack.subgraph import FOR_PLAIN_NEON, has_half_constant
 from ..ir.constants.blob import Blob
 from ..ir.sizes import largest
 from ..targets.formats import XN01
@@ -30,7 +36,7 @@ _HEADER = struct.Struct("<4x4sHIIIQ2x")
 
 def payload(subgraph: xnnpack.Subgraph, arguments: list[Value], segments: Segments) -> bytes:
     """For a call that passes `arguments` and then the subgraph's outputs. Named data goes to `segments`."""
-    constants = _Constants(segments)
+    constants = _Constants(None if _must_avoid_cache(subgraph) else segments)
     values, outputs = _Values(constants), yielded(subgraph.body)
     for value in arguments:
         values.define_external(value, _INPUT)
@@ -53,15 +59,24 @@ def payload(subgraph: xnnpack.Subgraph, arguments: list[Value], segments: Segmen
     return header + body + constants.inline
 
 
+def _must_avoid_cache(subgraph: xnnpack.Subgraph) -> bool:
+    method: Operation | None = subgraph
+    while method is not None and FOR_PLAIN_NEON not in method.attributes:
+        method = method.parent_op()
+    return method is not None and any(map(has_half_constant, subgraph.nodes))
+
+
 class _Constants:
     """The payload's table of constant data. Each method gives an index into it; 0 stands for no data."""
 
-    def __init__(self, segments: Segments):
+    def __init__(self, segments: Segments | None):
         self.entries, self.inline = [XN01.ConstantDataOffset()], bytearray()
         self._segments = segments
         self._indices: dict[str | bytes, int] = {}
 
     def named(self, blob: Blob, packing: tuple[object, ...] = ()) -> int:
+        if self._segments is None:
+            return self.inlined(blob)
         name = self._segments.add_named(blob, packing)
         if name not in self._indices:
             self._add(name, XN01.ConstantDataOffset(size=blob.nbytes, named_key=name))

@@ -20,14 +20,16 @@ from . import nodes, quantization
 
 Values = tuple[Any, ...]
 Observer = Callable[[Operation, Values], None]
+Interceptor = Callable[[Operation, Values, Values], Sequence[Any] | None]
 
 
 class Machine:
     """Calls a module's methods. State persists from call to call, as it does in the runtime."""
 
-    def __init__(self, module: ModuleOp, observer: Observer | None = None):
-        """`observer` sees each op with its results."""
-        self.module, self.observer = module, observer
+    def __init__(self, module: ModuleOp, observer: Observer | None = None, interceptor: Interceptor | None = None):
+        """`observer` sees each op with its results. `interceptor` sees its operands too, and may give other results."""
+        self.module, self.observer, self.interceptor = module, observer, interceptor
+        self.records_gradients = False
         self.state: dict[str, torch.Tensor] = {}
 
     def __call__(self, *inputs: Any, method: str = "forward") -> list[Any]:
@@ -36,14 +38,19 @@ class Machine:
         channels_last = methods.channels_last_inputs(function)
         arguments = tuple(x.permute(0, 2, 3, 1) if i in channels_last else x for i, x in enumerate(inputs))
         interpreter = Interpreter(self.module, listeners=(_Listener(self.observer),) if self.observer else ())
-        interpreter.register_implementations(_Functions(self.state))
-        with torch.no_grad():
+        interpreter.register_implementations(_Functions(self.state, self.interceptor))
+        with torch.set_grad_enabled(self.records_gradients):
             return list(interpreter.run_ssacfg_region(function.body, arguments))
 
 
 def interpret(module: ModuleOp, *inputs: Any, method: str = "forward") -> list[Any]:
     """One call, from the initial state."""
     return Machine(module)(*inputs, method=method)
+
+
+def evaluate(op: Operation, operands: Sequence[Any]) -> Any:
+    """The result of one op that has neither regions nor state."""
+    return _Functions({}, None).results(Interpreter(ModuleOp([])), op, tuple(operands))[0]
 
 
 class _Listener(Interpreter.Listener):
@@ -55,8 +62,8 @@ class _Listener(Interpreter.Listener):
 
 
 class _Functions(InterpreterFunctions):
-    def __init__(self, state: dict[str, torch.Tensor]):
-        self.state = state
+    def __init__(self, state: dict[str, torch.Tensor], interceptor: Interceptor | None):
+        self.state, self.interceptor = state, interceptor
 
     def checked(self, interpreter: Interpreter, op: Operation, operands: Values) -> Values:
         """Holds each result against its type, so that a pass that writes a wrong type is caught where it did so."""
@@ -67,7 +74,8 @@ class _Functions(InterpreterFunctions):
                 dynamic = isinstance(xnnpack.element_of(value), xnnpack.QDInt8)  # held as the numbers it stands for
                 if not (fits and (dynamic or torch_bridge.from_torch_dtype(result.dtype) is dtype(value))):
                     interpreter.raise_error(f"{op.name} gives {result.dtype}{list(result.shape)}, not {value.type}")
-        return results
+        others = self.interceptor(op, operands, results) if self.interceptor else None
+        return results if others is None else tuple(others)
 
     def results(self, interpreter: Interpreter, op: Operation, operands: Values) -> Sequence[Any]:
         match op:
@@ -109,7 +117,7 @@ class _Functions(InterpreterFunctions):
             case prim.ReadState():
                 return [self.state.get(op.key, operands[0])]
             case prim.WriteState():
-                self.state[op.key] = operands[1].clone()
+                self.state[op.key] = operands[1].detach().clone()
                 return []
             case prim.Unsupported():
                 raise CompileError(f"{op.op} cannot be interpreted: {op.reason}")

@@ -25,6 +25,13 @@ def run(op: Any, operands: Sequence[Any]) -> list[Tensor]:
     return [integers.reshape(x.shape).to(to_torch_dtype(dtype(op.result)))]
 
 
+def unrounded(op: prim.Quantize, operands: Sequence[Any]) -> Tensor:
+    """The result of a quantize op before it is rounded to integers."""
+    given = op.arguments(operands)
+    data, scale, zero_point = _broadcasting(operands[0], given["scale"], given["zero_point"])
+    return (data / scale + zero_point).clamp(*op.limits).reshape(operands[0].shape)
+
+
 def decoded(node: xnnpack.Node, operands: Sequence[Tensor]) -> list[Tensor]:
     """A node's operands as real numbers, without the table of scales."""
     grids = map(xnnpack.grid_of, node.operands)
@@ -46,10 +53,18 @@ def encoded(value: Value, real: Tensor) -> Tensor:
     if grid := xnnpack.grid_of(value):
         return _quantized(real, grid.scale, grid.zero_point, -128, 127).to(torch.int8)
     if isinstance(element := xnnpack.element_of(value), xnnpack.QDInt8):
-        counts = [*real.shape[: -element.data], *[1] * element.data]
-        scale, zero_point = _choose(real, counts, -128, 127, torch.finfo(torch.float32).tiny, False)
-        return (_quantized(real, scale, zero_point, -128, 127) - zero_point) * scale
+        return rounded_dynamically(real, element.data)
     return real
+
+
+def dynamic_grid(x: Tensor, axes: int) -> tuple[Tensor, Tensor]:
+    """The scales and zero points that XNNPACK chooses over the last axes."""
+    return _choose(x, [*x.shape[:-axes], *[1] * axes], -128, 127, torch.finfo(torch.float32).tiny, False)
+
+
+def rounded_dynamically(x: Tensor, axes: int) -> Tensor:
+    scale, zero_point = dynamic_grid(x, axes)
+    return (_quantized(x, scale, zero_point, -128, 127) - zero_point) * scale
 
 
 def _broadcasting(x: Tensor, *parameters: Any) -> list[Any]:

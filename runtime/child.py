@@ -49,6 +49,10 @@ class Child:
         """The flat results of each call. Each method starts from the initial state."""
         return self._ask("results", [buffer], calls)
 
+    def run_in_order(self, buffer: bytes, calls: Sequence[tuple[str, list[Any]]]) -> Calls:
+        """Likewise for calls of any methods, which pass their state on."""
+        return self._ask("results in order", [buffer], calls)
+
     def time(self, buffers: Sequence[bytes], inputs: dict[str, list[Any]], seconds: float) -> list[float]:
         """For each file, the median seconds that one call of each method takes on one thread."""
         return self._ask("times", buffers, inputs, seconds)
@@ -83,6 +87,13 @@ def _results(paths: list[str], calls: dict[str, Calls]) -> dict[str, Calls]:
     return results
 
 
+def _results_in_order(paths: list[str], calls: Sequence[tuple[str, list[Any]]]) -> Calls:
+    from .model import load
+
+    model = load(*paths, threads=1)
+    return [list(model.methods[name]._execute(flat)) for name, flat in calls]
+
+
 def _times(paths: list[str], inputs: dict[str, list[Any]], seconds: float) -> list[float]:
     """The files take turns, so that a change in the machine's speed hits all alike."""
     from .model import load
@@ -106,7 +117,7 @@ def _serve() -> None:
         outcome: Any
         try:
             request, *arguments = pickle.load(sys.stdin.buffer)
-            outcome = {"results": _results, "times": _times}[request](*arguments)
+            outcome = {"results": _results, "results in order": _results_in_order, "times": _times}[request](*arguments)
         except (RuntimeError, ValueError, TypeError) as error:
             outcome = str(error)
         pickle.dump(outcome, replies)

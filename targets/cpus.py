@@ -66,6 +66,15 @@ def is_for_arm(name: str) -> bool:
     return name in ("arm64", *FAMILIES["arm64"])
 
 
+def has_half_arithmetic(name: str) -> bool:
+    """Whether some member has. As a file for the `host` may be copied to any processor, that is taken to have none."""
+    return is_for_arm(name) and name != "neon"
+
+
+def includes_plain_neon(name: str) -> bool:
+    return name in ("arm64", "neon")
+
+
 def _host() -> str:
     """torch reads the features with the same library as XNNPACK, so the two agree."""
     import torch

@@ -7,8 +7,8 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from ..dialects.errors import CompileError
 from ..ir import stages
+from .quantization.plans import INTEGER_SCHEMES, STATIC, QuantizationPlan, schemes_in
 from .registry import PIPELINE, pass_class
 from .rewrite import Options
 
@@ -18,23 +18,29 @@ _BEFORE_ROUNDING = STAGES[: STAGES.index("fold-into-weights")]
 
 def passes(
     options: Options,
-    scheme: str | None = None,
+    scheme: str | QuantizationPlan | None = None,
     calibration: object = None,
     embeddings: bool = True,
     tuning_file: str = "",
 ) -> list[ModulePass]:
     """With a scheme the first stages run twice: so that its layers can be found, and then on the quantized model."""
     keywords = {name: getattr(options, name) for name in Options.__dataclass_fields__}
+    plan = QuantizationPlan(scheme) if isinstance(scheme, str) else scheme
+    planned = {"given": plan, "batches": calibration}
     arguments: dict[str, dict[str, object]] = {
-        "calibrate": {"batches": calibration},
-        "quantize": {"scheme": scheme, "embeddings": embeddings},
+        "equalize": planned,
+        "calibrate": planned,
+        "quantize": {**planned, "embeddings": embeddings},
         "choose-convolutions": {"tuning_file": tuning_file},
     }
-    if calibration is not None and scheme != "int8":
-        raise CompileError(f'the scheme "{scheme}" uses no calibration data; only "int8" does')
-    quantizing = [*_BEFORE_ROUNDING, "prepare-quantization", *["calibrate"] * (scheme == "int8"), "quantize"]
-    classes = map(pass_class, [*(quantizing if scheme else ()), *STAGES])
+    classes = map(pass_class, [*(_quantizing(plan, calibration is not None) if plan else ()), *STAGES])
     return [each(**keywords if issubclass(each, Options) else {}, **arguments.get(each.name, {})) for each in classes]
+
+
+def _quantizing(plan: QuantizationPlan, has_samples: bool) -> list[str]:
+    schemes = schemes_in(plan)
+    equalize = ["equalize"] * (has_samples and not schemes.isdisjoint(INTEGER_SCHEMES))
+    return [*_BEFORE_ROUNDING, "prepare-quantization", *equalize, *["calibrate"] * (STATIC in schemes), "quantize"]
 
 
 @dataclass(frozen=True)

@@ -24,12 +24,14 @@ PIPELINE = {
     "choose-convolutions": "convolution.choose",
     "convert-aten-to-xnnpack": "lowering.passes",
     "fuse-quantization": "quantization.passes",
+    "narrow-to-half": "quantization.half",
     "legalize-kernels": "fallback.legalize",
     "partition": "lowering.partition",
 }
 """The steps in order, each with the module that holds the class of its name in CamelCase."""
 PASSES = PIPELINE | {
     "prepare-quantization": "quantization.schemes",
+    "equalize": "quantization.equalization",
     "calibrate": "quantization.calibration",
     "quantize": "quantization.schemes",
     "fold-constants": "canonicalize.fold_constants",

@@ -14,19 +14,31 @@ if TYPE_CHECKING:
     from .driver.api import CompileResult, compile, import_model
     from .ir.text import save_ir
     from .runtime.model import Model, load
+    from .transforms.quantization.plans import QuantizationPlan
 
 _HOMES = {
     "CompileError": "dialects.errors",
     "CompileResult": "driver.api",
     "MismatchError": "dialects.errors",
     "Model": "runtime.model",
+    "QuantizationPlan": "transforms.quantization.plans",
     "compile": "driver.api",
     "import_model": "driver.api",
     "load": "runtime.model",
     "save_ir": "ir.text",
 }
 
-__all__ = ["CompileError", "CompileResult", "MismatchError", "Model", "compile", "import_model", "load", "save_ir"]
+__all__ = [
+    "CompileError",
+    "CompileResult",
+    "MismatchError",
+    "Model",
+    "QuantizationPlan",
+    "compile",
+    "import_model",
+    "load",
+    "save_ir",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -246,6 +246,10 @@ class ConvTranspose2d(Convolution):
         """The filter is split into one part for each offset within a stride."""
         return *super().packing(), self.stride, self.dilation
 
+    def check_elements(self) -> None:
+        super().check_elements()
+        limit(dtype(self.input) is not F16, "the runtime does not load a transposed convolution in f16")
+
     def output_size(self, size: Dim, axis: int, padding: int) -> Dim:
         limit(self.adjustment[axis] < self.stride[axis], "the adjustment must be below the stride")
         return spread(size, self.kernel[axis], self.stride[axis], padding, self.dilation[axis], self.adjustment[axis])

@@ -3,23 +3,31 @@
 from collections.abc import Iterable
 from typing import Self
 
+from xdsl.ir import Operation
 from xdsl.irdl import IRDLOperation, irdl_op_definition, region_def, traits_def, var_result_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import RecursiveMemoryEffect
 
+from ..dtypes import F16
 from ..prim.constant import blob_of
 from ..regions import YieldOp, captured, parse_result_types, print_result_types, verify_yield, yielded
 from ..shapes import expect
-from ..types import Value, nbytes
+from ..types import Value, dtype, nbytes
 from .node import Node
 from .quantized import QDInt8, element_of
 
 MAX_EXTERNALS = 4096
 CUT_FOR_MEMORY = "cut_for_memory"
 """Marks the first node of a subgraph that could have been part of the one before."""
+FOR_PLAIN_NEON = "xnnpack.for_plain_neon"
+"""Marks a method whose f16 constants must load on a CPU without f16 arithmetic."""
 _LARGEST_INLINE = 256
 """In bytes. A smaller constant takes less room inside each payload that reads it than as an argument of the call."""
+
+
+def has_half_constant(op: Operation) -> bool:
+    return isinstance(op, Node) and any(blob_of(value) and dtype(value) is F16 for value in op.operands)
 
 
 def large_unpacked_constants(nodes: Iterable[Node]) -> list[Value]:

@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from ..api import CompileResult
     from ..steps import Observer
 
-_KEYWORDS = ("exact_nonfinite", "target", "optimize", "runtime", "quantize", "quantize_embeddings")
-_KEYWORDS += ("tune", "tune_seconds", "tuning_file")
+_KEYWORDS = ("exact_nonfinite", "target", "optimize", "runtime", "precision")
+_KEYWORDS += ("quantize", "quantize_embeddings", "quantize_exclude", "max_error", "tune", "tune_seconds", "tuning_file")
 _UNSAFE = (
     "the first release of xdsl-xnnpack wrote this file, and it is unsafe on a phone, where XNNPACK's weights cache "
     "can make it crash or give wrong results; compile the model again"
@@ -54,13 +54,22 @@ def _compile(arguments: Namespace, progress: Progress) -> Iterator[object]:
     output = _output(arguments.output, arguments.model, ".pte")
     if not arguments.verify and (arguments.inputs or arguments.reproducer or arguments.tolerance is not None):
         raise ArgumentError(None, "--inputs, --tolerance and --reproducer go with --verify")
+    if arguments.save_plan:
+        if not (arguments.quantize or arguments.quantize_module or arguments.precision == "fp16"):
+            raise ArgumentError(None, "--save-plan goes with --quantize")
+        if _output(arguments.save_plan, arguments.model, ".json").resolve() == output.resolve():
+            raise ArgumentError(None, "--save-plan and -o name the same file")
     result = _build(arguments, progress)
+    progress("measuring the error" if result.plan else "writing the report")
     yield result.report
     if arguments.verify:
         yield _verified(result, arguments, progress)
     progress(f"writing {output}")
     result.save(output)
     yield f"wrote {output}"
+    if arguments.save_plan and result.plan:
+        result.plan.save(arguments.save_plan)
+        yield f"wrote {arguments.save_plan}"
 
 
 def _verify(arguments: Namespace, progress: Progress) -> Iterator[object]:
@@ -199,9 +208,12 @@ def _build(arguments: Namespace, progress: Progress, observers: Sequence[Observe
         from ...ir.torch_bridge import load_inputs
 
         calibration = load_inputs(arguments.calibration)
+    keywords = {name: getattr(arguments, name) for name in _KEYWORDS}
+    if arguments.quantize_module:
+        keywords["quantize"] = {"*": arguments.quantize or "float", **dict(arguments.quantize_module)}
     try:
-        pipeline = pipeline_of(calibration=calibration, passes=passes, **{k: getattr(arguments, k) for k in _KEYWORDS})
-    except ValueError as error:
+        pipeline = pipeline_of(calibration=calibration, passes=passes, **keywords)
+    except (TypeError, ValueError) as error:
         raise ArgumentError(None, str(error)) from None
     source = source_of(arguments.model)
     stages = [IMPORT, *(step.name for step in pipeline.steps), "emit"]

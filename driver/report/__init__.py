@@ -1,10 +1,12 @@
 """What a compiled model runs where, and why."""
 
+from __future__ import annotations
+
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.dialects.func import FuncOp
@@ -23,6 +25,9 @@ from ...runtime.pte import Plan, read_plans
 from ...targets import runtimes
 from ...targets.cpus import resolve
 from ...transforms.rewrite import Options
+
+if TYPE_CHECKING:
+    from ..quantizing.errors import OutputError
 
 Place = Literal["xnnpack", "kernel", "view", "size"]
 _MOST_REASONS = 8
@@ -111,6 +116,22 @@ class SharedState:
 
 
 @dataclass(frozen=True)
+class LayerReport:
+    """A layer or an embedding table of a model that was quantized here. All but its name and scheme are estimates."""
+
+    method: str
+    name: str
+    scheme: str
+    sensitivity: float
+    """The error of the outputs if only this layer were quantized: by its scheme, or to 8 bits if that is a float."""
+    weight_bytes: int
+    time_share: float
+    """Of the time of all layers, by the target's cost model."""
+    speedup: float
+    """Over the same layer in float."""
+
+
+@dataclass(frozen=True)
 class Report:
     target: str
     file_bytes: int
@@ -122,6 +143,9 @@ class Report:
     """The oldest version of ExecuTorch that runs the file. It may be older than the one that was asked for."""
     shared_state: list[SharedState] = field(default_factory=list)
     tuning: str | None = None
+    quantization_notes: list[str] = field(default_factory=list)
+    output_errors: list[OutputError] = field(default_factory=list)
+    layers: list[LayerReport] = field(default_factory=list)
 
     def __str__(self) -> str:
         return "\n".join([*(line for each in self.methods for line in each.summary()), *self.totals()])
@@ -134,7 +158,7 @@ class Report:
             yield f"from Java, Kotlin or Swift, call {method.non_null_method}: {difference}"
         if custom := sorted({kernel for method in self.methods for kernel in method.custom_kernels}):
             yield f"the app must link {counted(len(custom), 'custom kernel')}: {', '.join(custom)}"
-        yield from filter(None, (self.quantization, self.tuning))
+        yield from filter(None, (self.quantization, *self.quantization_notes, self.tuning))
         audience = f"for ExecuTorch {self.runtime} or later, tuned for {self.target}"
         yield f"{in_units(self.file_bytes)}, {audience}, compiled in {self.seconds:.2f} s"
 

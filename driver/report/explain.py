@@ -17,6 +17,7 @@ def lines(report: Report, depth: int) -> Iterator[str]:
         state = f" and {in_units(method.state_bytes)} of state" if method.state_bytes else ""
         planned = f"{in_units(method.arena_bytes)}{state}"
         yield f"\nplanned memory: {planned}, besides XNNPACK's workspace and packed weights\n"
+    yield from _by_sensitivity(report)
     kernels = sorted({kernel for method in report.methods for kernel in method.kernels})
     needed = f"{counted(len(kernels), 'kernel')}:" if kernels else "no kernel"
     yield f"an app must link the XNNPACK backend and {needed}"
@@ -36,6 +37,17 @@ def _by_module(method: MethodReport, depth: int) -> Iterator[str]:
         rows.append((name, str(places["xnnpack"]), str(places["kernel"]), in_units(weights), in_units(largest)))
     yield ""
     yield from table(("module", "on XNNPACK", "outside", "weights", "largest result"), rows)
+
+
+def _by_sensitivity(report: Report) -> Iterator[str]:
+    rows = []
+    for each in sorted(report.layers, key=lambda each: -each.sensitivity):
+        name = f"{each.method}:{each.name}" if report.methods[1:] else each.name
+        time = f"{each.time_share:.1%}", f"{each.speedup:.2f}"
+        rows.append((name, each.scheme, f"{each.sensitivity:.2g}", in_units(each.weight_bytes), *time))
+    if rows:
+        yield from table(("layer", "scheme", "sensitivity", "weights", "share of time", "speedup"), rows)
+        yield ""
 
 
 def _by_line(heading: str, ops: list[OpReport]) -> Iterator[str]:

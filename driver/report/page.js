@@ -199,6 +199,42 @@ function search(advance) {
   if (query && (advance || chosen < 0 || !fits(ops[chosen]))) chooseNext(fits);
 }
 
+/** A bar for each layer, in the model's order. */
+function sensitivityPlot(layers) {
+  const [width, height, left, top] = [1100, 240, 56, 10], step = (width - left) / layers.length;
+  const most = Math.max(...layers.map((layer) => layer.sensitivity)) || 1;
+  const y = (error) => top + height * (1 - error / most);
+  const plot = svg("svg", { viewBox: `0 0 ${width} ${height + 2 * top}`, role: "img", "aria-label": "Error by layer" });
+  for (const error of [0, most / 2, most]) {
+    plot.append(svg("line", { x1: left, x2: width, y1: y(error), y2: y(error) }));
+    plot.append(svg("text", { x: left - 6, y: y(error) + 4, "text-anchor": "end" }, error ? error.toPrecision(2) : "0"));
+  }
+  layers.forEach((layer, index) => {
+    const size = { width: Math.min(step * 0.8, 40), height: y(0) - y(layer.sensitivity) };
+    const label = svg("title", {}, `${layer.name}: ${layer.scheme}, ${layer.sensitivity.toPrecision(2)}`);
+    plot.append(svg("rect", { x: left + (index + 0.1) * step, y: y(layer.sensitivity), ...size, class: `scheme-${layer.scheme}` }, label));
+  });
+  return plot;
+}
+
+function showPrecision(method) {
+  const layers = data.layers.filter((layer) => layer.method === method.name);
+  byId("precision-link").hidden = !layers.length;
+  const keys = [...Map.groupBy(layers, (layer) => layer.scheme)].map(([scheme, group]) =>
+    Object.assign(html("span", `${scheme}: ${group.length}`), { className: `key scheme-${scheme}` }),
+  );
+  byId("schemes").replaceChildren(...keys);
+  byId("plot").replaceChildren(layers.length ? sensitivityPlot(layers) : "");
+  const row = (tag, cells) => html("tr", ...cells.map((cell) => html(tag, cell)));
+  const rows = layers
+    .toSorted((a, b) => b.sensitivity - a.sensitivity)
+    .map(({ name, scheme, sensitivity, weight_bytes, time_share, speedup }) =>
+      row("td", [name, scheme, sensitivity.toPrecision(2), inUnits(weight_bytes), `${(time_share * 100).toFixed(1)}%`, speedup.toFixed(2)]),
+    );
+  const heading = row("th", ["Layer", "Scheme", "Sensitivity", "Weights", "Share of time", "Speedup"]);
+  byId("layers").replaceChildren(html("table", html("thead", heading), html("tbody", ...rows)));
+}
+
 function showStages() {
   const buttons = data.stages.map((stage, index) => {
     const button = html("button", html("span", stage.name), html("span", stage.text ? `${stage.ops} ops` : "no change"));
@@ -218,6 +254,7 @@ function showMethod() {
   ops = method.ops;
   showOverview(method);
   showGraph();
+  showPrecision(method);
   showTab();
 }
 

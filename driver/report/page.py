@@ -41,6 +41,7 @@ def render(title: str, result: CompileResult, stages: Stages) -> str:
             {**asdict(described), "summary": next(described.summary()), "ops": _graph(method, described)}
             for method, described in zip(methods(result.module), report.methods)
         ],
+        "layers": list(map(asdict, report.layers)),
         "stages": stages.entries,
     }
     html, style, script = (Path(__file__).with_suffix(f".{kind}").read_text("utf-8") for kind in ("html", "css", "js"))

@@ -1,39 +1,104 @@
-"""What `quantize` took, and how far it moved the results on the example inputs."""
+"""What quantization took, how far it moved the outputs, and which layers are to blame."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
-import torch
-from xdsl.dialects.builtin import DictionaryAttr, IntegerAttr, ModuleOp, StringAttr
+from ...targets.cpus import has_half_arithmetic
+from ...transforms.quantization import costs
+from ...transforms.quantization.plans import DYNAMIC, FLOAT, FP16, INTEGER_SCHEMES, STATIC
+from ...transforms.quantization.samples import Call
+from ...transforms.quantization.sites import sites
+from ...transforms.rewrite import Options
+from ..quantizing.errors import Compared, OutputError, by_output, interpreted
+from ..quantizing.outcome import Quantized
+from ..quantizing.sensitivity import Estimate, Estimates
+from . import LayerReport, Report, counted
 
-from ...interpreter import Machine
-from ...transforms.quantization.schemes import SUMMARY
+_MOST_SCORED = 4
+_NOTABLY_SLOWER = 1.05
 
 
-def float_results(module: ModuleOp, inputs: Mapping[str, Sequence[object]]) -> list[torch.Tensor]:
-    """Of one call of each method, from the initial state."""
-    results = (each for name, given in inputs.items() for each in Machine(module)(*given, method=name))
-    return [each for each in results if isinstance(each, torch.Tensor) and each.is_floating_point()]
+def with_quantization(report: Report, done: Quantized, examples: Mapping[str, list[Any]], options: Options) -> Report:
+    calls = done.calls or [Call(method, inputs, 1) for method, inputs in examples.items()]
+    errors, estimates = _errors(done, calls), done.estimates or _estimates(done, calls)
+    layers = list(_layers(done, estimates))
+    lines = [_what_it_took(done)]
+    if errors:
+        data = f"{len(calls)} calibration batch{'es' * (len(calls) != 1)}" if done.calls else "the example inputs"
+        cosine, error = min(each.cosine for each in errors), max(each.error for each in errors)
+        lines.append(f"against the float model on {data}: cosine {cosine:.4f}, error {error:.2g}")
+    notes = list(_notes(done, layers, errors, options))
+    return replace(report, quantization="\n".join(lines), output_errors=errors, layers=layers, quantization_notes=notes)
 
 
-def summary(module: ModuleOp, before: list[torch.Tensor], after: list[torch.Tensor]) -> str:
-    """For a module that `quantize` has just rewritten, from its results before and after."""
-    stored = module.attributes[SUMMARY]
-    assert isinstance(stored, DictionaryAttr)
-    scheme = stored.data["scheme"]
-    assert isinstance(scheme, StringAttr)
-    count = {name: each.value.data for name, each in stored.data.items() if isinstance(each, IntegerAttr)}
-    total, tables, batches = count["layers"] + count["float_layers"], count["tables"], count["batches"]
-    text = f"quantized to {scheme.data}: {count['layers']} of {total} layer{'s' * (total != 1)}"
-    if tables:
-        text += f", {tables} embedding table{'s' * (tables != 1)}"
-    if batches:
+def _errors(done: Quantized, calls: Sequence[Call]) -> list[OutputError]:
+    expected = done.confirmation.judge.expected if done.confirmation else interpreted(done.model.module, calls)
+    return by_output(map(Compared, (call.method for call in calls), interpreted(done.module, calls), expected))
+
+
+def _estimates(done: Quantized, calls: Sequence[Call]) -> Estimates:
+    """A layer that stayed float is tried at 8 bits, to show what that would cost."""
+    schemes = {key: {FLOAT, scheme} for key, scheme in done.schemes.items()}
+    for site in sites(done.model.module):
+        if done.schemes[site.key] not in INTEGER_SCHEMES and site.fits(DYNAMIC):
+            schemes[site.key].add(DYNAMIC)
+    return done.model.measure(schemes, calls, {at for at, call in enumerate(calls) if call.number <= _MOST_SCORED})
+
+
+def _layers(done: Quantized, estimates: Estimates) -> Iterator[LayerReport]:
+    chosen = {key: estimates[key].get(scheme, Estimate()) for key, scheme in done.schemes.items()}
+    total = sum(each.time for each in chosen.values())
+    for site in sites(done.model.module):
+        scheme, own, known = done.schemes[site.key], chosen[site.key], estimates[site.key]
+        at_eight_bits = next((known[each] for each in (DYNAMIC, STATIC) if each in known), own)
+        sensitivity = (own if scheme in INTEGER_SCHEMES else at_eight_bits).squared_error
+        size, share = costs.weight_bytes(site, scheme), own.time / total if total else 0.0
+        speedup = known[FLOAT].time / own.time if own.time else 1.0
+        yield LayerReport(site.method, site.name, scheme, math.sqrt(sensitivity), size, share, speedup)
+
+
+def _what_it_took(done: Quantized) -> str:
+    tables = {site.key for site in sites(done.model.module) if site.is_table}
+    layers = Counter(scheme for key, scheme in done.schemes.items() if key not in tables)
+    total, used = layers.total(), {scheme: count for scheme, count in layers.most_common() if scheme != FLOAT}
+    text = (
+        f"quantized to {done.plan.scheme}"
+        if done.is_uniform
+        else f"quantized by {'auto' if done.confirmation else 'a plan'}"
+    )
+    text += f": {total - layers[FLOAT]} of {counted(total, 'layer')}"
+    if not done.is_uniform and used:
+        text += f" ({', '.join(f'{count} {scheme}' for scheme, count in used.items())})"
+    if count := sum(done.schemes[key] != FLOAT for key in tables):
+        text += f", {counted(count, 'embedding table')}"
+    if batches := sum(done.plan.calibration.values()):
         text += f", calibrated on {batches} batch{'es' * (batches != 1)}"
-    cosines, errors = [], []
-    for old, new in zip(before, after):
-        if old.shape == new.shape and old[finite := old.isfinite()].any():  # a size may depend on the data
-            old, new = old[finite].double(), new[finite].nan_to_num().double()
-            cosines.append(float(torch.cosine_similarity(old, new, 0, 1e-300)))
-            errors.append(float((old - new).abs().max() / old.abs().max()))
-    if cosines:
-        text += f"\nagainst the float model on the example inputs: cosine {min(cosines):.4f}, error {max(errors):.2g}"
     return text
+
+
+def _notes(done: Quantized, layers: list[LayerReport], errors: list[OutputError], options: Options) -> Iterator[str]:
+    for each in errors if errors[1:] else ():
+        yield f"  output {each.output} of {each.method}: cosine {each.cosine:.4f}, error {each.error:.2g}"
+    if c := done.confirmation:
+        what = "metric" if c.judge.metric else "error"
+        found = (
+            f"{c.held_out_error:.3g} on the {len(c.held_out)} kept out of the search and {c.error:.3g} on all batches"
+        )
+        yield f"on the runtime, the {what} is {found}; max_error is {c.max_error:g}"
+    rounded = sorted((each for each in layers if each.scheme in INTEGER_SCHEMES), key=lambda each: -each.sensitivity)
+    if rounded[1:] and rounded[0].sensitivity:
+        names = ", ".join(f"{each.name} ({each.sensitivity:.2g})" for each in rounded[:3])
+        yield f"the most error comes from {names}; `xdsl-xnnpack explain` lists all layers"
+    in_float = sum(each.time_share * each.speedup for each in layers)
+    if 0 < in_float < 1 / _NOTABLY_SLOWER:
+        yield f"these layers are slower than in float on this target: {1 / in_float:.1f} times, by the cost model"
+    if options.precision == FP16 and FP16 in done.schemes.values():
+        native = has_half_arithmetic(options.target)
+        yield (
+            "fp16 layers compute in f16"
+            if native
+            else "this target has no f16 arithmetic, so fp16 layers compute in f32"
+        )

@@ -4,16 +4,15 @@ import math
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
-import torch
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
-from ...dialects import dtypes, prim
+from ...dialects import dtypes
 from ...dialects.errors import MismatchError
-from ...dialects.types import dtype, is_encoded, is_tensor
+from ...dialects.prim.constant import blob_of
+from ...dialects.types import dtype, is_tensor
 from ...interpreter import Machine
 from ...ir.methods import methods
 from ...runtime.child import Child, RuntimeFailure
@@ -27,15 +26,13 @@ from ..sources import Source
 from ..steps import Pipeline
 from .bisection import Investigation
 from .distance import worst
+from .probes import rounds
+from .quantized import QuantizedCheck
 
 Run = Callable[[Sequence[Any]], list[Any]]
 
 FLOAT_TOLERANCE = 1e-4
 HALF_TOLERANCES = {dtypes.F16: 1e-2, dtypes.BF16: 5e-2}
-QUANTIZED_TOLERANCE = 0.2
-"""A value that rounds the other way is off by a whole step, and such steps grow through a deep model."""
-WIDEST_TOLERANCE = 0.5
-_NUDGES = (1 - 1e-5, 1 + 1e-5, 1 + 1e-4)
 
 
 @dataclass(frozen=True)
@@ -45,16 +42,20 @@ class Verification:
     tolerance: float
     reference: str
     calls: int
+    quantized_nodes: int = 0
+    """How many were each compared to one step. `error` is then that of the float work between them."""
 
     def __str__(self) -> str:
         measured = f"error {self.error:.1e} in {counted(self.calls, 'call')}"
+        if self.quantized_nodes:
+            measured = f"{counted(self.quantized_nodes, 'quantized node')} to one step, and elsewhere {measured}"
         return f"the runtime matches {self.reference}: {measured} (tolerance {self.tolerance:.2g})"
 
 
 def verify(
     source: Source,
+    quantized: ModuleOp | None,
     pipeline: Pipeline,
-    compiled: ModuleOp,
     buffer: bytes,
     inputs: Any,
     tolerance: float | None,
@@ -74,15 +75,13 @@ def verify(
     else:
         calls = calls_by_method(inputs, list(plans))
     calls = {name: [copied(signatures[name].prepare(flat)) for flat in each] for name, each in calls.items()}
-    quantizing, later = pipeline.split()
-    by_eager = bool(source.programs) and not quantizing
-    reference = "eager PyTorch" if by_eager else f"the interpreter on the {'quantized' if quantizing else 'given'} IR"
+    remaining = Pipeline(pipeline.options, pipeline.split()[1])
+    by_eager = bool(source.programs) and not quantized
+    reference = "eager PyTorch" if by_eager else f"the interpreter on the {'quantized' if quantized else 'given'} IR"
 
     with Child() as child:
         progress("importing the model again, as the reference")
-        start = source.imported()
-        for step in quantizing:
-            step.apply(start)
+        start = quantized or source.imported()
         functions = {each.sym_name.data: each for each in methods(start)}
 
         def model(name: str) -> Run:
@@ -93,30 +92,34 @@ def verify(
         for name, given in calls.items():
             progress(f"running {name} on {reference}: {counted(len(given), 'call')}")
             expected[name] = _expected(model(name), given, again=name in twice)
-        if tolerance is None and (tolerance := _usual_tolerance(start, compiled)) == QUANTIZED_TOLERANCE:
-            progress("measuring how much the model magnifies rounding")
-            noise = max(_noise(partial(model, name), calls[name][0], expected[name][0]) for name in calls)
-            tolerance = min(max(tolerance, 4 * noise), WIDEST_TOLERANCE)
+        tolerance = _usual_tolerance(start) if tolerance is None else tolerance
+        nodewise = QuantizedCheck(start, remaining, tolerance, child, reproducer)
 
-        largest = 0.0
+        largest, nodes = 0.0, 0
         for name, given in calls.items():
             progress(f"running {name} on the runtime: {counted(len(given), 'call')}")
+            allowed, is_rounded = tolerance, rounds(functions[name])
             try:
                 got = child.run(buffer, {name: given})[name]
+                if is_rounded:
+                    progress(f"comparing each quantized node of {name}")
+                    agreement, allowed = nodewise.run(name, given)
+                    largest, nodes = max(largest, agreement.error), nodes + agreement.nodes
+            except MismatchError as mismatch:
+                raise MismatchError(f"{source.path}: {mismatch}" if source.path else str(mismatch)) from None
             except RuntimeFailure as failure:
                 finding = f"{name} fails on the runtime: {failure}"
             else:
                 error, call, index = worst(got, expected[name])
-                largest = max(largest, error)
-                if error <= tolerance:
+                largest = largest if is_rounded else max(largest, error)
+                if error <= allowed:
                     continue
-                finding = _finding(signatures[name], reference, error, tolerance, call, index)
+                finding = _finding(signatures[name], reference, error, allowed, call, index)
             program = source.programs[name] if by_eager else None
-            remaining = Pipeline(pipeline.options, later)
-            investigation = Investigation(start, remaining, name, given, expected[name], tolerance, child, progress)
+            investigation = Investigation(start, remaining, name, given, expected[name], allowed, child, progress)
             message = "\n".join([finding, *investigation.findings(program, reproducer)])
             raise MismatchError(f"{source.path}: {message}" if source.path else message)
-    return Verification(largest, tolerance, reference, sum(map(len, calls.values())))
+    return Verification(largest, tolerance, reference, sum(map(len, calls.values())), nodes)
 
 
 def _interpreted(module: ModuleOp, method: str) -> Run:
@@ -137,20 +140,13 @@ def _expected(run: Run, calls: Calls, again: bool) -> Calls:
     return results
 
 
-def _noise(model: Callable[[], Run], flat: list[Any], expected: list[Any]) -> float:
-    """How far the model's own results move when its float inputs change in their last digits."""
-    floats = [isinstance(each, torch.Tensor) and each.is_floating_point() for each in flat]
-    nudged = ([each * factor if is_float else each for each, is_float in zip(flat, floats)] for factor in _NUDGES)
-    moves = (worst([model()(each)], [expected])[0] for each in nudged) if any(floats) else ()
-    return max(filter(math.isfinite, moves), default=0.0)
-
-
-def _usual_tolerance(*modules: ModuleOp) -> float:
-    ops = [op for module in modules for op in module.walk()]
-    values = [value for op in ops for value in (op.args if isinstance(op, FuncOp) else op.results) if is_tensor(value)]
-    if any(map(is_encoded, values)) or any(isinstance(op, prim.Quantize | prim.Dequantize) for op in ops):
-        return QUANTIZED_TOLERANCE
-    return max([FLOAT_TOLERANCE, *(HALF_TOLERANCES.get(dtype(value), 0) for value in values)])
+def _usual_tolerance(module: ModuleOp) -> float:
+    """Constants in bf16, such as the scales of 4-bit weights, are widened exactly."""
+    values = [value for op in module.walk() for value in (op.args if isinstance(op, FuncOp) else op.results)]
+    types = {
+        dtype(value) for value in values if is_tensor(value) and not (blob_of(value) and dtype(value) is dtypes.BF16)
+    }
+    return max([FLOAT_TOLERANCE, *(HALF_TOLERANCES.get(each, 0) for each in types)])
 
 
 def _finding(signature: Signature, reference: str, error: float, tolerance: float, call: int, index: int) -> str:

@@ -60,14 +60,11 @@ class Investigation:
             step.apply(module)
             if self._is_wrong(module):
                 yield f"first wrong pass: {step.name}"
-                is_pattern = isinstance(step.transform, RewritePatternPass)
-                spec = step.name if is_pattern else step.transform.pipeline_pass_spec()
-                command = ["xdsl-opt", "{}", "-p", str(spec)]
-                yield from self._narrow(before, self._wrong_after(step), reproducer, command)
+                yield from self._narrow(before, self._wrong_after(step), reproducer, command_for(step))
                 break
         else:
             yield "the IR is right after every pass, so the difference arises in the file or on the runtime"
-            command = ["xdsl-xnnpack", "verify", "{}", "--inputs", "{inputs}", *_flags(self.pipeline.options)]
+            command = command_to_verify(self.pipeline.options)
             yield from self._narrow(self.start, self._wrong_on_runtime, reproducer, command)
         options, nonfinite = self.pipeline.options, any(map(_has_nonfinite, [*self.calls, *self.expected]))
         if nonfinite and not options.exact_nonfinite:
@@ -117,16 +114,7 @@ class Investigation:
         else:
             inputs = self.calls[0]
             yield "no part of the method shows it alone, so the reproducer is the whole model"
-        path = Path(reproducer or Path(tempfile.mkdtemp(prefix="xdsl-xnnpack-"), "mismatch.mlir"))
-        inputs_path = path.with_suffix(".inputs.pt")
-        try:
-            save_ir(module, path)
-            save_tensors(tuple(copied(inputs)), inputs_path)
-        except (OSError, CompileError) as error:
-            yield f"the reproducer could not be written: {error}"
-            return
-        yield f"reproducer: {path}, with its inputs in {inputs_path.name}"
-        yield "  " + shlex.join({"{}": str(path), "{inputs}": str(inputs_path)}.get(each, each) for each in command)
+        yield from saved(module, inputs, reproducer, command)
 
     def _first_wrong_node(self, program: ExportedProgram) -> str:
         """An fx node's result is that of the last op that was made from it."""
@@ -155,6 +143,39 @@ class Investigation:
         return f"\nfirst wrong op: {str(wrong[0].target).removesuffix('.default')} at {origin_of(wrong[0])}{note}"
 
 
+def saved(module: ModuleOp, inputs: Sequence[Any], reproducer: Reproducer, command: list[str]) -> Iterator[str]:
+    """Writes a reproducer, and says where it is and how to run it."""
+    path = Path(reproducer or Path(tempfile.mkdtemp(prefix="xdsl-xnnpack-"), "mismatch.mlir"))
+    inputs_path = path.with_suffix(".inputs.pt")
+    try:
+        save_ir(module, path)
+        save_tensors(tuple(copied(inputs)), inputs_path)
+    except (OSError, CompileError) as error:
+        yield f"the reproducer could not be written: {error}"
+        return
+    yield f"reproducer: {path}, with its inputs in {inputs_path.name}"
+    yield "  " + shlex.join({"{}": str(path), "{inputs}": str(inputs_path)}.get(each, each) for each in command)
+
+
+def command_for(step: Step) -> list[str]:
+    spec = step.name if isinstance(step.transform, RewritePatternPass) else step.transform.pipeline_pass_spec()
+    return ["xdsl-opt", "{}", "-p", str(spec)]
+
+
+def command_to_verify(options: Options) -> list[str]:
+    chosen = [f"--{name}={getattr(options, name)}" for name in ("target", "optimize", "runtime")]
+    chosen += [f"--precision={options.precision}"] * (options.precision != "model")
+    return [
+        "xdsl-xnnpack",
+        "verify",
+        "{}",
+        "--inputs",
+        "{inputs}",
+        *chosen,
+        *["--exact-nonfinite"] * options.exact_nonfinite,
+    ]
+
+
 def _transformed(window: Window, steps: Sequence[Step]) -> ModuleOp | None:
     """None if there is nothing to compare, or if the window lacks something that a pass needs."""
     module = window.module.clone()
@@ -164,11 +185,6 @@ def _transformed(window: Window, steps: Sequence[Step]) -> ModuleOp | None:
     except CompileError:
         return None
     return module if window.expected else None
-
-
-def _flags(options: Options) -> list[str]:
-    chosen = [f"--{name}={getattr(options, name)}" for name in ("target", "optimize", "runtime")]
-    return chosen + ["--exact-nonfinite"] * options.exact_nonfinite
 
 
 def _has_nonfinite(flat: Sequence[Any]) -> bool:

@@ -110,13 +110,6 @@ def test_random_numbers_are_named():
         result.verify()
 
 
-def test_the_tolerance_widens_only_for_a_quantized_model_that_is_itself_unsteady():
-    layer, x = torch.nn.Linear(32, 32).eval(), torch.randn(4, 32)
-    unsteady = function(lambda self, x: (self.layer(x) * 1e3).sin(), layer=layer)
-    steady, wide = (xdsl_xnnpack.compile(each, (x,), quantize="int8-dynamic").verify() for each in (layer, unsteady))
-    assert steady.tolerance == 0.2 < wide.tolerance <= 0.5
-
-
 def test_given_inputs_and_ir(folder, command):
     torch.save((torch.randn(4, 16),), "good.pt")
     torch.save((torch.randn(5, 16),), "bad.pt")

@@ -10,13 +10,14 @@ import numpy as np
 
 from ...dialects import aten, traits
 from ...dialects.aten import AtenOp
-from ...dialects.dtypes import F32
+from ...dialects.dtypes import F16, F32
 from ...dialects.prim.constant import known
-from ...dialects.types import Value, is_encoded, rank, with_shape
+from ...dialects.types import Value, dtype, is_encoded, rank, with_shape
 from ...ir.constants.blob import Array, Blob
 from ...ir.sizes import Shape
-from ..rewrite import Rewriter, matched
+from ..rewrite import Rewriter, matched, producer, require
 from . import geometry
+from .weights import LARGEST_HALF, converted
 
 LAYERS = ("aten.linear", *aten.having(traits.Convolution))
 
@@ -30,16 +31,21 @@ class Layer:
     transposed: bool
     channel_axis: int
     """Counted from the end, and the same for the input and the result."""
+    is_half: bool = False
+    """Whether the weight is stored in f16, and so must a changed one be."""
 
     @staticmethod
-    def of(op: Any) -> Layer:
+    def of(op: Any, may_be_half: bool = False) -> Layer:
         matched(matched(op).name in LAYERS and not is_encoded(op.weight))
-        weight, bias = known(op.weight, "the weight"), op.bias and known(op.bias, "the bias")
+        cast = producer(op.weight, "aten._to_copy") if may_be_half else None
+        is_half = bool(cast) and (dtype(cast.input), dtype(op.weight)) == (F16, F32)
+        weight = converted(known(cast.input, "the weight"), F32) if cast and is_half else known(op.weight, "the weight")
+        bias = op.bias and known(op.bias, "the bias")
         matched(weight.dtype is F32 and rank(op.weight) >= 2 and (bias is None or len(bias.shape) == 1))
         if isinstance(op, aten.Linear):
-            return Layer(op, weight, bias, 1, False, -1)
+            return Layer(op, weight, bias, 1, False, -1, is_half)
         g = geometry.of_convolution(op)
-        return Layer(op, weight, bias, g.groups, g.transposed, -1 - g.count)
+        return Layer(op, weight, bias, g.groups, g.transposed, -1 - g.count, is_half)
 
     @property
     def outputs(self) -> int:
@@ -63,7 +69,9 @@ class Layer:
         return np.zeros(self.outputs, np.float32) if self.bias is None else self.bias.array()
 
     def rebuilt(self, b: Rewriter, x: Value, weight: Blob, bias: Blob | None, dims: Shape | None = None) -> Value:
-        arguments = {**self.op.arguments(), "input": x, "weight": b.constant(weight), "bias": bias and b.constant(bias)}
+        require(not self.is_half or np.abs(weight.array()).max() <= LARGEST_HALF, "the weight would overflow f16")
+        stored = b.cast(b.constant(converted(weight, F16) if self.is_half else weight), F32)
+        arguments = {**self.op.arguments(), "input": x, "weight": stored, "bias": bias and b.constant(bias)}
         result_type = self.op.result.type if dims is None else with_shape(self.op.result, dims)
         result = b.aten(type(self.op), result_type, **arguments)
         b.created[-1].location = self.op.location

@@ -1,16 +1,22 @@
 """Recognising a weight, which may be stored shorter than it is used."""
 
 import numpy as np
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
 
 from ...dialects.dtypes import BF16, F16, F32, DType
 from ...dialects.prim.constant import blob_of, known
 from ...dialects.types import Value, dtype
 from ...ir.constants.blob import Blob
-from ..rewrite import producer
+from ...targets.cpus import has_half_arithmetic
+from ..rewrite import Options, producer
 from .quantized_constants import quantized_constant
 
 _CASTS = ("aten._to_copy", "xnnpack.convert")
 _NEGLIGIBLE = 1e-6
+LARGEST_HALF = 65504.0
+WAS_HALF = "prim.was_half"
+"""On a method: before `widen-half`, each of its layers with f16 weights computed in f16."""
 
 
 def is_weight(value: Value) -> bool:
@@ -26,6 +32,14 @@ def stored_weight(value: Value, what: str) -> Blob:
     blob = known(cast.input if cast else value, what)
     short = dtype(value) is F32 and (blob.dtype is F16 or (blob.dtype is BF16 and _fits_f16(blob)))
     return converted(blob, F16 if short else dtype(value))
+
+
+def computes_in_half(op: Operation, options: Options) -> bool:
+    """Whether layers with f16 weights are to compute in f16, in the method that the op is or lies in."""
+    if not isinstance(op, FuncOp):
+        return (parent := op.parent_op()) is not None and computes_in_half(parent, options)
+    wanted = options.precision == "fp16" or (options.precision == "model" and WAS_HALF in op.attributes)
+    return wanted and has_half_arithmetic(options.target)
 
 
 def converted(blob: Blob, element: DType) -> Blob:

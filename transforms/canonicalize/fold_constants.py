@@ -8,7 +8,7 @@ import numpy as np
 
 from ...dialects import aten, traits
 from ...dialects.aten import AtenOp
-from ...dialects.dtypes import F32, HALVES
+from ...dialects.dtypes import F16, F32, HALVES
 from ...dialects.errors import CompileError, Declined
 from ...dialects.prim.constant import blob_of
 from ...dialects.types import Value, axis, dtype, is_encoded, is_tensor, members, nbytes, rank, shape
@@ -16,6 +16,7 @@ from ...ir.constants.blob import Array, Blob
 from ...ir.locations import Origin
 from ...ir.sizes import is_static, static
 from ..analysis.axes import window
+from ..analysis.weights import computes_in_half
 from ..rewrite import PatternPass, Patterns, Rewriter, matched, per_sweep, require
 
 patterns = Patterns()
@@ -63,7 +64,7 @@ def fold(op: AtenOp, b: Rewriter) -> Value | list[Value]:
         require(not swells or size <= MAX_FOLDED_BYTES, "the constant result would be too large")
         return [b.constant(Blob.of(each)) for each in _evaluate(op)(*(blob.array() for blob in blobs))]
     result = _moved(op, blobs) or Blob.derive(static(shape(op.result)), dtype(op.result), _evaluate(op), *blobs)
-    if not swells:
+    if not swells and not (_widens_weight(op) and dtype(op.input) is F16 and computes_in_half(op, b.options)):
         return b.constant(result)
     if _stays(op, size):
         _unfolded(b)[op.result] = _Known(result, stored)
@@ -81,9 +82,12 @@ def _known(b: Rewriter, value: Value) -> _Known | None:
     return _unfolded(b).get(value) if blob is None or is_encoded(value) else _Known(blob, blob.nbytes)
 
 
+def _widens_weight(op: AtenOp) -> bool:
+    return isinstance(op, aten._ToCopy) and dtype(op.input) in HALVES and rank(op.input) > 1
+
+
 def _stays(op: AtenOp, size: int) -> bool:
-    widens_weight = isinstance(op, aten._ToCopy) and dtype(op.input) in HALVES and rank(op.input) > 1
-    if isinstance(op, aten.Expand | aten.Full) or size > MAX_FOLDED_BYTES or widens_weight:
+    if isinstance(op, aten.Expand | aten.Full) or size > MAX_FOLDED_BYTES or _widens_weight(op):
         return True
     if isinstance(op, _MOVES):
         return isinstance(op.input.owner, aten._ToCopy) or size > _BROADCAST_BYTES

@@ -1,14 +1,23 @@
-"""f16 and bf16 models compute in f32, and keep their inputs, outputs, state and weights short."""
+"""f16 and bf16 models are rewritten in f32, and keep their inputs, outputs, state and weights short."""
 
+from xdsl.dialects.builtin import ModuleOp, UnitAttr
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute
 
 from ...dialects import aten, traits
 from ...dialects.aten import AtenOp
-from ...dialects.dtypes import F32, HALVES
+from ...dialects.dtypes import F16, F32, HALVES
+from ...dialects.prim.constant import blob_of
 from ...dialects.types import Value, dtype, is_tensor, members, shape, tensor_type, tuple_type
-from ..rewrite import PatternPass, Patterns, Rewriter, matched, per_sweep
+from ...ir.methods import methods
+from ...targets.cpus import has_half_arithmetic
+from ..analysis.layers import LAYERS
+from ..analysis.weights import WAS_HALF
+from ..rewrite import PatternPass, Patterns, Rewriter, matched, per_sweep, producer
 
 patterns = Patterns()
+
+_PRODUCTS = (*LAYERS, "aten.addmm", "aten.mm", "aten.matmul")
 
 
 @per_sweep
@@ -45,8 +54,29 @@ def compute_in_f32(op: AtenOp, b: Rewriter) -> Value | list[Value]:
     return [narrowed(b.item(result, index), index) for index in range(len(types))]
 
 
+def _has_half_layers(method: FuncOp) -> bool:
+    """A model that itself widens some f16 weight means that product to be in f32, and none is then narrowed."""
+    products = [op for op in method.walk() if op.name in _PRODUCTS]
+    return any(dtype(op.results[0]) is F16 for op in products) and not any(
+        _is_widened_weight(operand) for op in products for operand in op.operands
+    )
+
+
+def _is_widened_weight(value: Value) -> bool:
+    source = value
+    while step := producer(source, "aten._to_copy", "aten.t", "aten.permute", "aten.transpose.int"):
+        source = step.input
+    return bool(blob_of(source)) and (dtype(source), dtype(value)) == (F16, F32)
+
+
 class WidenHalf(PatternPass):
     """Makes ops on f16 and bf16 compute in f32, which every CPU runs natively and which cannot overflow midway."""
 
     name = "widen-half"
     patterns = patterns
+
+    def rewrite(self, module: ModuleOp) -> None:
+        for method in methods(module) if has_half_arithmetic(self.target) and self.precision == "model" else ():
+            if _has_half_layers(method):
+                method.attributes[WAS_HALF] = UnitAttr()
+        super().rewrite(module)

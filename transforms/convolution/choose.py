@@ -11,7 +11,7 @@ from xdsl.ir import Operation
 
 from ...dialects import xnnpack
 from ...dialects.aten import AtenOp
-from ...dialects.dtypes import F32
+from ...dialects.dtypes import F16, F32
 from ...dialects.errors import Declined
 from ...dialects.prim.constant import blob_of, blobs_in, known
 from ...dialects.types import Value, dtype, is_encoded, shape
@@ -19,6 +19,7 @@ from ...ir.constants.blob import Blob
 from ...ir.sizes import Dim, bounds, largest, product, static
 from ...targets.cpus import resolve
 from ..analysis.layers import Layer
+from ..analysis.weights import computes_in_half
 from ..rewrite import Options, PatternPass, Patterns, Rewriter, matched, per_sweep, require, sole_producer
 from .cost import Choice, choices
 from .problem import TO_NHWC, Algorithm, Direct, Problem
@@ -63,11 +64,11 @@ def problem_of(node: xnnpack.Convolution) -> Problem:
     return Problem(_typical(batch), (height, width), (rows, columns), *channels, *geometry, is_planar)
 
 
-def planned_layers(root: Operation) -> dict[Operation, tuple[Problem, Value]]:
-    """The layers that have a choice of algorithm, each with its filter."""
+def planned_layers(root: Operation, options: Options) -> dict[Operation, tuple[Problem, Value]]:
+    """The layers that have a choice of algorithm, each with its filter. The cost model knows f32 kernels alone."""
     found = {}
     for op in root.walk():
-        if op.name in _PLANNED:
+        if op.name in _PLANNED and not (dtype(op.operands[1]) is F16 and computes_in_half(op, options)):
             with contextlib.suppress(Declined):
                 found[op] = _problem_and_filter(op)
     return found
@@ -98,7 +99,7 @@ def _finished(b: Rewriter, result: Value, node: xnnpack.Convolution) -> Value:
 def _plan(b: Rewriter) -> dict[Operation, Choice]:
     """Starts from the quickest choices that grow nothing, and spends the allowance where a byte saves the most time."""
     root, options = b.root, b.options
-    layers = planned_layers(root)
+    layers = planned_layers(root, options)
     frontiers = dict(zip(layers, _frontiers([problem for problem, _ in layers.values()], options)))
     chosen = {node: frontier[0] for node, frontier in frontiers.items()}
     allowance = _RESERVE * max(GROWTH * sum(blob.nbytes for blob in set(blobs_in(root))), LEAST_ALLOWANCE)

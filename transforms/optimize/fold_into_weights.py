@@ -1,6 +1,7 @@
 """Scales and shifts by constants, folded into the layer before or after them. This is how batch norms disappear."""
 
 import numpy as np
+from xdsl.ir import Operation
 
 from ...dialects import aten
 from ...dialects.aten import AtenOp
@@ -12,6 +13,7 @@ from ...ir.sizes import Shape
 from ...ir.stages import DECOMPOSED
 from ..analysis.axes import order
 from ..analysis.layers import LAYERS, Layer
+from ..analysis.weights import computes_in_half
 from ..canonicalize import simplify
 from ..rewrite import PatternPass, Patterns, Rewriter, per_sweep, require, with_operands
 from ..rewrite.matching import matched, producer, sole_producer, users
@@ -20,6 +22,8 @@ into_layer_before, into_layers_after = Patterns(), Patterns()
 
 _SMALL_WEIGHT = 64 << 10
 _MOVES = ("aten.view", "aten.permute")
+CENTRES = "prim.centres"
+"""On an add that `equalize` made: the layers after it took the shift, and can give it back if they stay float."""
 
 
 def _with_constant(op: AtenOp | None) -> tuple[Value, Blob]:
@@ -40,6 +44,11 @@ def _per_channel(constant: Blob, channel_axis: int, count: int) -> Array:
     return values
 
 
+def _layer(b: Rewriter, op: Operation | None) -> Layer:
+    """Folding rounds f16 weights again, which is worth it only where the layer computes in f16 anyway."""
+    return Layer.of(op, may_be_half=computes_in_half(matched(op), b.options))
+
+
 @per_sweep
 def _table_shapes(b: Rewriter) -> set[Shape]:
     return {shape(op.weight) for op in b.root.walk() if isinstance(op, aten.Embedding)}
@@ -57,7 +66,7 @@ def _require_unshared(b: Rewriter, layer: Layer) -> None:
 @into_layer_before.on("aten.mul.Tensor", "aten.div.Tensor")
 def scale_into_layer_before(op: AtenOp, b: Rewriter) -> Value:
     x, constant = _with_constant(op)
-    layer = Layer.of(sole_producer(x, *LAYERS))
+    layer = _layer(b, sole_producer(x, *LAYERS))
     _require_unshared(b, layer)
     factors = _per_channel(constant, layer.channel_axis, layer.outputs)
     if isinstance(op, aten.DivTensor):
@@ -70,7 +79,7 @@ def scale_into_layer_before(op: AtenOp, b: Rewriter) -> Value:
 @into_layer_before.on("aten.add.Tensor", "aten.sub.Tensor")
 def shift_into_layer_before(op: AtenOp, b: Rewriter) -> Value:
     x, constant = _with_constant(op)
-    layer = Layer.of(sole_producer(x, *LAYERS))
+    layer = _layer(b, sole_producer(x, *LAYERS))
     shifts = _per_channel(constant, layer.channel_axis, layer.outputs) * (1 if isinstance(op, aten.AddTensor) else -1)
     bias = Blob.derive(shifts.shape, F32, lambda *old: sum(old, shifts), *filter(None, [layer.bias]))
     return layer.rebuilt(b, layer.op.input, layer.weight, bias)
@@ -83,7 +92,7 @@ def constant_ahead_of_move(op: AtenOp, b: Rewriter) -> Value:
     move = source = matched(sole_producer(x, *_MOVES))
     while source.name in _MOVES:
         source = matched(sole_producer(source.input, *_MOVES, *LAYERS))
-    Layer.of(source)
+    _layer(b, source)
     aligned = constant.reshape((1,) * (rank(x) - len(constant.shape)) + constant.shape)
     if constant.size == 1:
         moved = constant.reshape(())
@@ -114,7 +123,7 @@ def _layers_after(b: Rewriter, x: Value) -> list[tuple[Layer, list[AtenOp]]]:
             matched(isinstance(user, aten.View) or order(user)[-1] == rank(user.result) - 1)
             moves.append(user)
             source, user = user.result, users(user.result)[0]
-        layer = Layer.of(user)
+        layer = _layer(b, user)
         matched(user.input is source and (not moves or layer.channel_axis == -1))
         _require_unshared(b, layer)
         found.append((layer, moves))
@@ -141,7 +150,7 @@ def _is_normalised(x: Value) -> bool:
 def shift_into_layers_after(op: AtenOp, b: Rewriter) -> None:
     """A norm's shift. Its scale then reaches the layers too."""
     x, constant = _with_constant(op)
-    matched(_is_normalised(x))
+    matched(_is_normalised(x) or CENTRES in op.attributes)
     scale = sole_producer(x, "aten.mul.Tensor")
     source, factors = _with_constant(scale) if scale and any(map(blob_of, scale.operands)) else (x, None)
     for layer, moves in _layers_after(b, op.result):

@@ -1,93 +1,129 @@
 """Measuring the range of each float value on sample inputs."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
-from torch.utils._pytree import tree_leaves
 from xdsl.context import Context
 from xdsl.dialects.builtin import IntegerAttr, ModuleOp
-from xdsl.dialects.func import FuncOp
-from xdsl.passes import ModulePass
+from xdsl.ir import Operation
 
+from ...dialects import traits
 from ...dialects.dtypes import F32
 from ...dialects.errors import CompileError
 from ...dialects.prim.constant import blob_of
-from ...dialects.types import Value, dtype, is_tensor, shape
+from ...dialects.regions import yielded
+from ...dialects.types import Value, dtype, is_tensor
 from ...interpreter import Machine
-from ...ir import methods, torch_bridge
-from ...ir.sizes import bounds
+from ...ir import methods
+from ...ir.constants.blob import Array
+from ..rewrite import producer
+from . import samples
+from .plans import STATIC
 from .ranges import BATCHES, NEEDS_DATA, Range, mark_ranges
+from .schemes import PlannedPass
+from .sites import MOVES, Site, fixed_scales_pay, sites
+
+_BINS = 512
+_MOST_HISTOGRAMS = 64
+_FRACTIONS = np.linspace(1, 0.2, 41)
+_CLIPPING_WEIGHT = 4
+"""Clipping errs one way, so its errors add up where those of rounding cancel. New inputs also reach further."""
 
 
 @dataclass(frozen=True)
-class Calibrate(ModulePass):
-    """Runs `forward` on sample inputs, and marks each op with the least and greatest elements of its f32 results."""
+class Calibrate(PlannedPass):
+    """Runs the model on sample inputs, and marks each op with the ranges that round its f32 results best."""
 
     name = "calibrate"
     inputs: str = ""
-    """A list of tuples of arguments, saved with torch.save."""
+    """A list of tuples of arguments, or a dict of such lists by method, saved with torch.save."""
     batches: object = field(default=None, repr=False)
     """The same from Python. A tensor stands for a tuple of one, or for a list of one batch."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        batches: Any = torch_bridge.load_inputs(Path(self.inputs)) if self.inputs else self.batches
-        batches = [batches] if isinstance(batches, torch.Tensor) else list(batches if batches is not None else ())
-        if not batches:
+        if not (calls := self.calls(op, self.plan_for(op, STATIC))):
             raise CompileError(NEEDS_DATA)
-        method = _calibrated_method(op)
-        mark_ranges(method, _measure(op, method, batches))
-        op.attributes[BATCHES] = IntegerAttr(len(batches), 64)
+        clipped = _may_be_clipped(op)
+        ranges = _measure(op, calls, clipped) if any(map(_is_static, sites(op))) else {}
+        for method in methods.methods(op):
+            mark_ranges(method, ranges)
+        op.attributes[BATCHES] = IntegerAttr(len(calls), 64)
 
 
-def _measure(module: ModuleOp, method: FuncOp, batches: list[object]) -> dict[Value, Range]:
-    ranges: dict[Value, Range] = {}
+class _Spread:
+    """The extremes of a value, and histograms of its elements other than zero, which every grid holds exactly."""
+
+    def __init__(self) -> None:
+        self.low, self.high = math.inf, -math.inf
+        self._histograms: list[tuple[Array, Array]] = []
+
+    def add(self, tensor: torch.Tensor, with_histogram: bool) -> None:
+        low, high = map(float, tensor.aminmax())
+        low, high = (-math.inf, math.inf) if math.isnan(low) else (low, high)
+        self.low, self.high = min(self.low, low), max(self.high, high)
+        if not (with_histogram and high - low < 1e30):
+            return
+        counts = torch.histc(tensor, _BINS, low, high).double().numpy()
+        if low <= 0 <= high and low < high:
+            counts[min(int(-low / (high - low) * _BINS), _BINS - 1)] -= tensor.numel() - int(tensor.count_nonzero())
+        self._histograms.append((np.linspace(low, high, _BINS), counts.clip(0)))
+        if len(self._histograms) > _MOST_HISTOGRAMS:
+            self._histograms = [self._merged()]
+
+    def _merged(self) -> tuple[Array, Array]:
+        places, counts = map(np.concatenate, zip(*self._histograms))
+        low, high = places.min(), places.max()
+        return np.linspace(low, high, 2 * _BINS), np.histogram(places, 2 * _BINS, weights=counts)[0]
+
+    def range(self) -> Range:
+        """The one with the least squared error, of clipping and of rounding to 256 steps."""
+        if not self._histograms or not 0 < self.high - self.low < 1e30:
+            return self.low, self.high
+        places, counts = self._merged()
+        lows, highs = min(self.low, 0) * _FRACTIONS, max(self.high, 0) * _FRACTIONS
+        below, above = (lows[:, None] - places).clip(0) ** 2 @ counts, (places - highs[:, None]).clip(0) ** 2 @ counts
+        rounding = counts.sum() * ((highs - lows[:, None]) / 255) ** 2 / 12
+        errors = _CLIPPING_WEIGHT * (below[:, None] + above) + rounding
+        low, high = np.unravel_index(errors.argmin(), errors.shape)
+        return max(self.low, float(lows[low])), min(self.high, float(highs[high]))
+
+
+def _measure(module: ModuleOp, calls: Sequence[samples.Call], clipped: set[Value]) -> dict[Value, Range]:
+    spreads: defaultdict[Value, _Spread] = defaultdict(_Spread)
 
     def observe(values: Sequence[Value], tensors: Sequence[Any]) -> None:
         for value, tensor in zip(values, tensors):
             if is_tensor(value) and dtype(value) is F32 and not blob_of(value) and tensor.numel():
-                low, high = (-math.inf, math.inf) if tensor.isnan().any() else map(float, tensor.aminmax())
-                known = ranges.get(value, (low, high))
-                ranges[value] = min(known[0], low), max(known[1], high)
+                spreads[value].add(tensor.detach(), value in clipped)
 
     machine = Machine(module, lambda op, results: observe(op.results, results))
-    for number, batch in enumerate(batches, 1):
-        inputs = _fitting(method, tree_leaves(batch), f"calibration batch {number}")
-        observe(method.args, inputs)
-        try:
-            machine(*inputs, method=method.sym_name.data)
-        except (RuntimeError, IndexError) as error:
-            raise CompileError(f"the model fails on calibration batch {number}: {error}") from error
-    return ranges
+    for call in calls:
+        observe(methods.method_named(module, call.method).args, call.inputs)
+        samples.outputs_of(machine, call)
+    return {value: spread.range() for value, spread in spreads.items()}
 
 
-def _calibrated_method(module: ModuleOp) -> FuncOp:
-    found = methods.methods(module)
-    found = [each for each in found if len(found) == 1 or each.sym_name.data == "forward"]
-    if not found:
-        raise CompileError("calibration batches go to the method `forward`, and this model has none")
-    return found[0]
+def _is_static(site: Site) -> bool:
+    return not site.is_table and fixed_scales_pay(site)
 
 
-def _fitting(method: FuncOp, inputs: list[Any], what: str) -> list[Any]:
-    """Ranges from inputs that the compiled model would not take could not be trusted."""
-    if len(inputs) != len(method.args):
-        raise CompileError(f"{what} has {len(inputs)} inputs, and the model takes {len(method.args)}")
-    channels_last = methods.channels_last_inputs(method)
-    for value, given in zip(method.args, inputs):
-        if not is_tensor(value):
-            continue
-        where = f"input {value.index} of {what}"
-        if not isinstance(given, torch.Tensor):
-            raise CompileError(f"{where} is a {type(given).__name__}, not a tensor")
-        dims = [shape(value)[i] for i in (0, 3, 1, 2)] if value.index in channels_last else list(shape(value))
-        fits = given.dim() == len(dims) and all(bounds(d)[0] <= n <= bounds(d)[1] for d, n in zip(dims, given.shape))
-        wanted = torch_bridge.to_torch_dtype(dtype(value))
-        if not fits or given.dtype != wanted:
-            raise CompileError(f"{where} is {given.dtype} {list(given.shape)}, and the model takes {wanted} {dims}")
-        if given.isnan().any():
-            raise CompileError(f"{where} holds a NaN")
-    return inputs
+def _may_be_clipped(module: ModuleOp) -> set[Value]:
+    """The values that may get fixed scales, but for the model's outputs, where the extremes are often the answer."""
+    static = {site.op for site in sites(module) if _is_static(site)}
+    found: set[Value] = set()
+    ops: list[Operation] = list(module.walk())
+    for op in ops:
+        if op in static:
+            found.update((op.operands[0], *op.results))
+        elif op.has_trait(traits.Int8) or op.has_trait(traits.Selects):
+            found.update(op.results if found.issuperset(op.operands) else ())
+    for value in (each for method in methods.methods(module) for each in yielded(method.body)):
+        while move := producer(value, *MOVES):
+            value = move.input
+        found.discard(value)
+    return found

@@ -30,7 +30,14 @@ def mark_ranges(method: FuncOp, ranges: Mapping[Value, Range]) -> None:
             op.attributes[RANGES] = ArgumentAttr(found)
 
 
+def ranges_in(root: Operation) -> dict[Value, Range]:
+    marks = {op: mark for op in root.walk() if isinstance(mark := op.attributes.get(RANGES), ArgumentAttr)}
+    return {value: span for op, mark in marks.items() for value, span in zip(_values(op), mark.data) if span}
+
+
 def take_ranges(root: Operation) -> dict[Value, Range]:
     """Removes the marks."""
-    marks = {op: mark for op in root.walk() if isinstance(mark := op.attributes.pop(RANGES, None), ArgumentAttr)}
-    return {value: span for op, mark in marks.items() for value, span in zip(_values(op), mark.data) if span}
+    ranges = ranges_in(root)
+    for op in root.walk():
+        op.attributes.pop(RANGES, None)
+    return ranges

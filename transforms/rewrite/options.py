@@ -16,6 +16,8 @@ class Options:
     optimize: Literal["speed", "size"] = "speed"
     runtime: str = field(default=runtimes.DEFAULT, kw_only=True)
     """The oldest version of ExecuTorch that the file must run on."""
+    precision: Literal["model", "fp16", "fp32"] = field(default="model", kw_only=True)
+    """What layers with f16 weights compute in, if the target has f16 arithmetic."""
 
     def offers(self, feature: str) -> bool:
         """Whether that version has a feature that `targets/executorch` lists."""

@@ -102,7 +102,8 @@ def test_the_report_measures_the_error():
     assert first == "quantized to int4: 1 of 1 layer"
     reported = [float(each) for each in re.findall(r"\d\.\d+", second)]
     got = run(result, x)
-    assert reported == [pytest.approx(cosine(got, model(x)), abs=2e-4), pytest.approx(error(got, model(x)), rel=0.1)]
+    relative = float((got - model(x)).norm() / model(x).norm())
+    assert reported == [pytest.approx(cosine(got, model(x)), abs=2e-4), pytest.approx(relative, rel=0.05)]
     assert 0.99 < reported[0] < 0.9995
 
 
@@ -162,7 +163,12 @@ def test_fp16_convolutions_are_stored_short(layers):
         ("int3", None, "quantize must be one of 'int8-dynamic', 'int4', 'int8', 'fp16', not 'int3'"),
         ("int8", None, "needs calibration data"),
         ("int8", [], "needs calibration data"),
-        ("int4", [torch.ones(2, 4)], "uses no calibration data"),
+        ("int4", [], "the calibration data is empty"),
+        ("auto", None, '"auto" needs calibration data'),
+        ("auto", [], "the calibration data is empty"),
+        ("auto", [torch.ones(2, 4)], "at least 2 calibration batches"),
+        ("auto", [torch.ones(2, 4), torch.ones(3, 4)], "input 0 of calibration batch 2"),
+        ("int8", {"decode": [torch.ones(2, 4)]}, r"methods for keys \(forward\)"),
         ("int8", [torch.ones(2, 4), torch.ones(2, 5)], r"input 0 of calibration batch 2 is torch.float32 \[2, 5\]"),
         ("int8", [torch.ones(2, 4).double()], "is torch.float64"),
         ("int8", [(torch.ones(2, 4), torch.ones(2))], "has 2 inputs, and the model takes 1"),

@@ -1,0 +1,169 @@
+"""The keywords of `compile` that concern quantization, checked and turned into a plan."""
+
+from __future__ import annotations
+
+import copy
+import math
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+from xdsl.dialects.builtin import ModuleOp
+
+from ...dialects.errors import CompileError
+from ...targets.cpus import has_half_arithmetic
+from ...transforms.quantization import plans
+from ...transforms.quantization.plans import FLOAT, FP16, INT4, SCHEMES, STATIC, QuantizationPlan
+from ...transforms.quantization.ranges import NEEDS_DATA
+from ...transforms.rewrite import Options
+
+if TYPE_CHECKING:
+    from torch.export import ExportedProgram
+
+AUTO = "auto"
+DEFAULT_MAX_ERROR = 0.02
+Metric = Callable[[Any, Any], Any]
+
+
+@dataclass(frozen=True)
+class Request:
+    plan: QuantizationPlan
+    """A class stands in it by its qualified name, and by those of its subclasses."""
+    batches: object = None
+    max_error: float | None = None
+    """Set if a plan is to be searched for."""
+    metric: Metric | None = None
+    classes: tuple[type, ...] = ()
+
+    def plan_for(self, module: ModuleOp, programs: Mapping[str, ExportedProgram]) -> QuantizationPlan:
+        """For an imported model: with paths in place of classes, and with the batches that are to calibrate."""
+        instances = set(_instances(programs))
+        paths = plans.module_paths(module) | {(method, path) for method, path, _ in instances}
+
+        def expanded(selector: str) -> list[str]:
+            names = {selector, *(name for each in self.classes if _name(each) == selector for name in _family(each))}
+            found = {(method, path) for method, path, name in instances if names & {name, name.rpartition(".")[2]}}
+            if not found:
+                plans.require_matches([selector], paths)
+            return sorted({path or method for method, path in found}) or [selector]
+
+        exclude = [each for selector in self.plan.exclude for each in expanded(selector)]
+        by_class_first = sorted(self.plan.modules.items(), key=lambda item: expanded(item[0]) == [item[0]])
+        modules = {each: scheme for selector, scheme in by_class_first for each in expanded(selector)}
+        return replace(self.plan, exclude=exclude, modules=modules, calibration=self._calibrating(module))
+
+    def _calibrating(self, module: ModuleOp) -> dict[str, int]:
+        if self.batches is None:
+            return {}
+        from ...transforms.quantization.samples import calls_of
+
+        counts = Counter(call.method for call in calls_of(module, self.batches))
+        if not counts:
+            raise CompileError(NEEDS_DATA if self.plan.scheme == STATIC and not self.max_error else _EMPTY)
+        if self.max_error is None:
+            return self.plan.calibration or dict(counts)
+        if min(counts.values()) < 2:
+            raise CompileError(
+                f'"auto" needs at least 2 calibration batches for {min(counts, key=counts.__getitem__)}, as it keeps '
+                "some out of the search to confirm the result; 16 or more are better"
+            )
+        return {method: max(count - 2 * held_out(count), 1) for method, count in counts.items()}
+
+
+_EMPTY = "the calibration data is empty; pass some batches of real inputs"
+
+
+def held_out(count: int) -> int:
+    """So many of the last batches confirm a plan. As many before them guide the search, and the rest calibrate."""
+    return max(count // 4, 1)
+
+
+def request_of(
+    quantize: object, exclude: Any, calibration: Any, max_error: Any, metric: Any, options: Options
+) -> Request | None:
+    is_auto = isinstance(quantize, str) and quantize == AUTO
+    exclude = [exclude] if isinstance(exclude, str | type) or not isinstance(exclude, Iterable) else list(exclude)
+    if not is_auto and (max_error is not None or metric is not None):
+        raise ValueError('max_error and metric go with quantize="auto"')
+    if quantize is None and options.precision != FP16:
+        if calibration is not None or exclude:
+            raise ValueError(f"{'an exclusion' if exclude else 'calibration data'} needs a scheme to quantize with")
+        return None
+    plan = QuantizationPlan(INT4 if options.optimize == "size" else STATIC) if is_auto else _plan_of(quantize or FP16)
+    plan = replace(
+        plan, exclude=[*plan.exclude, *map(_selector, exclude)], precision=_precision(plan, is_auto, options)
+    )
+    if calibration is None and (is_auto or plan.calibration):
+        what = '"auto" needs calibration data' if is_auto else "this plan was made with calibration data"
+        raise CompileError(f"{what}: pass {'some' if is_auto else 'the same'} batches of real inputs as `calibration`")
+    given = [*exclude, *(quantize if isinstance(quantize, Mapping) else ())]
+    request = Request(plan, _kept(calibration), classes=tuple(each for each in given if isinstance(each, type)))
+    if not is_auto:
+        return request
+    max_error = DEFAULT_MAX_ERROR if max_error is None and metric is None else max_error
+    if isinstance(max_error, bool) or not isinstance(max_error, Real) or not 0 < float(max_error) < math.inf:
+        raise ValueError(f"max_error must be a positive number such as 0.02, not {max_error!r}")
+    if metric is not None and not callable(metric):
+        raise TypeError(f"metric must be a function of the outputs and the float outputs, not {metric!r}")
+    return replace(request, max_error=float(max_error), metric=metric)
+
+
+def _plan_of(quantize: object) -> QuantizationPlan:
+    if isinstance(quantize, QuantizationPlan):
+        return plans.checked(copy.deepcopy(quantize))
+    if isinstance(quantize, Mapping):
+        modules: dict[str, Any] = {_selector(selector): scheme for selector, scheme in quantize.items()}
+        return plans.checked(QuantizationPlan(modules.pop("*", FLOAT), modules=modules))
+    if isinstance(quantize, os.PathLike) or (isinstance(quantize, str) and quantize.lower().endswith(".json")):
+        return QuantizationPlan.load(quantize)
+    if not isinstance(quantize, str) or quantize not in SCHEMES:
+        others = '"auto", a dict of schemes by module, or a plan or its .json file'
+        raise ValueError(f"quantize must be one of {', '.join(map(repr, SCHEMES))}, not {quantize!r}; or {others}")
+    return QuantizationPlan(quantize)
+
+
+def _precision(plan: QuantizationPlan, is_auto: bool, options: Options) -> str:
+    if is_auto and options.precision == "model" and options.optimize == "speed" and has_half_arithmetic(options.target):
+        return FP16
+    return plan.precision if options.precision == "model" else options.precision
+
+
+def _kept(calibration: Any) -> object:
+    """Several passes go through the batches, and each must see the same."""
+    if calibration is None:
+        return None
+    from ...transforms.quantization.samples import listed
+
+    return (
+        {k: listed(each) for k, each in calibration.items()}
+        if isinstance(calibration, Mapping)
+        else listed(calibration)
+    )
+
+
+def _selector(given: object) -> str:
+    if not isinstance(given, str | type):
+        raise TypeError(f"expected a module's path or class, a glob or a method's name, not a {type(given).__name__}")
+    return given if isinstance(given, str) else _name(given)
+
+
+def _name(cls: type) -> str:
+    return f"{cls.__module__}.{cls.__qualname__}"
+
+
+def _family(cls: type) -> Iterator[str]:
+    yield _name(cls)
+    for each in cls.__subclasses__():
+        yield from _family(each)
+
+
+def _instances(programs: Mapping[str, ExportedProgram]) -> Iterator[tuple[str, str, str]]:
+    """The method, the path and the class's name of each module that was called."""
+    for method, program in programs.items():
+        graphs = (each.graph for each in program.graph_module.modules() if hasattr(each, "graph"))
+        for node in (node for graph in graphs for node in graph.nodes):  # pyright: ignore[reportAttributeAccessIssue]
+            for path, cls in (node.meta.get("nn_module_stack") or {}).values():
+                yield method, path, _selector(cls)

@@ -1,0 +1,94 @@
+"""`verify` for a model that rounds its activations."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+
+from ...dialects.errors import MismatchError
+from ...emitter import emit
+from ...interpreter import Machine
+from ...ir.locations import Origin
+from ...runtime.child import Child
+from ...runtime.signatures import Calls
+from ...transforms.analysis.layers import LAYERS
+from ..steps import Pipeline
+from . import nodewise
+from .bisection import Reproducer, command_for, command_to_verify, saved
+from .distance import worst
+from .nodewise import TWO_STEPS, Agreement, Difference
+from .probes import Probes
+from .reproducer import Trace
+
+
+@dataclass
+class QuantizedCheck:
+    start: ModuleOp
+    pipeline: Pipeline
+    tolerance: float
+    child: Child
+    reproducer: Reproducer
+
+    @cached_property
+    def _probes(self) -> Probes:
+        return Probes(self.start)
+
+    @cached_property
+    def _file(self) -> bytes:
+        module = self._probes.module.clone()
+        for step in self.pipeline.steps:
+            step.apply(module)
+        return emit(module)
+
+    def run(self, method: str, calls: Calls) -> tuple[Agreement, float]:
+        """Raises MismatchError at a wrong node. Also gives how far the file's outputs may then be from the model's.
+
+        That file is not the probed one, and its values may round the other way as often as that one's do.
+        """
+        results = self.child.run(self._file, {method: calls})[method]
+        try:
+            agreement = nodewise.compare(self._probes, method, calls, results, self.tolerance)
+        except Difference as difference:
+            raise MismatchError("\n".join(self._findings(difference, method, calls))) from None
+        machine = Machine(self.start)
+        free = [machine(*flat, method=method) for flat in calls]
+        noise, _, _ = worst([got[: len(own)] for got, own in zip(results, free)], free)
+        return agreement, self.tolerance + TWO_STEPS + 3 * noise if math.isfinite(noise) else math.inf
+
+    def _findings(self, difference: Difference, method: str, calls: Calls) -> Iterator[str]:
+        op = difference.op and _culprit(difference.op)
+        what = f"{op.name} at {Origin.of(op)}" if op else f"the work after the last quantized node of {method}"
+        yield f"{what} differs from its reference, on the runtime's own inputs to it, {difference}"
+        module, command = self._probes.module.clone(), command_to_verify(self.pipeline.options)
+        for step in self.pipeline.steps:
+            step.apply(module)
+            if self._is_wrong(module, method, calls):
+                command = command_for(step)
+                yield f"first wrong pass: {step.name}"
+                break
+        else:
+            yield "the IR is right after every pass, so the difference arises in the file or on the runtime"
+        trace = Trace(self._probes.module, method, calls[:1])
+        near = [at for at, each in enumerate(trace.ops) if op and Origin.of(each) == Origin.of(op)]
+        window = trace.window(near[0], near[-1] + 1) if near else trace.window(0, len(trace.ops))
+        yield from saved(window.module, window.inputs, self.reproducer, command)
+
+    def _is_wrong(self, module: ModuleOp, method: str, calls: Calls) -> bool:
+        machine = Machine(module)
+        try:
+            results = [machine(*flat, method=method) for flat in calls]
+            nodewise.compare(self._probes, method, calls, results, self.tolerance)
+        except Exception:  # a Difference; and wrong IR can make torch or the interpreter raise anything
+            return True
+        return False
+
+
+def _culprit(op: Operation) -> Operation:
+    """The op whose result a quantize op rounds, or the layer before that if it is only a clamp."""
+    source = op
+    while source.name in ("prim.quantize", "aten.clamp") and isinstance(owner := source.operands[0].owner, Operation):
+        source = owner
+    return source if source.name in LAYERS or Origin.of(source) == Origin.of(op) else op

@@ -1,0 +1,54 @@
+// RUN: xdsl-opt -p 'aten-to-xnnpack-pipeline{target="neon-dot"}' %s | filecheck %s
+// RUN: xdsl-opt -p 'aten-to-xnnpack-pipeline{target=arm64}' %s | filecheck %s --check-prefix FAMILY
+// RUN: xdsl-opt -p 'aten-to-xnnpack-pipeline{target=neon}' %s | filecheck %s --check-prefix WIDE
+// RUN: xdsl-opt -p 'aten-to-xnnpack-pipeline{target=arm64 precision=fp32}' %s | filecheck %s --check-prefix WIDE
+
+// FAMILY: @a_layer_and_what_follows_it({{.*}}xnnpack.for_plain_neon
+// FAMILY: xnnpack.fully_connected %x, {{.*}} : tensor<3x2xf16>
+
+// WIDE-NOT: xnnpack.fully_connected {{.*}}xf16>
+
+// CHECK-LABEL: @a_layer_and_what_follows_it(
+// CHECK-NOT: for_plain_neon
+// CHECK-NOT: f32
+// CHECK: xnnpack.fully_connected %x
+// CHECK-NEXT: xnnpack.tanh {{.*}} : tensor<3x2xf16>
+// CHECK-NEXT: xnnpack.yield
+func.func @a_layer_and_what_follows_it(%x: tensor<3x2xf16>) -> tensor<3x2xf16> {
+  %w = prim.constant [[1.0, 2.0], [3.0, 4.0]] : tensor<2x2xf16>
+  %0 = aten.linear %x, %w : tensor<3x2xf16>
+  %1 = aten.tanh %0 : tensor<3x2xf16>
+  return %1 : tensor<3x2xf16>
+}
+
+// CHECK-LABEL: @a_norm_stays_wide(
+// CHECK: xnnpack.fully_connected %x, {{.*}} : tensor<3x2xf16>
+// CHECK: xnnpack.square {{.*}} : tensor<3x2xf32>
+// CHECK: xnnpack.rsqrt {{.*}} : tensor<3x1xf32>
+// CHECK: xnnpack.multiply {{.*}} : tensor<3x2xf32>
+func.func @a_norm_stays_wide(%x: tensor<3x2xf16>) -> tensor<3x2xf16> {
+  %w = prim.constant [[100.0, 200.0], [300.0, 400.0]] : tensor<2x2xf16>
+  %0 = aten.linear %x, %w : tensor<3x2xf16>
+  %1 = aten.rms_norm %0, normalized_shape = [2], eps = 1.0e-06 : tensor<3x2xf16>
+  return %1 : tensor<3x2xf16>
+}
+
+// CHECK-LABEL: @what_the_model_widens_stays_wide(
+// CHECK: xnnpack.fully_connected %x, {{.*}} : tensor<3x2xf16>
+// CHECK: xnnpack.add {{.*}} : tensor<3x2xf32>
+func.func @what_the_model_widens_stays_wide(%x: tensor<3x2xf16>) -> tensor<3x2xf32> {
+  %w = prim.constant [[1.0, 2.0], [3.0, 4.0]] : tensor<2x2xf16>
+  %0 = aten.linear %x, %w : tensor<3x2xf16>
+  %1 = aten._to_copy %0, dtype = f32 : tensor<3x2xf32>
+  %2 = aten.add.Tensor %1, %1 : tensor<3x2xf32>
+  return %2 : tensor<3x2xf32>
+}
+
+// CHECK-LABEL: @a_weight_that_is_only_stored_short_stays_wide(
+// CHECK: xnnpack.fully_connected %x, {{.*}} : tensor<3x2xf32>
+func.func @a_weight_that_is_only_stored_short_stays_wide(%x: tensor<3x2xf32>) -> tensor<3x2xf32> {
+  %w = prim.constant [[1.0, 2.0], [3.0, 4.0]] : tensor<2x2xf16>
+  %0 = aten._to_copy %w, dtype = f32 : tensor<2x2xf32>
+  %1 = aten.linear %x, %0 : tensor<3x2xf32>
+  return %1 : tensor<3x2xf32>
+}

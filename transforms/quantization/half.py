@@ -1,0 +1,110 @@
+"""Computing in f16: each layer with f16 weights, and what follows it as far as that cannot overflow by itself.
+
+Squares, sums, roots, exponentials and whatever meets an f32 value stay in f32, and so do norms, which are made of them.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp, UnitAttr
+from xdsl.ir import Block
+from xdsl.passes import ModulePass
+
+from ...dialects import xnnpack
+from ...dialects.dtypes import F16, F32
+from ...dialects.prim.constant import blob_of
+from ...dialects.types import Value, dtype, shape, tensor_type
+from ...dialects.xnnpack.subgraph import FOR_PLAIN_NEON, has_half_constant
+from ...ir.builder import Builder
+from ...ir.constants.blob import Blob
+from ...ir.liveness import erase_dead
+from ...ir.methods import methods
+from ...targets.cpus import includes_plain_neon
+from ..analysis.weights import LARGEST_HALF, computes_in_half, converted
+from ..rewrite import Options, producer, with_operands
+
+_LARGEST_LOSS = 2.0**-10
+_LAYERS = (xnnpack.FullyConnected, xnnpack.Conv2d, xnnpack.DepthwiseConv2d)
+_SAFE = (
+    *(xnnpack.Reshape, xnnpack.Transpose, xnnpack.Slice, xnnpack.Pad, xnnpack.Concatenate, xnnpack.Copy),
+    *(xnnpack.MaxPool2d, xnnpack.AvgPool2d, xnnpack.GlobalAvgPool2d, xnnpack.ResizeBilinear2d),
+    *(xnnpack.Add, xnnpack.Subtract, xnnpack.Multiply, xnnpack.Minimum, xnnpack.Maximum, xnnpack.Abs, xnnpack.Negate),
+    *(xnnpack.Clamp, xnnpack.Sigmoid, xnnpack.Tanh, xnnpack.Gelu, xnnpack.Hardswish, xnnpack.Elu, xnnpack.LeakyRelu),
+    *(xnnpack.Softmax, xnnpack.BatchMatrixMultiply),
+)
+_MOVES = ("xnnpack.reshape", "xnnpack.transpose")
+
+
+@dataclass(frozen=True)
+class NarrowToHalf(Options, ModulePass):
+    """On a target with f16 arithmetic, runs layers with f16 weights, and the safe nodes after them, in f16."""
+
+    name = "narrow-to-half"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for method in methods(op):
+            if computes_in_half(method, self):
+                for block in list(method.walk_blocks()):
+                    _Narrowing(block).run()
+                erase_dead(list(method.walk()))
+            if includes_plain_neon(self.target) and any(map(has_half_constant, method.walk())):
+                method.attributes[FOR_PLAIN_NEON] = UnitAttr()
+
+
+class _Narrowing:
+    def __init__(self, block: Block):
+        self.block = block
+        self._short: dict[Value, Value] = {}
+        """The f16 result behind each conversion to f32 that took the place of a node."""
+        self._converted: dict[Value, Value] = {}
+
+    def run(self) -> None:
+        for node in [op for op in self.block.ops if isinstance(op, xnnpack.Node)]:
+            b = Builder(self.block, node, node.location)
+            if isinstance(node, xnnpack.Convert) and dtype(node.result) is F16 and node.input in self._short:
+                node.result.replace_all_uses_with(self._short[node.input])
+            elif self._takes(node):
+                operands = [self._narrowed(b, each) for each in node.operands]
+                short = with_operands(b, node, tensor_type(shape(node.result), F16), operands)
+                wide = b.node(xnnpack.Convert, short, element=F32)
+                node.result.replace_all_uses_with(wide)
+                self._short[wide] = short
+
+    def _takes(self, node: xnnpack.Node) -> bool:
+        is_layer = isinstance(node, _LAYERS) and dtype(node.filter) is F16
+        if not (is_layer or isinstance(node, _SAFE)) or dtype(node.result) is not F32:
+            return False
+        constants = [blob for each in node.operands if (blob := blob_of(each))]
+        numbers = [Blob.of(each, F32) for each in node.arguments().values() if isinstance(each, float)]
+        computed = [each for each in node.operands if not blob_of(each)]
+        is_reached = is_layer or (bool(computed) and all(each in self._short for each in computed))
+        return is_reached and all(map(_fits, (*constants, *numbers)))
+
+    def _narrowed(self, b: Builder, value: Value) -> Value:
+        if blob := blob_of(value):
+            return b.constant(converted(blob, F16))
+        if value in self._short:
+            return self._short[value]
+        if value not in self._converted:
+            self._converted[value] = self._stored_short(b, value) or b.node(xnnpack.Convert, value, element=F16)
+        return self._converted[value]
+
+    def _stored_short(self, b: Builder, value: Value) -> Value | None:
+        """A value that was f16 before it was widened and moved, as a model's input is, moved in f16."""
+        if (convert := producer(value, "xnnpack.convert")) and dtype(convert.input) is F16:
+            return convert.input
+        move = producer(value, *_MOVES)
+        source = self._stored_short(b, move.input) if move and move.parent is self.block else None
+        return source and with_operands(b, move, tensor_type(shape(value), F16), [source])
+
+
+def _fits(blob: Blob) -> bool:
+    """Whether f16 holds the constant to its own precision, as it does not a mask of -1e30 or an epsilon."""
+    if blob.dtype is F16:
+        return True
+    data = blob.array()
+    data = data[np.abs(data) != math.inf]
+    size = float(np.abs(data).max(initial=0))
+    return size <= LARGEST_HALF and np.abs(data.astype(np.float16) - data).max(initial=0) <= _LARGEST_LOSS * size
