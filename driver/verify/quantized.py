@@ -15,6 +15,8 @@ from ...ir.locations import Origin
 from ...runtime.child import Child
 from ...runtime.signatures import Calls
 from ...transforms.analysis.layers import LAYERS
+from ...transforms.pipeline import STAGES
+from ...transforms.quantization.schemes import SUMMARY
 from ..steps import Pipeline
 from . import nodewise
 from .bisection import Reproducer, command_for, command_to_verify, saved
@@ -34,7 +36,11 @@ class QuantizedCheck:
 
     @cached_property
     def _probes(self) -> Probes:
-        return Probes(self.start)
+        """A graph from torchao may write a layer in many ways, of which the first passes leave one."""
+        module = self.start.clone()
+        for name in STAGES[: STAGES.index("decompose") + 1] if SUMMARY not in module.attributes else ():
+            next(each for each in self.pipeline.steps if each.name == name and not each.foreign).apply(module)
+        return Probes(module)
 
     @cached_property
     def _file(self) -> bytes:
