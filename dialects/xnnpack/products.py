@@ -38,6 +38,9 @@ class Weighted(Clamping):
         hidden = [self.scales, None if dtype(self.filter) is F32 else self.bias]
         return *super().packing(), *(blob and blob.digest for blob in map(blob_of, hidden))
 
+    def runtime_features(self) -> set[str]:
+        return {"half_arithmetic"} if dtype(self.input) is F16 else set()
+
     def check_elements(self) -> None:
         if is_encoded(self.filter):
             return self._check_quantized()
@@ -173,7 +176,7 @@ class Convolution(Weighted):
 
     def runtime_features(self) -> set[str]:
         mixed = self.bias is not None and (dtype(self.filter), dtype(self.bias)) == (F16, F32)
-        return {"half_filter_with_float_bias"} if mixed else set()
+        return {"half_filter_with_float_bias"} if mixed else super().runtime_features()
 
     def check_form(self, input: Any, filter: Any) -> None:
         limit(isinstance(filter, QCInt8), "a convolution's quantized filter must be qcint8")
@@ -212,7 +215,7 @@ class Conv2d(Convolution):
         return (self.kernel, self.stride, self.groups) == ((1, 1), (1, 1), 1) and not any(self.padding)
 
     def runtime_features(self) -> set[str]:
-        return set() if self.is_pointwise else super().runtime_features()
+        return Weighted.runtime_features(self) if self.is_pointwise else super().runtime_features()
 
     def check_form(self, input: Any, filter: Any) -> None:
         super().check_form(input, filter)

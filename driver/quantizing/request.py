@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from xdsl.dialects.builtin import ModuleOp
 
 from ...dialects.errors import CompileError
-from ...targets.cpus import has_half_arithmetic
+from ...transforms.analysis.weights import can_compute_in_half
 from ...transforms.quantization import plans
 from ...transforms.quantization.plans import FLOAT, FP16, INT4, SCHEMES, STATIC, QuantizationPlan
 from ...transforms.quantization.ranges import NEEDS_DATA
@@ -126,7 +126,7 @@ def _plan_of(quantize: object) -> QuantizationPlan:
 
 
 def _precision(plan: QuantizationPlan, is_auto: bool, options: Options) -> str:
-    if is_auto and options.precision == "model" and options.optimize == "speed" and has_half_arithmetic(options.target):
+    if is_auto and options.precision == "model" and options.optimize == "speed" and can_compute_in_half(options):
         return FP16
     return plan.precision if options.precision == "model" else options.precision
 

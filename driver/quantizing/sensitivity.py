@@ -16,6 +16,7 @@ from xdsl.ir import Operation
 from ...interpreter import Machine
 from ...interpreter.quantization import rounded_dynamically
 from ...ir import torch_bridge
+from ...transforms.analysis.weights import can_compute_in_half
 from ...transforms.quantization import costs, rounding
 from ...transforms.quantization.plans import FLOAT, FP16, STATIC
 from ...transforms.quantization.ranges import Range, ranges_in
@@ -105,7 +106,12 @@ class Sensitivity:
         if scheme == FLOAT or not result.numel():
             return None
         arguments = site.op.arguments(operands)
-        if scheme == FP16 and self.options.precision == FP16 and not site.is_table:
+        if (
+            scheme == FP16
+            and self.options.precision == FP16
+            and can_compute_in_half(self.options)
+            and not site.is_table
+        ):
             noise = torch.randn(result.shape, generator=generator) * result.square().mean().sqrt() * _HALF_SUM_ERROR
             return noise + (result.half().float() - result)
         if scheme == FP16:

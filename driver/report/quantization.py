@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ...targets.cpus import has_half_arithmetic
+from ...transforms.analysis.weights import can_compute_in_half
 from ...transforms.quantization import costs
 from ...transforms.quantization.plans import DYNAMIC, FLOAT, FP16, INTEGER_SCHEMES, STATIC
 from ...transforms.quantization.samples import Call
@@ -96,9 +96,9 @@ def _notes(done: Quantized, layers: list[LayerReport], errors: list[OutputError]
     if 0 < in_float < 1 / _NOTABLY_SLOWER:
         yield f"these layers are slower than in float on this target: {1 / in_float:.1f} times, by the cost model"
     if options.precision == FP16 and FP16 in done.schemes.values():
-        native = has_half_arithmetic(options.target)
+        native = can_compute_in_half(options)
         yield (
             "fp16 layers compute in f16"
             if native
-            else "this target has no f16 arithmetic, so fp16 layers compute in f32"
+            else "there is no f16 arithmetic for this target and runtime, so fp16 layers compute in f32"
         )

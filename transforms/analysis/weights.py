@@ -39,7 +39,11 @@ def computes_in_half(op: Operation, options: Options) -> bool:
     if not isinstance(op, FuncOp):
         return (parent := op.parent_op()) is not None and computes_in_half(parent, options)
     wanted = options.precision == "fp16" or (options.precision == "model" and WAS_HALF in op.attributes)
-    return wanted and has_half_arithmetic(options.target)
+    return wanted and can_compute_in_half(options)
+
+
+def can_compute_in_half(options: Options) -> bool:
+    return has_half_arithmetic(options.target) and options.offers("half_arithmetic")
 
 
 def converted(blob: Blob, element: DType) -> Blob:

@@ -10,9 +10,8 @@ from ...dialects.dtypes import F16, F32, HALVES
 from ...dialects.prim.constant import blob_of
 from ...dialects.types import Value, dtype, is_tensor, members, shape, tensor_type, tuple_type
 from ...ir.methods import methods
-from ...targets.cpus import has_half_arithmetic
 from ..analysis.layers import LAYERS
-from ..analysis.weights import WAS_HALF
+from ..analysis.weights import WAS_HALF, can_compute_in_half
 from ..rewrite import PatternPass, Patterns, Rewriter, matched, per_sweep, producer
 
 patterns = Patterns()
@@ -76,7 +75,7 @@ class WidenHalf(PatternPass):
     patterns = patterns
 
     def rewrite(self, module: ModuleOp) -> None:
-        for method in methods(module) if has_half_arithmetic(self.target) and self.precision == "model" else ():
+        for method in methods(module) if can_compute_in_half(self) and self.precision == "model" else ():
             if _has_half_layers(method):
                 method.attributes[WAS_HALF] = UnitAttr()
         super().rewrite(module)

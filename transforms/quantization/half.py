@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, UnitAttr
-from xdsl.ir import Block
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Block, Operation
 from xdsl.passes import ModulePass
 
 from ...dialects import xnnpack
@@ -23,7 +24,7 @@ from ...ir.liveness import erase_dead
 from ...ir.methods import methods
 from ...targets.cpus import includes_plain_neon
 from ..analysis.weights import LARGEST_HALF, computes_in_half, converted
-from ..rewrite import Options, producer, with_operands
+from ..rewrite import Options, producer, users, with_operands
 
 _LARGEST_LOSS = 2.0**-10
 _LAYERS = (xnnpack.FullyConnected, xnnpack.Conv2d, xnnpack.DepthwiseConv2d)
@@ -49,6 +50,8 @@ class NarrowToHalf(Options, ModulePass):
                 for block in list(method.walk_blocks()):
                     _Narrowing(block).run()
                 erase_dead(list(method.walk()))
+                if includes_plain_neon(self.target):
+                    _guard_widening(method)
             if includes_plain_neon(self.target) and any(map(has_half_constant, method.walk())):
                 method.attributes[FOR_PLAIN_NEON] = UnitAttr()
 
@@ -76,6 +79,8 @@ class _Narrowing:
         is_layer = isinstance(node, _LAYERS) and dtype(node.filter) is F16
         if not (is_layer or isinstance(node, _SAFE)) or dtype(node.result) is not F32:
             return False
+        if _pads_with_a_number(node):
+            return False
         constants = [blob for each in node.operands if (blob := blob_of(each))]
         numbers = [Blob.of(each, F32) for each in node.arguments().values() if isinstance(each, float)]
         computed = [each for each in node.operands if not blob_of(each)]
@@ -98,6 +103,34 @@ class _Narrowing:
         move = producer(value, *_MOVES)
         source = self._stored_short(b, move.input) if move and move.parent is self.block else None
         return source and with_operands(b, move, tensor_type(shape(value), F16), [source])
+
+
+def _pads_with_a_number(op: Operation) -> bool:
+    return isinstance(op, xnnpack.Pad) and op.value != 0
+
+
+def _guard_widening(method: FuncOp) -> None:
+    """Without f16 arithmetic, XNNPACK widens each f16 node as it loads, and drops the conversions to f32.
+
+    It then garbles the other users of a dropped conversion's input if the result leaves the subgraph, and the number
+    of a pad on that result. A product with 1, which it keeps, parts them.
+    """
+
+    def times_one(value: Value, user: Operation) -> None:
+        assert user.parent is not None
+        b = Builder(user.parent, user, user.location)
+        user.operands = [b.node(xnnpack.Multiply, value, b.array(1.0, dtype(value)))]
+
+    for node in list(method.walk()):
+        if (
+            isinstance(node, xnnpack.Convert)
+            and dtype(node.input) is F16
+            and isinstance(node.input.owner, xnnpack.Node)
+        ):
+            for pad in filter(_pads_with_a_number, users(node.result)):
+                times_one(node.result, pad)
+            if not node.input.has_one_use():
+                times_one(node.input, node)
 
 
 def _fits(blob: Blob) -> bool:

@@ -76,3 +76,16 @@ def test_weights_that_are_only_stored_short_load_without_f16_arithmetic(device, 
     result = compiled(model, x, quantize={"0": "fp16", "2": "int8-dynamic"}, optimize="size")
     assert layers(result) == {"f32 f16": 1, "qdint8 qcint8": 1}
     assert_close(run_file(result.buffer, [(x,)])[0], [model(x)], 2 / 127)
+
+
+def test_padding_with_a_number(device):
+    model, x = function(lambda m, x: F.pad(m.layer(x), (1, 2), value=1.5), layer=nn.Linear(8, 8)), torch.randn(3, 8)
+    assert_close(run_file(compiled(model, x, precision="fp16").buffer, [(x,)])[0], [model(x)], HALF)
+
+
+def test_a_wide_output_whose_source_has_other_users(device):
+    model, x = (
+        function(lambda m, x: (y := m.layer(x), y.reshape(4, 16).exp()), layer=nn.Linear(8, 8)),
+        torch.randn(8, 8),
+    )
+    assert_close(run_file(compiled(model, x, precision="fp16").buffer, [(x,)])[0], model(x), HALF)
