@@ -162,8 +162,10 @@ def _family(cls: type) -> Iterator[str]:
 
 def _instances(programs: Mapping[str, ExportedProgram]) -> Iterator[tuple[str, str, str]]:
     """The method, the path and the class's name of each module that was called."""
+    from torch.fx import GraphModule
+
     for method, program in programs.items():
-        graphs = (each.graph for each in program.graph_module.modules() if hasattr(each, "graph"))
-        for node in (node for graph in graphs for node in graph.nodes):  # pyright: ignore[reportAttributeAccessIssue]
+        graphs = (each.graph for each in program.graph_module.modules() if isinstance(each, GraphModule))
+        for node in (node for graph in graphs for node in graph.nodes):
             for path, cls in (node.meta.get("nn_module_stack") or {}).values():
                 yield method, path, _selector(cls)

@@ -100,7 +100,7 @@ def _groups(module: ModuleOp, plan: QuantizationPlan) -> list[list[_Fan]]:
             fan = _Fan(value, layers, _absorbing(value, *axes) if alone else [])
             groups[tuple(digests[site.op] for site in layers)].append(fan)
 
-    def is_all_uses(fans: list[_Fan], ops: Sequence[Operation]) -> bool:
+    def is_all_uses(fans: list[_Fan], ops: Sequence[AtenOp]) -> bool:
         return all(uses[digests[op]] == len(fans) for op in ops if op in digests)
 
     def agreed(fans: list[_Fan]) -> list[_Fan]:

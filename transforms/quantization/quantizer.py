@@ -115,7 +115,8 @@ class _Quantizer:
             scheme = INT4 if takes_groups(site, scheme) and not tied else DYNAMIC
             weight = tied or self.rounder.layer(site, scheme)
             x = dynamically_rounded(b, op.input, 1 + (g.count if g else 0))
-        bias = op.bias if weight.shift is None else b.constant(Blob.of(weight.bias(site), F32))
+        corrected = None if weight.shift is None else weight.bias(site)
+        bias = op.bias if corrected is None else b.constant(Blob.of(corrected, F32))
         set_arguments(op, input=x, weight=dequantize_op(b, weight.weight), bias=bias)
         return scheme
 
