@@ -32,6 +32,7 @@ from .symbols import Symbols
 
 _SCALAR_FORMS = {f"{name}.Tensor": f"{name}.Scalar" for name in ("add", "sub", "rsub", "mul", "div")}
 _SCALAR_FORMS["div.Tensor_mode"] = "div.Scalar_mode"
+_IDEMPOTENT = tuple(f"aten.{name}" for name in ("fill", "zero", "masked_fill", "relu", "clamp", "hardtanh", "abs"))
 _DROPOUTS = ("aten.dropout", "aten.feature_dropout", "aten.alpha_dropout")
 _RETURN_THEIR_INPUT = (*_DROPOUTS, "aten.type_as", "aten._unsafe_view")
 """These can share memory with their input although their schemas do not say so."""
@@ -210,6 +211,8 @@ class Calls:
             targets, results = args[:1], self._call_functional_form(op, args, kwargs)
             if torch.Tag.inplace_view in op.tags:
                 return results
+            repeats = torch.Tag.pointwise in op.tags and not op_name(op).startswith(_IDEMPOTENT) and args[0].overlaps
+            require(not repeats, "it updates a view that repeats elements, which torch leaves undefined; clone it")
         for target, result in zip(targets, tree_leaves(results)):
             target.write(self.b, self.b.cast(result.read(self.b), from_torch_dtype(target.fake.dtype)))
         return targets[0] if len(targets) == 1 else targets

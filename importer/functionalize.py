@@ -10,6 +10,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ..dialects import aten, traits
 from ..dialects.dtypes import I64
 from ..dialects.schema import SchemaOp, rebuilt
@@ -46,6 +48,16 @@ class Variable:
         """Whether it may show one element several times, as an expanded or unfolded view does."""
         view = self._view
         return bool(view) and (view.op.has_trait(traits.Overlaps) or view.base.repeats_elements)
+
+    @property
+    def overlaps(self) -> bool:
+        """Whether it does, or sizes that vary leave that open. A part of such a view often does not."""
+        if not self.repeats_elements:
+            return False
+        if not all(isinstance(each, int) for each in (*self.fake.shape, *self.fake.stride())):
+            return True
+        steps = (np.arange(size) * stride for size, stride in zip(self.fake.shape, self.fake.stride()))
+        return len(np.unique(sum(np.ix_(*steps)))) < self.fake.numel()
 
     def read(self, b: Builder) -> Value:
         if self._view is not None and (base := self._view.base.read(b)) is not self._made_from:

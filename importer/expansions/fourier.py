@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 
+from ...dialects.errors import require
 from .table import expands, static_sizes
 
 _LONGEST_PRODUCT = 1024
 """A longer transform is made of shorter ones. This one's matrix takes 4 to 16 MB."""
+_LONGEST_VARYING = 2048
 
 
 def _parts(z: Tensor) -> tuple[Tensor, ...]:
@@ -76,7 +79,8 @@ def _padded(z: Tensor, count: int) -> Tensor:
 
 def _transform(x: Tensor, normalization: int, forward: bool) -> Tensor:
     """Along the last axis. A long one is a grid: its columns are transformed, turned, and then its rows."""
-    count = _length(x, -1)
+    if not isinstance(count := x.shape[-1], int):
+        return _varying_transform(x, normalization, forward)
     if count <= _LONGEST_PRODUCT:
         return _apply(x, -1, _roots(count, count, count, normalization, forward))
     rows = max(each for each in range(1, math.isqrt(count) + 1) if count % each == 0)
@@ -85,6 +89,21 @@ def _transform(x: Tensor, normalization: int, forward: bool) -> Tensor:
     columns = _transform(x.unflatten(-1, (rows, -1)).mT, 0, forward)
     turned = _times(columns, _roots(count, count // rows, rows, normalization, forward))
     return _transform(turned.mT, 0, forward).mT.flatten(-2)
+
+
+def _varying_transform(x: Tensor, normalization: int, forward: bool) -> Tensor:
+    """Its matrix is computed on each call. The positions' products, less whole turns, are exact in integers."""
+    count = x.shape[-1]
+    fits = statically_known_true(count <= _LONGEST_VARYING)
+    require(fits, f"the length of a Fourier transform must be static, or at most {_LONGEST_VARYING}")
+    real, imaginary = _parts(x) if x.is_complex() else (x, None)
+    positions, length = torch.arange(count), torch.scalar_tensor(count, dtype=torch.long)
+    turns = (positions[:, None] * positions).remainder(length).to(real.dtype) / length.to(real.dtype)
+    angles, size = turns * ((-2 if forward else 2) * math.pi), length.to(real.dtype) ** (normalization / 2)
+    cos, sin = angles.cos() / size, angles.sin() / size
+    if imaginary is None:
+        return _complex(real @ cos, real @ sin)
+    return _complex(real @ cos - imaginary @ sin, real @ sin + imaginary @ cos)
 
 
 def _transform_by_chirps(x: Tensor, normalization: int, forward: bool) -> Tensor:
@@ -107,9 +126,9 @@ def _complex_to_complex(x: Tensor, dims: list[int], normalization: int, forward:
 
 @expands("_fft_r2c")
 def _real_to_complex(x: Tensor, dims: list[int], normalization: int, onesided: bool) -> Tensor:
-    count = _length(x, dims[-1])
+    count = x.shape[dims[-1]]
     kept = count // 2 + 1 if onesided else count
-    if count > _LONGEST_PRODUCT:
+    if not isinstance(count, int) or count > _LONGEST_PRODUCT:
         x = _complex_to_complex(x, dims[-1:], normalization, True).narrow(dims[-1], 0, kept)
     else:
         x = _apply(x, dims[-1], _roots(count, count, kept, normalization, True))
@@ -119,7 +138,7 @@ def _real_to_complex(x: Tensor, dims: list[int], normalization: int, onesided: b
 @expands("_fft_c2r")
 def _complex_to_real(x: Tensor, dims: list[int], normalization: int, count: int) -> Tensor:
     """Each frequency stands for its mirror image too, except those that are their own."""
-    (count,) = static_sizes([count], "the length of a Fourier transform")
+    (count,) = static_sizes([count], "the length of an inverse real Fourier transform")
     x = _complex_to_complex(x, dims[:-1], normalization, False).narrow(dims[-1], 0, count // 2 + 1)
     weights = np.ones(count // 2 + 1, complex)
     weights[1 : (count + 1) // 2] = 2

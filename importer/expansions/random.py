@@ -27,6 +27,22 @@ def _randn_like(x: Tensor, dtype: torch.dtype | None = None, **placement: Any) -
     return torch.randn(x.shape, dtype=dtype or x.dtype)
 
 
+def _with_default_generator(name: str, draw: Callable[..., Tensor]) -> None:
+    """A model that passes `generator=None` gets an overload of its own."""
+
+    @expands(name)
+    def expansion(*args: Any, generator: None = None, dtype: torch.dtype | None = None, **placement: Any) -> Tensor:
+        require(generator is None, "the runtime has only its own generator")
+        return draw(*args, dtype=dtype)
+
+
+_with_default_generator("rand.generator", lambda size, dtype: _uniform(size, dtype or torch.float32))
+_with_default_generator("randn.generator", torch.randn)
+_with_default_generator("randint.generator", torch.randint)
+_with_default_generator("randint.low_generator", torch.randint)
+_with_default_generator("randperm.generator", torch.randperm)
+
+
 @expands("randint.low")
 def _randint(low: int, high: int, size: Any, dtype: torch.dtype | None = None, **placement: Any) -> Tensor:
     require(not isinstance(high - low, int) or high - low <= _WIDEST_RANGE, "its range is wider than a double resolves")

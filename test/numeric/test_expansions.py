@@ -105,6 +105,39 @@ def test_long_fourier_transforms(count):
     check(body, torch.randn(2, count), kernels=(), each_pass=False)
 
 
+def test_fourier_transforms_of_varying_length():
+    def body(x):
+        return (
+            torch.fft.fftn(x, dim=(0, 1)).real,
+            torch.fft.rfft(x, dim=0).imag,
+            torch.fft.ifft(x, dim=0, norm="ortho").imag,
+        )
+
+    more = [(torch.randn(count, 2),) for count in (4, 31, 300)]
+    check(
+        body,
+        torch.randn(9, 2),
+        more=more,
+        dynamic_shapes=({0: torch.export.Dim("n", min=4, max=300)},),
+        each_pass=False,
+    )
+
+
+def test_an_update_through_overlapping_windows_is_refused():
+    def update(step, part):
+        def body(x):
+            y = x * 2
+            y.unfold(0, 2, step)[part].add_(1)
+            return y
+
+        return body
+
+    with pytest.raises(xdsl_xnnpack.CompileError, match="a view that repeats elements"):
+        xdsl_xnnpack.compile(export(update(1, slice(None)), (torch.randn(6),)))
+    check(update(2, slice(None)), torch.randn(6))
+    check(update(1, 1), torch.randn(6))
+
+
 def _bicubic(**keywords):
     return lambda x: F.interpolate(x, mode="bicubic", antialias=True, **keywords)
 
@@ -173,6 +206,9 @@ _WEIGHTS = torch.tensor([0.0, 1, 3, 0])
     [
         (torch.randn_like, 0, 1),
         (torch.rand_like, 0.5, 12**-0.5),
+        (lambda x: torch.randn(x.shape, generator=None), 0, 1),
+        (lambda x: torch.rand(x.shape, generator=None), 0.5, 12**-0.5),
+        (lambda x: torch.randint(-1, 3, x.shape, generator=None), 0.5, 1.25**0.5),
         (lambda x: x.clone().normal_(2, 3), 2, 3),
         (lambda x: x.clone().uniform_(-1, 3), 1, 4 * 12**-0.5),
         (lambda x: torch.normal(x + 1, 0.5), 1, 0.5),

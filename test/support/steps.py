@@ -251,7 +251,9 @@ def indexing(d, x):
 def write(d, x, sources=None):
     target = f"{x}[{_subscript(d, x)}]" if _flag(d) else x
     forms = ("{}.relu_()", "{}.mul_(2)", "{}.add_(1)", "{}.zero_()", "{}.clamp_(-1, 1)", "{0}.copy_({0}.flip(-1) + 1)")
-    return "!" + d.choice((*forms, f"{{}}.add_({d.choice(sources) if sources else _partner(d, x)} * 1)")).format(target)
+    form = d.choice((*forms, f"{{}}.add_({d.choice(sources) if sources else _partner(d, x)} * 1)"))
+    is_undefined = d.overlaps(x, []) and form.startswith(("{}.mul_", "{}.add_"))  # and refused, if an element repeats
+    return "!" + ("{}.relu_()" if is_undefined else form).format(target)
 
 
 def _inner(d, x):
