@@ -91,7 +91,7 @@ def error_rows(name: str) -> list[list[str]]:
     buffers, tests = list(files(model, batches[:COUNT], SCHEMES)), batches[COUNT:]
     runners, expected = list(map(machine.load_forward, buffers)), torch.cat([model(*each) for each in tests])
     errors = [(torch.cat([run(each)[0] for each in tests]) - expected).norm() / expected.norm() for run in runners]
-    times = machine.median_milliseconds({label: partial(run, tests[0]) for label, run in zip(SCHEMES, runners)}, 5)
+    times = machine.median_milliseconds({label: partial(run, tests[0]) for label, run in zip(SCHEMES, runners)}, 15, 25)
     return [
         [f"{name}, error", *(f"{each:.3f}" for each in errors)],
         ["speed over float", *(f"{times['float'] / each:.2f}" for each in times.values())],

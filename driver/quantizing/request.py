@@ -92,7 +92,10 @@ def request_of(
         if calibration is not None or exclude:
             raise ValueError(f"{'an exclusion' if exclude else 'calibration data'} needs a scheme to quantize with")
         return None
-    plan = QuantizationPlan(INT4 if options.optimize == "size" else STATIC) if is_auto else _plan_of(quantize or FP16)
+    if is_auto:
+        plan = QuantizationPlan(INT4 if options.optimize == "size" else STATIC)
+    else:
+        plan = _plan_of(FP16 if quantize is None else quantize)
     plan = replace(
         plan, exclude=[*plan.exclude, *map(_selector, exclude)], precision=_precision(plan, is_auto, options)
     )

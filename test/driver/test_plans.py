@@ -120,6 +120,7 @@ def test_a_saved_plan_gives_the_same_bytes_and_can_be_edited(program, scheme, tm
         ({"quantize": "int4", "max_error": 0.1}, ValueError, 'go with quantize="auto"'),
         ({"quantize": "auto", "calibration": BATCHES, "max_error": 0}, ValueError, "max_error must be a positive"),
         ({"quantize": "auto", "calibration": BATCHES, "metric": abs}, ValueError, "max_error must be a positive"),
+        ({"quantize": False}, ValueError, "quantize must be one of"),
         ({"precision": "fp8"}, ValueError, "precision must be one of"),
     ],
 )
