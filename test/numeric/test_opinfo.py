@@ -9,7 +9,7 @@ import pytest
 from support import opinfo
 
 PAGE = Path(__file__).parents[2] / "docs" / "refused-operators.md"
-SHARE, PARTS = 0.25, 2
+SHARE, PARTS = 0.15, 2
 
 
 @pytest.mark.devices("wheel")

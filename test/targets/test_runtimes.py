@@ -38,7 +38,7 @@ def broadcasts():
     [
         pytest.param(lambda: half_convolution(nn.Sequential(nn.Conv2d(128, 8, 3), nn.ReLU())), id="dense"),
         pytest.param(lambda: half_convolution(nn.Conv2d(128, 128, 3, groups=128)), id="depthwise"),
-        pytest.param(lambda: half_convolution(nn.ConvTranspose2d(128, 8, 2, 2)), id="transposed"),
+        pytest.param(lambda: half_convolution(nn.ConvTranspose2d(128, 8, 2, dilation=2)), id="transposed"),
         broadcasts,
     ],
 )
