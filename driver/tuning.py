@@ -18,8 +18,7 @@ from xdsl.passes import ModulePass
 
 from ..emitter import emit
 from ..runtime.child import Child, RuntimeFailure
-from ..runtime.pte import read_plans
-from ..runtime.signatures import Signature
+from ..runtime.pte import signatures_of
 from ..targets.cpus import Target, resolve
 from ..transforms.convolution.choose import ChooseConvolutions, planned_layers
 from ..transforms.convolution.cost import candidates, choices
@@ -132,7 +131,7 @@ def _is_quicker(child: Child, module: ModuleOp, passes: Sequence[Any], examples:
     plain, tuned = (_file(module.clone(), [each, *later]) for each in (replace(choose, tuning_file=""), choose))
     if plain == tuned:
         return False
-    signatures = [Signature(plan.name, plan.signature) for plan in read_plans(plain)]
+    signatures = signatures_of(plain).values()
     inputs = {each.method: examples.get(each.method) or made_up(each) for each in signatures}
     try:
         before, after = child.time([plain, tuned], inputs, _MODEL_SECONDS)

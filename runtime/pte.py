@@ -43,6 +43,10 @@ def read_plans(data: Any) -> list[Plan]:
     return read_contents(data).plans
 
 
+def signatures_of(data: Any) -> dict[str, Signature]:
+    return {plan.name: Signature(plan.name, plan.signature) for plan in read_plans(data)}
+
+
 def read_file(path: str | os.PathLike[str]) -> Contents:
     with open(path, "rb") as stream:
         if not os.fstat(stream.fileno()).st_size:

@@ -122,12 +122,10 @@ def _explain(arguments: Namespace, progress: Progress) -> Iterator[object]:
 def _profile(arguments: Namespace, progress: Progress) -> Iterator[object]:
     result = _build(arguments, progress)
     progress("measuring")
-    from ...runtime.pte import read_plans
-    from ...runtime.signatures import Signature
+    from ...runtime.pte import signatures_of
     from ..report.profile import measure
 
-    signatures = {plan.name: Signature(plan.name, plan.signature) for plan in read_plans(result.buffer)}
-    name, flat = _one_call(arguments, signatures, result._source.example_inputs())
+    name, flat = _one_call(arguments, signatures_of(result.buffer), result._source.example_inputs())
     with _about(arguments.model):
         profile = measure(result, name, flat, arguments.threads, arguments.repeat, arguments.depth)
     yield json.dumps(asdict(profile), indent=1) if arguments.json else profile

@@ -13,6 +13,7 @@ from xdsl.dialects.builtin import ModuleOp
 from ...dialects.errors import CompileError
 from ...emitter import emit
 from ...runtime.child import Child, RuntimeFailure
+from ...runtime.pte import signatures_of
 from ...targets.cpus import resolve
 from ...transforms.quantization import plans
 from ...transforms.quantization.plans import DYNAMIC, FLOAT, FP16, INT4, STATIC, QuantizationPlan
@@ -24,7 +25,7 @@ from ..steps import Step
 from .path import Path, path_of
 from .request import held_out
 from .sensitivity import Estimates, Sensitivity
-from .trials import Confirmation, Judge, signatures_of
+from .trials import Confirmation, Judge
 
 _MOST_SCORED = 8
 _FINEST = 64

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...dialects.errors import CompileError
 from ...runtime.child import Child, RuntimeFailure
-from ...runtime.pte import read_plans
+from ...runtime.pte import signatures_of
 from ...runtime.signatures import Signature
 from ...transforms.quantization.samples import Call
 from ..inputs import copied
@@ -44,10 +44,6 @@ class Judge:
             ]
         values = {at: _by_metric(self.metric, signatures[each.method], each) for at, each in compared.items()}
         return [statistics.fmean(map(values.__getitem__, group)) for group in groups]
-
-
-def signatures_of(buffer: bytes) -> dict[str, Signature]:
-    return {plan.name: Signature(plan.name, plan.signature) for plan in read_plans(buffer)}
 
 
 def _by_metric(metric: Metric, signature: Signature, call: Compared) -> float:

@@ -17,7 +17,7 @@ from ...interpreter import Machine
 from ...ir.methods import methods
 from ...runtime.child import Child, RuntimeFailure
 from ...runtime.model import require_installed_runtime
-from ...runtime.pte import read_contents
+from ...runtime.pte import read_contents, signatures_of
 from ...runtime.signatures import Calls, Signature
 from ..eager import Eager
 from ..inputs import calls_by_method, copied, made_up
@@ -68,7 +68,7 @@ def verify(
     contents = read_contents(buffer)
     require_installed_runtime(contents)
     plans = {plan.name: plan for plan in contents.plans}
-    signatures = {name: Signature(name, plan.signature) for name, plan in plans.items()}
+    signatures = signatures_of(buffer)
     if inputs is None:
         examples = source.example_inputs()
         calls = {name: [examples.get(name) or made_up(signatures[name])] for name in plans}
@@ -98,19 +98,19 @@ def verify(
         largest, nodes = 0.0, 0
         for name, given in calls.items():
             progress(f"running {name} on the runtime: {counted(len(given), 'call')}")
-            allowed, is_rounded = tolerance, rounds(functions[name])
+            allowed, flipped, is_rounded = tolerance, set[int](), rounds(functions[name])
             try:
                 got = child.run(buffer, {name: given})[name]
                 if is_rounded:
                     progress(f"comparing each quantized node of {name}")
-                    agreement, allowed = nodewise.run(name, given)
+                    agreement, allowed, flipped = nodewise.run(name, given)
                     largest, nodes = max(largest, agreement.error), nodes + agreement.nodes
             except MismatchError as mismatch:
                 raise MismatchError(f"{source.path}: {mismatch}" if source.path else str(mismatch)) from None
             except RuntimeFailure as failure:
                 finding = f"{name} fails on the runtime: {failure}"
             else:
-                error, call, index = worst(got, expected[name])
+                error, call, index = worst(got, expected[name], flipped)
                 largest = largest if is_rounded else max(largest, error)
                 if error <= allowed:
                     continue

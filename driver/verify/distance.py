@@ -1,7 +1,7 @@
 """How far results are from those expected."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 import torch
@@ -30,10 +30,12 @@ def distance(got: Any, expected: Any) -> float:
     return float((got - expected)[finite].abs().max() / expected[finite].abs().max().clamp(min=_SMALLEST_SCALE))
 
 
-def worst(got: Sequence[Sequence[Any]], expected: Sequence[Sequence[Any]]) -> tuple[float, int, int]:
+def worst(
+    got: Sequence[Sequence[Any]], expected: Sequence[Sequence[Any]], ignored: Container[int] = ()
+) -> tuple[float, int, int]:
     """The largest distance over the results of several calls, with the call and the result that have it."""
     if list(map(len, got)) != list(map(len, expected)):
         return math.inf, 0, 0
     calls = enumerate(zip(got, expected))
     found = [(distance(*pair), call, index) for call, both in calls for index, pair in enumerate(zip(*both))]
-    return max(found, key=lambda each: each[0], default=(0.0, 0, 0))
+    return max((each for each in found if each[2] not in ignored), key=lambda each: each[0], default=(0.0, 0, 0))

@@ -20,7 +20,7 @@ from ...transforms.quantization.schemes import SUMMARY
 from ..steps import Pipeline
 from . import nodewise
 from .bisection import Reproducer, command_for, command_to_verify, saved
-from .distance import worst
+from .distance import distance, worst
 from .nodewise import TWO_STEPS, Agreement, Difference
 from .probes import Probes
 from .reproducer import Trace
@@ -49,10 +49,11 @@ class QuantizedCheck:
             step.apply(module)
         return emit(module)
 
-    def run(self, method: str, calls: Calls) -> tuple[Agreement, float]:
+    def run(self, method: str, calls: Calls) -> tuple[Agreement, float, set[int]]:
         """Raises MismatchError at a wrong node. Also gives how far the file's outputs may then be from the model's.
 
         That file is not the probed one, and its values may round the other way as often as that one's do.
+        Last come the outputs that such rounding has changed in what must be exact, as it can an argmax.
         """
         results = self.child.run(self._file, {method: calls})[method]
         try:
@@ -61,8 +62,11 @@ class QuantizedCheck:
             raise MismatchError("\n".join(self._findings(difference, method, calls))) from None
         machine = Machine(self.start)
         free = [machine(*flat, method=method) for flat in calls]
-        noise, _, _ = worst([got[: len(own)] for got, own in zip(results, free)], free)
-        return agreement, self.tolerance + TWO_STEPS + 3 * noise if math.isfinite(noise) else math.inf
+        probed = [got[: len(own)] for got, own in zip(results, free)]
+        pairs = (each for both in zip(probed, free) for each in enumerate(zip(*both)))
+        flipped = {index for index, pair in pairs if math.isinf(distance(*pair))}
+        noise, _, _ = worst(probed, free, flipped)
+        return agreement, self.tolerance + TWO_STEPS + 3 * noise, flipped
 
     def _findings(self, difference: Difference, method: str, calls: Calls) -> Iterator[str]:
         op = difference.op and _culprit(difference.op)

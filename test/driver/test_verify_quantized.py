@@ -77,3 +77,14 @@ def test_layers_in_a_loop():
     model = function(lambda m, x: m.head(m.cell(x)[0]), cell=nn.GRU(32, 32), head=nn.Linear(32, 4))
     result = xdsl_xnnpack.compile(model, (torch.randn(40, 2, 32),), quantize="int8-dynamic")
     assert "prim.while_loop" in str(result.module) and result.verify().quantized_nodes == 2
+
+
+def test_an_output_that_flips_does_not_excuse_the_others():
+    def forward(m, x):
+        y = m.first(x)
+        return y, y.argsort(-1)
+
+    result = xdsl_xnnpack.compile(function(forward, first=nn.Linear(64, 256)), (torch.randn(64, 64),), quantize="int4")
+    other = xdsl_xnnpack.compile(function(forward, first=nn.Linear(64, 256)), (torch.randn(64, 64),), quantize="int4")
+    with pytest.raises(MismatchError, match="output 0 of forward differs"):
+        replace(result, buffer=other.buffer).verify()
