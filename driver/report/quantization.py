@@ -23,7 +23,7 @@ _NOTABLY_SLOWER = 1.05
 
 def with_quantization(report: Report, done: Quantized, examples: Mapping[str, list[Any]], options: Options) -> Report:
     calls = done.calls or [Call(method, inputs, 1) for method, inputs in examples.items()]
-    errors, estimates = _errors(done, calls), done.estimates or _estimates(done, calls)
+    errors, estimates = _errors(done, calls), _estimates(done, calls)
     layers = list(_layers(done, estimates))
     lines = [_what_it_took(done)]
     if errors:
@@ -40,11 +40,13 @@ def _errors(done: Quantized, calls: Sequence[Call]) -> list[OutputError]:
 
 
 def _estimates(done: Quantized, calls: Sequence[Call]) -> Estimates:
-    """A layer that stayed float is tried at 8 bits, to show what that would cost."""
+    """A layer that stayed float is tried at 8 bits, to show what that would cost. "auto" may have done so."""
     schemes = {key: {FLOAT, scheme} for key, scheme in done.schemes.items()}
     for site in sites(done.model.module):
         if done.schemes[site.key] not in INTEGER_SCHEMES and site.fits(DYNAMIC):
             schemes[site.key].add(DYNAMIC)
+    if done.estimates and all(each <= done.estimates[key].keys() for key, each in schemes.items()):
+        return done.estimates
     return done.model.measure(schemes, calls, {at for at, call in enumerate(calls) if call.number <= _MOST_SCORED})
 
 

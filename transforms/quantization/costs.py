@@ -7,6 +7,7 @@ from functools import cache
 from statistics import geometric_mean
 
 from ...targets.cpus import PROFILES, Profile, resolve
+from ..analysis.weights import can_compute_in_half
 from ..convolution.cost import choices
 from ..convolution.problem import Direct, Problem
 from ..convolution.work import copy_work, cost, product_work, times
@@ -41,12 +42,13 @@ def time(site: Site, scheme: str, input: Sequence[int], result: Sequence[int], o
     target, p = resolve(options.target), _problem(site, result)
     float_choices = choices(p, target, options.exact_nonfinite)[: None if options.optimize == "speed" else 1]
     affordable = [each for each in float_choices if each.weights <= _MOST_GROWTH * p.weights] or float_choices
+    in_half = options.precision == FP16 and can_compute_in_half(options)
 
     def on(profile: Profile) -> float:
         streaming, ratios = _STREAMING[profile.unit], _ratios(profile.name).get(scheme)
         if scheme == FLOAT:
             return cost(affordable[-1].algorithm.work(p), profile) + streaming * 4 * affordable[-1].weights
-        if ratios is None or (scheme == FP16 and options.precision != FP16):  # it is widened as it loads
+        if ratios is None or (scheme == FP16 and not in_half):  # it is widened as it loads
             return cost(Direct().work(p), profile) + streaming * 4 * p.weights
         product = times(p.groups, product_work(p.pixels, p.taps * p.inputs, p.outputs))
         kernel, work = ("depthwise", Direct().work(p)) if p.is_depthwise else ("product", product)
