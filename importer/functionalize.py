@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from ..dialects import aten, traits
 from ..dialects.dtypes import I64
@@ -55,7 +56,7 @@ class Variable:
         if not self.repeats_elements:
             return False
         if not all(isinstance(each, int) for each in (*self.fake.shape, *self.fake.stride())):
-            return True
+            return not _axes_nest(self.fake)
         steps = (np.arange(size) * stride for size, stride in zip(self.fake.shape, self.fake.stride()))
         return len(np.unique(sum(np.ix_(*steps)))) < self.fake.numel()
 
@@ -76,6 +77,17 @@ class Variable:
         else:
             self._view = None
         self._value = value
+
+
+def _axes_nest(fake: Any) -> bool:
+    """Whether the axes have an order in which each one's stride steps over all that the earlier ones span."""
+    left = [(size, stride) for size, stride in zip(fake.shape, fake.stride()) if not statically_known_true(size == 1)]
+    span = 1
+    while fitting := [at for at, (_, stride) in enumerate(left) if statically_known_true(stride >= span)]:
+        least = (at for at in fitting if all(statically_known_true(left[at][1] <= left[other][1]) for other in fitting))
+        size, stride = left.pop(next(least, fitting[0]))
+        span += (size - 1) * stride
+    return not left
 
 
 def _replay(b: Builder, view: View, base: Value, type: Any = None) -> Value:

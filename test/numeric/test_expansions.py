@@ -138,6 +138,21 @@ def test_an_update_through_overlapping_windows_is_refused():
     check(update(1, 1), torch.randn(6))
 
 
+def test_windows_of_a_varying_tensor_are_updated_unless_they_overlap():
+    def update(step):
+        def body(x):
+            y = x * 2
+            y.unfold(1, 2, step).add_(1)
+            return y
+
+        return body
+
+    shapes = ({0: torch.export.Dim("n", min=2, max=9)},)
+    check(update(2), torch.randn(3, 6), dynamic_shapes=shapes)
+    with pytest.raises(xdsl_xnnpack.CompileError, match="a view that repeats elements"):
+        check(update(1), torch.randn(3, 6), dynamic_shapes=shapes)
+
+
 def _bicubic(**keywords):
     return lambda x: F.interpolate(x, mode="bicubic", antialias=True, **keywords)
 
