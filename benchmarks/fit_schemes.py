@@ -54,7 +54,7 @@ def main() -> None:
     table = json.loads(path.read_bytes())
     for profile in parser.parse_args().profiles:
         half = ["fp16"] * has_half_arithmetic(profile)
-        products = ratios(profile, "product", ["int8", "int8-dynamic", "int4", *half])
+        products = ratios(profile, "product", ["int8", "int8-dynamic", "int4", "int4-rotated", *half])
         depthwise = ratios(profile, "depthwise", ["int8", *half])
         counted = profile in emulator.CPUS
         source = f"counted under qemu -cpu {emulator.CPUS[profile]}" if counted else f"timed on {machine.cpu_name()}"

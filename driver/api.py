@@ -16,18 +16,19 @@ from typing import TYPE_CHECKING, Any, Literal
 from xdsl.dialects.builtin import ModuleOp
 
 from ..emitter import emit
-from ..ir.files import write_bytes
 from ..ir.text import IrWriter
+from ..recipes import checkpoint_name
 from ..targets import runtimes
 from ..targets.cpus import TargetName
 from .progress import Progress
 from .sources import ONE_AT_A_TIME, Source, require_plannable_inputs, source_of
-from .steps import IMPORT, TUNE_SECONDS, TUNED, ExtraPasses, Observer, Pipeline, pipeline_of
+from .steps import IMPORT, TUNE_SECONDS, TUNED, ExtraPasses, Observer, Pipeline, pipeline_for
 
 if TYPE_CHECKING:
     from ..transforms.quantization.plans import QuantizationPlan
     from .quantizing.outcome import Quantized
     from .report import Report
+    from .report.profile import Profile
     from .verify import Verification
 
 
@@ -46,9 +47,37 @@ class CompileResult:
     def __repr__(self) -> str:
         return f"<CompileResult of {len(self.buffer):,} bytes>"
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the .pte. If that fails, a file that was at `path` stays as it was."""
-        write_bytes(path, self.buffer)
+    def save(self, path: str | os.PathLike[str], weights: str | os.PathLike[str] | None = None) -> None:
+        """Write the .pte, and beside it a recipe's tokenizer. If that fails, a file that was at `path` stays as it was.
+
+        With `weights`, those go to that .ptd instead. What it holds already stays, so several programs can share it.
+        """
+        from .saving import save
+
+        save(self, Path(path), None if weights is None else Path(weights))
+
+    def explain(self, depth: int = 2) -> str:
+        """The report by module, to so many levels, with every op that is outside XNNPACK."""
+        from .report.explain import lines
+
+        return "\n".join(lines(self.report, depth))
+
+    def profile(
+        self,
+        inputs: Any = None,
+        *,
+        method: str | None = None,
+        threads: int | None = None,
+        repeat: int = 10,
+        depth: int = 2,
+    ) -> Profile:
+        """Run the file in this process, and measure its time by operator kind, module and source line.
+
+        `inputs` is a tuple of arguments; the example inputs by default. Print the result for its tables.
+        """
+        from .report.profile import of_result
+
+        return of_result(self, inputs, method, threads, repeat, depth)
 
     @property
     def plan(self) -> QuantizationPlan | None:
@@ -61,12 +90,13 @@ class CompileResult:
         from .report import report_of
 
         options = self._pipeline.options
-        report = report_of(self.module, self.buffer, options, self._seconds, None, self._tuning)
+        report = report_of(self.module, self.buffer, options, self._seconds, self._tuning)
         if self._quantized is None:
             return report
         from .report.quantization import with_quantization
 
-        return with_quantization(report, self._quantized, self._source.example_inputs(), options)
+        examples = {} if self._source.recipe else self._source.example_inputs()  # a recipe's are made up
+        return with_quantization(report, self._quantized, examples, options)
 
     def verify(
         self,
@@ -84,14 +114,20 @@ class CompileResult:
         `progress` is told each step; by default a terminal shows them.
         """
         from .verify import verify
+        from .verify.tokens import with_tokens
 
         with nullcontext(progress) if progress else Progress("verifying") as show:
             # The quantized reference has the faults of these passes too.
             if any(each.foreign or each.name == "equalize" for each in self._pipeline.split()[0]):
                 in_float = build(self._source, self._pipeline.in_float())
                 in_float.verify(inputs, tolerance=tolerance, reproducer=reproducer, progress=show)
-            start = self._quantized.module if self._quantized else None
-            return verify(self._source, start, self._pipeline, self.buffer, inputs, tolerance, reproducer, show)
+            start, recipe = self._quantized.module if self._quantized else None, self._source.recipe
+            given = (recipe.checks or None) if recipe and inputs is None else inputs
+            verification = verify(self._source, start, self._pipeline, self.buffer, given, tolerance, reproducer, show)
+            if recipe is None or recipe.continuations is None:
+                return verification
+            with self._source.named_in_errors():
+                return with_tokens(verification, recipe, self.buffer, start is None, show)
 
 
 def compile(
@@ -100,6 +136,10 @@ def compile(
     example_kwargs: Mapping[str, Any] | None = None,
     *,
     dynamic_shapes: Any = None,
+    task: str | None = None,
+    context: int | None = None,
+    trust_remote_code: bool = False,
+    constant_methods: Mapping[str, Any] | None = None,
     exact_nonfinite: bool = False,
     target: TargetName = "host",
     optimize: Literal["speed", "size"] = "speed",
@@ -116,13 +156,18 @@ def compile(
     tuning_file: str | os.PathLike[str] | None = None,
     passes: ExtraPasses = (),
     dump_ir: str | os.PathLike[str] | None = None,
+    debug_info: bool = True,
 ) -> CompileResult:
     """Compile a model to a .pte for the stock ExecuTorch runtime, or raise CompileError.
 
     Args:
         model: an ExportedProgram; an nn.Module, with `example_args`; the path of a .pt2 or .mlir; IR from
-            `import_model`; or a dict of methods, each a program, a .pt2 or a pair (module, example_args).
+            `import_model`; a dict of methods, each a program, a .pt2 or a pair (module, example_args); or a model of
+            transformers or timm, as "hf:NAME" on the hub or as a folder, which a recipe wraps.
         example_args, example_kwargs, dynamic_shapes: as for torch.export.export. Each dynamic size needs a maximum.
+        task, context: for a recipe, what the model is to do, if its class does not tell, and the most tokens.
+        trust_remote_code: let a recipe run the Python files that come with a model.
+        constant_methods: further methods, by name, that only give these numbers, strings, tensors or lists of them.
         exact_nonfinite: keep torch's results for NaN and infinity, at some cost in speed.
         target: the processor that the file is tuned for: this one, a family ("x86-64", "arm64") or a member of one.
             A file for an Arm target is for Arm alone, as it has no guards against x86's faults on special values.
@@ -130,9 +175,10 @@ def compile(
         runtime: the oldest version of ExecuTorch that the file must run on: "1.4", "1.5" or "1.6".
         precision: "fp16" stores a float model's weights in 16 bits, and computes in them where the target can. An f16
             model does so by default, unless this is "fp32".
-        quantize: a scheme ("int8-dynamic", "int8", "int4", "fp16"); "auto", for the quickest mix within `max_error`; a
-            dict of schemes by module; or a plan, or the path of a saved one.
-        calibration: batches of real inputs, or a dict of those by method. "int8" and "auto" need them.
+        quantize: a scheme ("int8-dynamic", "int8", "int4", "int4-rotated", "fp16"); "auto", for the quickest mix within
+            `max_error`; a dict of schemes by module; or a plan, or the path of a saved one.
+        calibration: batches of real inputs, or a dict of those by method. "int8" and "auto" need them. For a recipe
+            that takes text, a list of strings serves.
         quantize_embeddings: whether tables take part.
         quantize_exclude: what stays float, as module paths, globs of them, module classes or methods.
         max_error, metric: for "auto". The error is the root mean square of the difference from the float outputs, over
@@ -143,8 +189,10 @@ def compile(
         passes: further passes or rewrite patterns. A list runs first, on the float model; a dict maps a stage to what
             follows it.
         dump_ir: a folder that receives the IR after each pass.
+        debug_info: whether the file names the module and line of each op, for `explain` and `profile` on the .pte.
     """
-    pipeline = pipeline_of(
+    pipeline = pipeline_for(
+        model,
         exact_nonfinite=exact_nonfinite,
         target=target,
         optimize=optimize,
@@ -160,10 +208,13 @@ def compile(
         tune_seconds=tune_seconds,
         tuning_file=tuning_file,
         passes=passes,
+        debug_info=debug_info,
     )
-    source = source_of(model, example_args, example_kwargs, dynamic_shapes)
-    with Progress("compiling") if tune or calibration is not None else nullcontext(_silent) as show:
-        return build(source, pipeline, [] if dump_ir is None else [dumper(Path(dump_ir))], show)
+    is_slow = tune or calibration is not None or checkpoint_name(model) is not None
+    with Progress("exporting") if is_slow else nullcontext(_silent) as show:
+        source = source_of(model, example_args, example_kwargs, dynamic_shapes, task, context, trust_remote_code)
+        observers = [] if dump_ir is None else [dumper(Path(dump_ir))]
+        return build(source.with_constants(constant_methods), pipeline(source, show), observers, show)
 
 
 def import_model(
@@ -172,9 +223,12 @@ def import_model(
     example_kwargs: Mapping[str, Any] | None = None,
     *,
     dynamic_shapes: Any = None,
+    task: str | None = None,
+    context: int | None = None,
+    trust_remote_code: bool = False,
 ) -> ModuleOp:
     """The aten IR of anything that `compile` takes, before any pass."""
-    source = source_of(model, example_args, example_kwargs, dynamic_shapes)
+    source = source_of(model, example_args, example_kwargs, dynamic_shapes, task, context, trust_remote_code)
     with source.named_in_errors():
         return source.imported(keep_unsupported=False)
 
@@ -196,6 +250,7 @@ def build(
     quantized = tuning = None
     with ONE_AT_A_TIME, source.named_in_errors(), _collector_paused():
         start = time.perf_counter()
+        show(IMPORT)
         module = source.imported()
         require_plannable_inputs(module)
         finished(IMPORT)
@@ -203,6 +258,7 @@ def build(
             pipeline = pipeline.following(pipeline.request.plan_for(module, source.programs))
         quantizing, _ = pipeline.split()
         for at, step in enumerate(pipeline.steps):
+            show(f"[{at + 1}/{len(pipeline.steps)}] {step.name}")
             if pipeline.tuner and step.name == TUNED and not step.foreign:
                 rest = [each.transform for each in pipeline.steps[at:]]
                 tuning = pipeline.tuner.run(module, rest, source.example_inputs(), show)
@@ -213,7 +269,8 @@ def build(
             else:
                 step.apply(module)
             finished(step.name)
-        buffer = emit(module)
+        show("emit")
+        buffer = emit(module, pipeline.debug_info)
         if quantized and quantized.confirmation:
             quantized.confirmation.require_of(buffer)
     return CompileResult(buffer, module, source, pipeline, time.perf_counter() - start, quantized, tuning)

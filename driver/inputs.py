@@ -38,6 +38,23 @@ def default_method(names: Sequence[str]) -> str:
     raise ValueError(f"the model has several methods; name one of {', '.join(names)}")
 
 
+def one_call(inputs: Any, name: str) -> list[Any]:
+    """The flat inputs, from a tuple of arguments or a dict of those by method."""
+    given = inputs[name] if isinstance(inputs, dict) and name in inputs else inputs
+    calls = calls_by_method(given, [name])[name]
+    if len(calls) > 1:
+        raise ValueError(f"these are the inputs of {len(calls)} calls; this command takes one tuple")
+    return calls[0]
+
+
+def chosen_method(signatures: Mapping[str, Signature], name: str | None) -> Signature:
+    """By default, methods that take nothing are left aside."""
+    name = name or default_method([key for key, each in signatures.items() if each.inputs] or list(signatures))
+    if name not in signatures:
+        raise ValueError(f"there is no method {name}; the model has {', '.join(signatures)}")
+    return signatures[name]
+
+
 def made_up(signature: Signature) -> list[Any]:
     """Seeded normal floats, of the largest sizes. Integers are 0 or 1, which is valid as an index or a mask."""
     generator, flat = torch.Generator().manual_seed(0), []

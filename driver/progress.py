@@ -34,10 +34,14 @@ class Progress:
             self._ticker.start()
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def end(self) -> None:
+        """Takes the line away, for output that cannot wait."""
         self._done.set()
         if self._ticker.is_alive():
             self._ticker.join()
+
+    def __exit__(self, *exception: object) -> None:
+        self.end()
         for message in self._warnings:
             print(f"xdsl-xnnpack: warning: {message}", file=self._terminal)
 

@@ -5,15 +5,17 @@ from __future__ import annotations
 import math
 import os
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field
-from itertools import count
+from dataclasses import dataclass, field, replace
+from itertools import count, starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
 
+from .. import recipes
 from ..dialects.arguments import LiteralType
 from ..dialects.errors import CompileError
 from ..dialects.types import MAX_SIZE, is_tensor, shape
@@ -24,25 +26,47 @@ from ..ir.text import load_ir
 if TYPE_CHECKING:
     from torch.export import ExportedProgram
 
+    from ..recipes.recipe import Recipe
+
+MAX_CONTEXT = 1 << 20
 ONE_AT_A_TIME = threading.RLock()
 """Held while compiling. torch traces, reads archives and runs fake tensors with state that all threads share."""
 
 
 @dataclass(frozen=True)
 class Source:
-    path: Path | None
+    path: Path | str | None
     programs: Mapping[str, ExportedProgram] = field(default_factory=dict)
     ir: ModuleOp | None = None
     """For a model that came as IR, and so has no programs."""
+    recipe: Recipe | None = None
+    constants: Sequence[FuncOp] = ()
 
     def imported(self, keep_unsupported: bool = True) -> ModuleOp:
         """A new module at each call."""
-        if self.ir is not None:
-            return self.ir.clone()
-        from ..importer import import_program
+        if self.ir is None:
+            from ..importer import import_program
 
-        with ONE_AT_A_TIME:
-            return import_program(self.programs, keep_unsupported=keep_unsupported)
+            with ONE_AT_A_TIME:
+                module = import_program(self.programs, keep_unsupported=keep_unsupported)
+        else:
+            module = self.ir.clone()
+        module.body.block.add_ops([each.clone() for each in self.constants])
+        return module
+
+    def with_constants(self, values: Mapping[str, Any] | None) -> Source:
+        """They take the place of a recipe's constant methods of the same names."""
+        if values is None:
+            return self
+        from ..importer import constant_method
+
+        if not isinstance(values, Mapping) or not all(isinstance(name, str) and name for name in values):
+            raise TypeError("constant_methods is a dict with names for keys")
+        own = [each.sym_name.data for each in methods(self.ir)] if self.ir else self.programs
+        if taken := [name for name in values if name in own]:
+            raise ValueError(f"constant_methods names {taken[0]}, which is a method of the model")
+        kept = [each for each in self.constants if each.sym_name.data not in values]
+        return replace(self, constants=[*kept, *starmap(constant_method, values.items())])
 
     def example_inputs(self) -> dict[str, list[Any]]:
         """The flat inputs that each method was exported with, where they were kept."""
@@ -65,7 +89,16 @@ def source_of(
     example_args: tuple[Any, ...] | None = None,
     example_kwargs: Mapping[str, Any] | None = None,
     dynamic_shapes: Any = None,
+    task: str | None = None,
+    context: int | None = None,
+    trust_remote_code: bool = False,
 ) -> Source:
+    if (name := recipes.checkpoint_name(model)) is not None:
+        if any(each is not None for each in (example_args, example_kwargs, dynamic_shapes)):
+            raise TypeError("example arguments and dynamic_shapes are for an nn.Module; a recipe has its own")
+        return _by_recipe(name, task, context, trust_remote_code)
+    if task is not None or context is not None or trust_remote_code:
+        raise TypeError('task, context and trust_remote_code are for a model from the hub ("hf:NAME") or a folder')
     is_path = isinstance(model, str | os.PathLike)
     if isinstance(model, ModuleOp) or (is_path and Path(model).suffix.lower() == ".mlir"):
         _expect_no_examples(example_args, example_kwargs, dynamic_shapes)
@@ -86,6 +119,25 @@ def source_of(
     if not isinstance(shapes, Mapping) or not shapes.keys() <= model.keys():
         raise TypeError(f"with several methods, dynamic_shapes is a dict whose keys are among {list(model)}")
     return Source(None, {name: _program(each, None, None, shapes.get(name)) for name, each in model.items()})
+
+
+def _by_recipe(name: str, task: str | None, context: int | None, trust_remote_code: bool) -> Source:
+    if task not in (None, *recipes.TASKS):
+        raise ValueError(f"task must be one of {', '.join(map(repr, recipes.TASKS))}, not {task!r}")
+    if context is not None and (type(context) is not int or not 2 <= context <= MAX_CONTEXT):
+        raise ValueError(f"context must be a number of tokens from 2 to {MAX_CONTEXT:,}, not {context!r}")
+    with Source(name).named_in_errors(), ONE_AT_A_TIME:
+        try:
+            from ..recipes.checkpoint import quietly
+            from ..recipes.tasks import prepare
+        except ModuleNotFoundError as error:
+            raise CompileError(f"{error.name} is missing; {recipes.INSTALL_HINT}") from None
+        with quietly():
+            recipe = prepare(name, task, context, trust_remote_code)
+            programs = {
+                key: _program(module, args, None, shapes) for key, (module, args, shapes) in recipe.methods.items()
+            }
+    return Source(name, programs, recipe=recipe).with_constants(recipe.constants)
 
 
 def _program(model: Any, args: Any, kwargs: Any, dynamic_shapes: Any) -> ExportedProgram:

@@ -17,6 +17,7 @@ from xdsl.utils.exceptions import ParseError
 
 from ..dialects.errors import CompileError
 from ..ir.text import check_ir, context
+from ..recipes import checkpoint_name
 from ..targets import runtimes
 from ..transforms import pipeline
 from ..transforms.convolution.timings import Timings
@@ -24,9 +25,11 @@ from ..transforms.quantization.plans import QuantizationPlan
 from ..transforms.quantization.schemes import PlannedPass
 from ..transforms.rewrite import Options
 from ..transforms.rewrite.stock import RewritePatternPass
+from .quantizing.for_recipes import adapted
 from .quantizing.request import Request, request_of
 
 if TYPE_CHECKING:
+    from .sources import Source
     from .tuning import Tuner
 
 IMPORT, QUANTIZE, TUNED = "import", "quantize", "choose-convolutions"
@@ -68,6 +71,7 @@ class Pipeline:
     tuner: Tuner | None = None
     request: Request | None = None
     """What the user asked of quantization."""
+    debug_info: bool = True
 
     def following(self, plan: QuantizationPlan) -> Pipeline:
         steps = [
@@ -94,6 +98,7 @@ def pipeline_of(
     *,
     quantize: object = None,
     calibration: object = None,
+    moments: object = None,
     quantize_embeddings: bool = True,
     quantize_exclude: object = (),
     max_error: float | None = None,
@@ -102,6 +107,7 @@ def pipeline_of(
     tune: bool = False,
     tune_seconds: float = TUNE_SECONDS,
     tuning_file: str | os.PathLike[str] | None = None,
+    debug_info: bool = True,
     **keywords: Any,
 ) -> Pipeline:
     """Checks the keywords of `compile` before any slow work."""
@@ -121,8 +127,25 @@ def pipeline_of(
     elif path:
         Timings.read(path, options.target)
     plan, batches = (request.plan, request.batches) if request else (None, None)
-    own = pipeline.passes(options, plan, batches, quantize_embeddings, str(path or ""))
-    return Pipeline(options, _with_extra(own, passes), tuner, request)
+    own = pipeline.passes(options, plan, batches, quantize_embeddings, str(path or ""), moments)
+    return Pipeline(options, _with_extra(own, passes), tuner, request, debug_info)
+
+
+def pipeline_for(model: object, **keywords: Any) -> Callable[[Source, Callable[[str], object]], Pipeline]:
+    """Checks the keywords now, and leaves what depends on a recipe until the model has been read."""
+    if checkpoint_name(model) is None:
+        plain = pipeline_of(**keywords)
+        return lambda source, show: plain
+    may_calibrate = keywords["calibration"] is None and keywords["quantize"] is not None
+    request = pipeline_of(**{**keywords, "calibration": [] if may_calibrate else keywords["calibration"]}).request
+    batches = request.batches if request and not may_calibrate else None
+
+    def finish(source: Source, show: Callable[[str], object]) -> Pipeline:
+        assert source.recipe is not None
+        with source.named_in_errors():
+            return pipeline_of(**{**keywords, **adapted(source.recipe, keywords["quantize"], batches, show)})
+
+    return finish
 
 
 def _with_extra(own: list[ModulePass], extra: ExtraPasses) -> list[Step]:

@@ -5,22 +5,59 @@ import struct
 from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects.errors import CompileError, Declined
+from ..ir.constants.blob import Blob
 from ..ir.methods import methods, shared_state
+from ..ir.sizes import static
 from ..ir.stages import PARTITIONED
-from ..targets.formats import ET12
+from ..targets.formats import ET12, FT01
 from ..targets.formats.tables import Table, serialize
-from . import signature
+from . import debug_info, signature
 from .method import Method, Shared
 from .nulls import non_null_names
-from .segments import SLACK, Segments
+from .segments import SLACK, Segments, Span
+from .values import Tensor
+from .weights_file import Entry
 from .xn01 import payload
 
 _HEADER = struct.Struct("<4sIQQQ")
 _PAGE = 4096
+_LEAST_EXTERNAL = 4096
+"""A smaller constant stays in the program: a loader maps each entry of a .ptd by itself."""
 
 
-def emit(module: ModuleOp) -> bytes:
+def emit(module: ModuleOp, debug_info: bool = True) -> bytes:
     """The file for a partitioned module. The same module always gives the same bytes."""
+    return _program(module, debug_info, None)
+
+
+def emit_apart(module: ModuleOp, debug_info: bool, name: str) -> tuple[bytes, dict[str, Entry]]:
+    """The program without its weights, and the entries that it needs in the .ptd of that name."""
+    weights = _External(name)
+    return _program(module, debug_info, weights), weights.entries()
+
+
+class _External:
+    def __init__(self, name: str):
+        self.name, self.data = name, Segments()
+        self._tensors: dict[str, tuple[Span, Table]] = {}
+
+    def key(self, blob: Blob, tensor: Tensor) -> str:
+        """The runtime wants an entry with the tensor's own layout, so each view of a constant has a key."""
+        span, sizes = self.data.add_blob(blob), static(tensor.shape)
+        key = f"{span.digest}.{tensor.dtype.name}.{'x'.join(map(str, sizes))}"
+        layout = FT01.TensorLayout(scalar_type=tensor.dtype.scalar_type, sizes=sizes, dim_order=range(len(sizes)))
+        self._tensors[key] = span, layout
+        return key
+
+    def entries(self) -> dict[str, Entry]:
+        data, found = self.data.stream.getbuffer(), self._tensors | {k: (v, None) for k, v in self.data.named.items()}
+        return {
+            key: Entry(data[span.offset : span.offset + span.size + SLACK], span, layout)
+            for key, (span, layout) in found.items()
+        }
+
+
+def _program(module: ModuleOp, with_debug_info: bool, weights: _External | None) -> bytes:
     PARTITIONED.require(module, "writing a .pte")
     functions = methods(module)
     shared = Shared({read.key for reads in shared_state(module) for read in reads.values()})
@@ -30,28 +67,41 @@ def emit(module: ModuleOp) -> bytes:
         plans = [Method(function, shared) for function in functions]
     except Declined as reason:
         raise CompileError(f"the memory cannot be planned: {reason}") from None
+    outside = {index: blob for blob, index in shared.constants.items() if weights and blob.nbytes >= _LEAST_EXTERNAL}
+
+    def key_of(tensor: Tensor) -> str | None:
+        return (
+            weights.key(outside[tensor.data], tensor)
+            if weights and not tensor.buffer and tensor.data in outside
+            else None
+        )
 
     # A loader may read the segments of the program's constants and of initial state whole, so these come first, with
     # nothing between them. A weight that XNNPACK packs too gets a named segment over the same bytes.
     data = Segments()
     segments: list[tuple[int, int]] = []
     offsets: list[Table] = []
-    for blobs in (shared.constants, shared.initial_state):
-        spans = [data.add_blob(blob) for blob in blobs]
-        start = min((span.offset for span in spans), default=0)
-        within = [0, *(span.offset - start for span in spans)]
+    constants = [None if index in outside else blob for blob, index in shared.constants.items()]
+    for blobs in (constants, shared.initial_state):
+        spans = [blob and data.add_blob(blob) for blob in blobs]
+        start = min((span.offset for span in spans if span), default=0)
+        end = max((span.offset + span.size + SLACK for span in spans if span), default=0)
+        within = [0, *(span.offset - start if span else 0 for span in spans)]
         offsets.append(ET12.SubsegmentOffsets(segment_index=len(segments), offsets=within))
-        segments.append((start, max((span.offset + span.size + SLACK for span in spans), default=0) - start))
+        segments.append((start, end - start))
 
     payloads: dict[bytes, int] = {}
-    written = {plan.name: [payload(*call, data) for call in plan.delegate_calls] for plan in plans}
+    packed = weights.data if weights else data
+    written = {plan.name: [payload(*call, packed) for call in plan.delegate_calls] for plan in plans}
     delegates = {name: [payloads.setdefault(each, len(payloads)) for each in calls] for name, calls in written.items()}
-    second_names = non_null_names(module)
-    tables = [plan.table(delegates[plan.name]) for plan in plans]
-    tables += [plan.table(delegates[plan.name], second_names[plan.name]) for plan in plans if plan.name in second_names]
+    twins = non_null_names(module)
+    tables = [plan.table(delegates[plan.name], key_of) for plan in plans]
+    tables += [plan.table(delegates[plan.name], key_of, twins[plan.name]) for plan in plans if plan.name in twins]
     named = {name: (span.offset, span.size + SLACK) for name, span in data.named.items()}
-    described = data.add(signature.signature(module))
-    named[signature.KEY] = described.offset, described.size
+    named[signature.KEY] = data.add(signature.signature(module, weights and weights.name))[:2]
+    if with_debug_info:
+        infos = {plan.name: debug_info.of_method(each, plan.handles) for each, plan in zip(functions, plans)}
+        named[debug_info.KEY] = data.add(debug_info.serialize(infos))[:2]
 
     program = ET12.Program(
         execution_plan=tables,

@@ -77,7 +77,7 @@ def _readers(value: Value, *ignored: Operation | None) -> Iterator[Operation]:
 
 
 def _is_view(op: Operation | Block) -> bool:
-    return isinstance(op, AtenOp) and (isinstance(op, aten.View) or op.has_trait(traits.Reinterprets))
+    return isinstance(op, aten.View | prim.Subview) or (isinstance(op, AtenOp) and op.has_trait(traits.Reinterprets))
 
 
 def _is_temporary(value: Value) -> bool:

@@ -1,7 +1,7 @@
 """One function as an execution plan: its values, its instructions and its memory."""
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -61,6 +61,8 @@ class Method:
         self.values = Values()
         self.delegate_calls: list[tuple[xnnpack.Subgraph, list[Value]]] = []
         self.operators: dict[str, int] = {}
+        self.handles: dict[Operation, int] = {}
+        """For each op and node that has one, its last instruction."""
         self._instructions: list[Table] = []
         self._buffers: list[Buffer] = []
         self._indices: dict[Value, Any] = {}
@@ -79,7 +81,9 @@ class Method:
             self._keep(index, _FOREVER)
         self.arena_size = memory.plan(self._buffers)
 
-    def table(self, payloads: list[int], non_null_name: str | None = None) -> Table:
+    def table(
+        self, payloads: list[int], key_of: Callable[[Tensor], str | None], non_null_name: str | None = None
+    ) -> Table:
         """With `non_null_name`, the plan has that name, and none of the null inputs and outputs."""
         omitted = {index for index in self.inputs + self.outputs if non_null_name and self.values.is_null(index)}
         kernels = (name.partition(".") for name in self.operators)
@@ -89,7 +93,7 @@ class Method:
         return ET12.ExecutionPlan(
             name=non_null_name or self.name,
             container_meta_type=ET12.ContainerMetadata(encoded_inp_str="", encoded_out_str=""),
-            values=self.values.tables(),
+            values=self.values.tables(key_of),
             inputs=[index for index in self.inputs if index not in omitted],
             outputs=[index for index in self.outputs if index not in omitted],
             chains=[ET12.Chain(inputs=(), outputs=(), instructions=instructions)],
@@ -170,7 +174,7 @@ class Method:
         assert base is not None
         dims = shape(type)
         if is_static(dims) and is_static(base.shape) and base.planned:
-            return self.values.add(Tensor(dims, base.dtype, base.buffer, 0 if base.buffer else base.data))
+            return self.values.add(base.viewed(dims, base.dtype))
         if size is None:
             axes = map(self.values.literal, (0, 2, 3, 1))
             sizes = [self._call("aten::sym_size.int", [source, axis], self.values.variable(0)) for axis in axes]
@@ -186,7 +190,16 @@ class Method:
             source = self._copy(source, self._new(op.input.type))
         base = self.values.tensor(source)
         assert base is not None
-        return self.values.add(Tensor(shape(op.result), dtype(op.result), base.buffer, 0 if base.buffer else base.data))
+        return self.values.add(base.viewed(shape(op.result), dtype(op.result)))
+
+    def _subview(self, source: int, op: prim.Subview) -> int:
+        """`empty` sets the sizes of a tensor, and leaves its memory as it is."""
+        if (base := self.values.tensor(source)) and not (base.planned and base.buffer):
+            source = self._copy(source, self._new(op.input.type))
+        base = self.values.tensor(source)
+        assert base is not None
+        view = self.values.add(base.viewed(shape(op.result), base.dtype, op.offset * base.dtype.itemsize))
+        return view if is_static(shape(op.result)) else self._resize(view, op.argument("size"))
 
     # Instructions
 
@@ -200,10 +213,18 @@ class Method:
         self._keep(target, len(self._instructions))
         return self._call("aten::clone.out", [source, self.values.literal(None), target], target)
 
+    def _resize(self, tensor: int, size: tuple[Any, ...]) -> int:
+        return self._call("aten::empty.out", [self._argument(size), self.values.literal(None), tensor], tensor)
+
     def _block(self, block: Block) -> None:
         for op in block.ops:
             if not isinstance(op, prim.Constant | prim.WriteState | ReturnOp | YieldOp):
+                count = len(self._instructions)
                 self._indices.update(zip(op.results, self._op(op)))
+                for each in (
+                    (op.nodes if isinstance(op, xnnpack.Subgraph) else [op]) if self._instructions[count:] else ()
+                ):
+                    self.handles[each] = len(self._instructions) - 1
 
     def _op(self, op: Operation) -> list[Any]:
         """Emits an op, and gives the index of each result; a list of them for a tuple."""
@@ -238,8 +259,9 @@ class Method:
             case prim.CallKernel():
                 return self._custom(op)
             case prim.Empty():
-                size, result = self._argument(op.argument("size")), self._result(op.result)
-                return [self._call("aten::empty.out", [size, self.values.literal(None), result], result)]
+                return [self._resize(self._result(op.result), op.argument("size"))]
+            case prim.Subview():
+                return [self._subview(self._index(op.input), op)]
         raise CompileError(f"{op.name} at {Origin.of(op)} cannot be emitted")
 
     def _delegate(self, subgraph: xnnpack.Subgraph) -> list[int]:

@@ -19,7 +19,8 @@ VERSION = 2
 """Files of version 1 are right only with XNNPACK's weights cache off, and name no runtime and no non-null method."""
 
 
-def signature(module: ModuleOp) -> bytes:
+def signature(module: ModuleOp, weights: str | None = None) -> bytes:
+    """`weights` names the .ptd, if the file needs one."""
     second_names = non_null_names(module)
     described = {
         function.sym_name.data: {
@@ -30,10 +31,12 @@ def signature(module: ModuleOp) -> bytes:
             "output_nesting": methods.nesting(function, methods.OUTPUTS),
             "non_null": second_names.get(function.sym_name.data),
             **({"guards": guards} if (guards := _guards(function)) else {}),
+            **({"constant": True} if methods.CONSTANT in function.attributes else {}),
         }
         for function in methods.methods(module)
     }
-    return json.dumps({"version": VERSION, "runtime": runtimes.oldest_for(module).name, "methods": described}).encode()
+    contents = {"version": VERSION, "runtime": runtimes.oldest_for(module).name, "methods": described}
+    return json.dumps(contents | ({"weights": weights} if weights else {})).encode()
 
 
 def _input(value: Value, channels_last: bool) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """The table of values of one method: tensors with their storage, numbers and lists."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ..dialects.dtypes import DType
@@ -13,6 +13,7 @@ from .memory import Buffer
 
 _LISTS = {"int": ET12.IntList, "float": ET12.DoubleList, "bool": ET12.BoolList, "tensor": ET12.TensorList}
 _STATIC, _BOUNDED = 0, 1
+_EXTERNAL = 1
 
 
 @dataclass
@@ -25,22 +26,30 @@ class Tensor:
     """For a constant, its index in the constant segment; for state, that of its initial bytes."""
     planned: bool = True
     channels_last: bool = False
+    offset: int = 0
+    """In bytes, from the start of the buffer."""
 
-    def table(self) -> Table:
+    def viewed(self, shape: Shape, dtype: DType, offset: int = 0) -> "Tensor":
+        """A second tensor in the same memory, whose address must be known now."""
+        return Tensor(shape, dtype, self.buffer, 0 if self.buffer else self.data, offset=self.offset + offset)
+
+    def table(self, key: str | None = None) -> Table:
+        """With a key, its data is that entry of a .ptd."""
         sizes = [largest(dim) for dim in self.shape]
         if self.dtype.scalar_type is None or max(sizes, default=0) > MAX_SIZE:
             raise CompileError(f"the runtime cannot hold a tensor of {self.dtype} with the sizes {sizes}")
         place = None
         if self.buffer and self.planned:
-            high, low = divmod(self.buffer.offset, 1 << 32)
+            high, low = divmod(self.buffer.offset + self.offset, 1 << 32)
             place = ET12.AllocationDetails(memory_id=self.buffer.arena, memory_offset_low=low, memory_offset_high=high)
         return ET12.Tensor(
             scalar_type=self.dtype.scalar_type,
             sizes=sizes,
             dim_order=(0, 2, 3, 1) if self.channels_last else range(len(sizes)),
-            data_buffer_idx=self.data,
+            data_buffer_idx=0 if key else self.data,
             allocation_info=place,
             shape_dynamism=_STATIC if is_static(self.shape) else _BOUNDED,
+            extra_tensor_info=ET12.ExtraTensorInfo(fully_qualified_name=key, location=_EXTERNAL) if key else None,
         )
 
 
@@ -82,5 +91,7 @@ class Values:
         """Floats and bools are given as they are; ints and tensors as value indices."""
         return self.add((ET12.OptionalTensorList if kind == "tensor" and optional_items else _LISTS[kind])(items=items))
 
-    def tables(self) -> list[Table]:
-        return [ET12.EValue(val=each.table() if isinstance(each, Tensor) else each) for each in self.entries]
+    def tables(self, key_of: Callable[[Tensor], str | None]) -> list[Table]:
+        return [
+            ET12.EValue(val=each.table(key_of(each)) if isinstance(each, Tensor) else each) for each in self.entries
+        ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -102,6 +103,9 @@ class _Functions(InterpreterFunctions):
                 return [
                     torch.empty(op.arguments(operands)["size"], dtype=torch_bridge.to_torch_dtype(dtype(op.result)))
                 ]
+            case prim.Subview():
+                size = op.arguments(operands)["size"]
+                return [operands[0].flatten().narrow(0, op.offset, math.prod(size)).reshape(size)]
             case prim.GetItem():
                 return [operands[0][op.arguments(operands)["index"]]]
             case prim.ListUnpack():

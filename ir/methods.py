@@ -23,6 +23,8 @@ OUTPUTS = "prim.outputs"
 """On a method: how results nest, likewise. Written inputs are not counted."""
 ASSUMES = "prim.assumes"
 """On a method: the conditions without which its results mean nothing."""
+CONSTANT = "prim.constant_method"
+"""On a method: it only tells a runner about the model."""
 
 
 @dataclass(frozen=True)

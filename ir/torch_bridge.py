@@ -14,6 +14,7 @@ from ..dialects import dtypes
 from ..dialects.dtypes import DType
 from ..dialects.errors import CompileError, Declined
 from ..dialects.schema import REQUIRED, Parameter
+from .constants import mapped
 from .constants.blob import Array, Blob
 
 _PLACEMENT = ("layout", "device", "pin_memory", "memory_format", "non_blocking", "copy", "implicit", "generator")
@@ -30,6 +31,7 @@ _KINDS = {
     torch.NumberType: "scalar",
     torch.StringType: "str",
 }
+_LARGE_BYTES = 4 << 20
 _SAME_WIDTH = {1: torch.uint8, 2: torch.int16}
 
 
@@ -53,7 +55,14 @@ def to_array(tensor: torch.Tensor) -> Array:
 
 
 def to_blob(tensor: torch.Tensor) -> Blob:
-    return Blob.of(to_array(tensor))
+    array = to_array(tensor)
+
+    def read() -> Array:
+        if array.nbytes > _LARGE_BYTES:
+            mapped.release_pages()
+        return array
+
+    return Blob(array.shape, dtypes.of_array(array), read)
 
 
 def to_tensor(array: Array) -> torch.Tensor:

@@ -21,23 +21,32 @@ from .signatures import Signature
 _STDERR = threading.RLock()
 
 
-def load(file: str | os.PathLike[str] | bytes, *, threads: int | None = None) -> Model:
+def load(
+    file: str | os.PathLike[str] | bytes, *, threads: int | None = None, weights: str | os.PathLike[str] | None = None
+) -> Model:
     """Load a .pte from a path or from its bytes, with XNNPACK's weights cache on, as a phone has it.
 
     `threads` sets the runtime's thread pool, which all models of the process share. By default it stays as it is.
+    `weights` is the .ptd of a program that has its weights apart, if that is no longer where it was saved.
     """
     if threads is not None and (not isinstance(threads, int) or threads < 1):
         raise ValueError(f"threads must be a positive integer, not {threads!r}")
     if not isinstance(file, str | os.PathLike | bytes | bytearray | memoryview):
         raise TypeError(f"expected the path or the bytes of a .pte, such as result.buffer; got a {type(file).__name__}")
-    return Model(os.fspath(file) if isinstance(file, str | os.PathLike) else bytes(file), threads)
+    return Model(os.fspath(file) if isinstance(file, str | os.PathLike) else bytes(file), threads, weights)
 
 
 class Model:
     """Calling it calls `forward`. Each method is an attribute, and an entry of `methods`."""
 
-    def __init__(self, file: str | bytes, threads: int | None = None, **options: Any):
-        self._loaded = _Loaded(file, threads, options)
+    def __init__(
+        self,
+        file: str | bytes,
+        threads: int | None = None,
+        weights: str | os.PathLike[str] | None = None,
+        **options: Any,
+    ):
+        self._loaded = _Loaded(file, threads, weights, options)
         plans = self._loaded.contents.plans
         self.methods = {plan.name: Method(self._loaded, Signature(plan.name, plan.signature)) for plan in plans}
 
@@ -91,7 +100,9 @@ class _Loaded:
 
     live: ClassVar[weakref.WeakSet[_Loaded]] = weakref.WeakSet()
 
-    def __init__(self, file: str | bytes, threads: int | None, options: dict[str, Any]):
+    def __init__(
+        self, file: str | bytes, threads: int | None, weights: str | os.PathLike[str] | None, options: dict[str, Any]
+    ):
         self.name = file if isinstance(file, str) else "the buffer"
         self.program: Any = None
         self._source = self._held_open(file) if isinstance(file, str) else file
@@ -101,11 +112,20 @@ class _Loaded:
             require_installed_runtime(self.contents)
         except ValueError as error:
             raise ValueError(f"{self.name}: {error}") from None
+        if weights := weights or self._weights_beside(file):
+            self._options = {**options, "data_path": self._held_open(os.fspath(weights))}
         self.stateful = any(plan.signature["stateful"] for plan in self.contents.plans)
         with _Explained(ValueError, f"{self.name}: the runtime cannot load this file"):
             _set_threads(threads)
         self.load()
         self.live.add(self)
+
+    def _weights_beside(self, file: str | bytes) -> str | None:
+        if not (name := self.contents.weights):
+            return None
+        if isinstance(file, str) and os.path.isfile(path := os.path.join(os.path.dirname(file), name)):
+            return path
+        raise ValueError(f"{self.name}: its weights are in {name}, which is not beside it; name that as `weights`")
 
     def _held_open(self, path: str) -> str:
         """A path that leads to the same data at every `load`, even after the file is replaced or deleted."""

@@ -4,19 +4,23 @@ import json
 import mmap
 import os
 import struct
-from dataclasses import dataclass
+import zlib
+from dataclasses import dataclass, field
 from typing import Any
 
 from xdsl.utils.exceptions import ParseError
 
 from ..dialects import dtypes
-from ..emitter import signature
+from ..emitter import debug_info, signature
+from ..emitter.debug_info import DebugInfo
 from ..targets.formats import ET12
 from ..targets.formats.tables import Reader
 from ..targets.runtimes import release
 from .signatures import Signature
 
 _EXTENDED_HEADER = struct.Struct("<4sIQQ")
+_OUR_KEYS = signature.KEY, debug_info.KEY
+DELEGATE_CALL = "delegate call"
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,12 @@ class Plan:
     kernels: list[str]
     arenas: list[int]
     """In bytes: activations, and then state if there is any."""
+    instructions: list[str]
+    """The kernel that each calls, or DELEGATE_CALL. A jump is an empty string."""
+
+    @property
+    def is_constant(self) -> bool:
+        return self.signature.get("constant", not (self.instructions or self.signature["inputs"] or self.arenas))
 
 
 @dataclass(frozen=True)
@@ -37,6 +47,9 @@ class Contents:
     """The oldest version that runs the file, if the file says."""
     needs_cache_off: bool
     """Whether it is from the first release, whose files are wrong or crash with XNNPACK's weights cache on."""
+    weights: str | None = None
+    """The .ptd that it was saved with, from the file's own folder."""
+    debug_info: dict[str, DebugInfo] = field(default_factory=dict)
 
 
 def read_plans(data: Any) -> list[Plan]:
@@ -67,20 +80,18 @@ def read_contents(data: Any) -> Contents:
         spans = [(base + each.offset, each.size) for each in program.segments]
         if any(start + size > len(data) for start, size in spans if size):
             raise IndexError
-        stored: dict[str, Any] = {}
-        for entry in program.named_data:
-            if entry.key == signature.KEY:
-                start, size = spans[entry.segment_index]
-                stored = json.loads(data[start : start + size])
+        ours = {each.key: spans[each.segment_index] for each in program.named_data if each.key in _OUR_KEYS}
+        named = {key: data[start : start + size] for key, (start, size) in ours.items()}
+        stored: dict[str, Any] = json.loads(named.get(signature.KEY, "{}"))
         described = stored["methods"] if stored and stored["version"] <= signature.VERSION else {}
         copies = {each.get("non_null") for each in described.values()}
         plans = [_plan(each, described) for each in program.execution_plan if each.name not in copies]
         if described and {plan.name for plan in plans} != described.keys():
             raise KeyError
-        return Contents(
-            plans, stored.get("runtime") and ".".join(map(str, release(stored["runtime"]))), stored.get("version") == 1
-        )
-    except (struct.error, AttributeError, LookupError, TypeError, ValueError):
+        runtime = stored.get("runtime") and ".".join(map(str, release(stored["runtime"])))
+        infos = debug_info.deserialize(named[debug_info.KEY]) if debug_info.KEY in named else {}
+        return Contents(plans, runtime, stored.get("version") == 1, stored.get("weights"), infos)
+    except (struct.error, zlib.error, AttributeError, LookupError, TypeError, ValueError):
         raise ValueError("the file is truncated or damaged") from None
 
 
@@ -88,7 +99,14 @@ def _plan(plan: Reader, described: dict[str, Any]) -> Plan:
     kernels = [f"{each.name}.{each.overload}".rstrip(".") for each in plan.operators]
     if plan.name in described:
         _check_signature(plan, described[plan.name])
-    return Plan(plan.name, described.get(plan.name) or _bare_signature(plan), kernels, plan.non_const_buffer_sizes[1:])
+    calls = [_called(each, kernels) for chain in plan.chains for each in chain.instructions]
+    inputs = described.get(plan.name) or _bare_signature(plan)
+    return Plan(plan.name, inputs, kernels, plan.non_const_buffer_sizes[1:], calls)
+
+
+def _called(instruction: Reader, kernels: list[str]) -> str:
+    call = instruction.instr_args
+    return kernels[call.op_index] if call.type is ET12.KernelCall else DELEGATE_CALL * (call.type is ET12.DelegateCall)
 
 
 def _check_signature(plan: Reader, described: dict[str, Any]) -> None:

@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from ..ir import stages
-from .quantization.plans import INTEGER_SCHEMES, STATIC, QuantizationPlan, schemes_in
+from .quantization.plans import INTEGER_SCHEMES, ROTATED, STATIC, QuantizationPlan, schemes_in
 from .registry import PIPELINE, pass_class
 from .rewrite import Options
 
@@ -22,6 +22,7 @@ def passes(
     calibration: object = None,
     embeddings: bool = True,
     tuning_file: str = "",
+    moments: object = None,
 ) -> list[ModulePass]:
     """With a scheme the first stages run twice: so that its layers can be found, and then on the quantized model."""
     keywords = {name: getattr(options, name) for name in Options.__dataclass_fields__}
@@ -30,7 +31,7 @@ def passes(
     arguments: dict[str, dict[str, object]] = {
         "equalize": planned,
         "calibrate": planned,
-        "quantize": {**planned, "embeddings": embeddings},
+        "quantize": {**planned, "embeddings": embeddings, "moments": moments},
         "choose-convolutions": {"tuning_file": tuning_file},
     }
     classes = map(pass_class, [*(_quantizing(plan, calibration is not None) if plan else ()), *STAGES])
@@ -39,7 +40,8 @@ def passes(
 
 def _quantizing(plan: QuantizationPlan, has_samples: bool) -> list[str]:
     schemes = schemes_in(plan)
-    equalize = ["equalize"] * (has_samples and not schemes.isdisjoint(INTEGER_SCHEMES))
+    # A rotation does what equalizing would.
+    equalize = ["equalize"] * (has_samples and ROTATED not in schemes and not schemes.isdisjoint(INTEGER_SCHEMES))
     return [*_BEFORE_ROUNDING, "prepare-quantization", *equalize, *["calibrate"] * (STATIC in schemes), "quantize"]
 
 

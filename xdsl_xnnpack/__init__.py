@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .dialects.errors import CompileError, MismatchError
     from .driver.api import CompileResult, compile, import_model
+    from .driver.generation import generate
     from .ir.text import save_ir
     from .runtime.model import Model, load
     from .transforms.quantization.plans import QuantizationPlan
@@ -23,6 +24,7 @@ _HOMES = {
     "Model": "runtime.model",
     "QuantizationPlan": "transforms.quantization.plans",
     "compile": "driver.api",
+    "generate": "driver.generation",
     "import_model": "driver.api",
     "load": "runtime.model",
     "save_ir": "ir.text",
@@ -35,6 +37,7 @@ __all__ = [
     "Model",
     "QuantizationPlan",
     "compile",
+    "generate",
     "import_model",
     "load",
     "save_ir",

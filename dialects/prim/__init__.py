@@ -10,12 +10,12 @@ from xdsl.ir import Dialect
 
 from ...ir.constants.blob import Blob
 from ...ir.constants.sidecar import SidecarAttr
-from ...ir.sizes import Dim
+from ...ir.sizes import Dim, is_static, largest
 from .. import shapes
 from ..arguments import ArgumentAttr, LiteralType, format_argument
 from ..schema import Parameter, SchemaOp, schema_op
 from ..shapes import expect, expect_result, expect_results
-from ..types import Value, axis, is_tensor, members, rank, shape, with_shape
+from ..types import Value, axis, is_tensor, members, numel, rank, shape, with_shape
 from .constant import BlobAttr, Constant, blob_of, known
 from .control_flow import Cond, WhileLoop, Yield
 from .quantization import ChooseQparams, Dequantize, Quantize
@@ -103,6 +103,23 @@ class Empty(SchemaOp):
 
     def check(self) -> None:
         expect(len(self.results) == 1 and shapes.agree(shape(self.result), self.size), "the result must have that size")
+
+
+@schema_op
+class Subview(SchemaOp):
+    """The elements of a tensor from a row-major position on, in a new shape. It shares the tensor's memory."""
+
+    name = "prim.subview"
+    signature = "input: tensor, offset: int, size: int[]"
+    offset: int
+    size: tuple[Dim, ...]
+
+    def check(self) -> None:
+        expect(is_static([*shape(self.input), self.offset]), "the input's sizes and the offset must be fixed")
+        expect(len(self.results) == 1 and shapes.agree(shape(self.result), self.size), "the result must have that size")
+        expect_result(self, with_shape(self.input, shape(self.result)))
+        end = self.offset + math.prod(map(largest, shape(self.result)))
+        expect(self.offset >= 0 and end <= numel(self.input), "it may reach outside the input")
 
 
 @schema_op
@@ -232,7 +249,7 @@ _SCALAR_OPS = [
 SCALAR_OPS = {op.name.removeprefix("prim."): op for op in _SCALAR_OPS}
 
 
-_VALUE_OPS = (Constant, GetItem, ListUnpack, ConstantChunk, FusedSplitAndSqueeze, Literal, Empty)
+_VALUE_OPS = (Constant, GetItem, ListUnpack, ConstantChunk, FusedSplitAndSqueeze, Literal, Empty, Subview)
 _OPS = [*_VALUE_OPS, ReadState, WriteState, Quantize, Dequantize, ChooseQparams, CallKernel, Unsupported]
 _OPS += [Cond, WhileLoop, Yield, *_SCALAR_OPS]
 Prim = Dialect("prim", _OPS, [ArgumentAttr, BlobAttr, LiteralType, SidecarAttr])

@@ -13,6 +13,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from ...dialects.errors import CompileError, MismatchError
+from ...recipes import TASKS
 from ...targets.cpus import TARGET_NAMES
 
 REFUSED, USAGE, MISMATCH, INTERRUPTED = 1, 2, 3, 130
@@ -81,7 +82,9 @@ def parser() -> argparse.ArgumentParser:
     def command(name: str, summary: str, model: bool = True) -> argparse.ArgumentParser:
         added = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if model:
-            added.add_argument("model", type=Path, help="a .pt2 from torch.export.save, or a .mlir")
+            kinds = "a .pt2 from torch.export.save; a .mlir; hf:NAME on the Hugging Face hub; or such a model's folder"
+            added.add_argument("model", type=Path, help=kinds + "; or a .pte" * (name in ("explain", "profile")))
+            _recipe_options(added)
         return added
 
     command("demo", "compile and run a built-in example, and compare it with eager PyTorch", model=False)
@@ -90,6 +93,7 @@ def parser() -> argparse.ArgumentParser:
     compile.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: the model's name with .pte")
     compile.add_argument("--save-plan", type=Path, metavar="FILE", help="write each layer's scheme to this .json")
     compile.add_argument("--verify", action="store_true", help="write the file only if its results are right")
+    compile.add_argument("--weights", type=Path, metavar="FILE", help="add the weights to this .ptd, not to the .pte")
     _verify_options(compile)
     _compile_options(compile)
 
@@ -97,6 +101,11 @@ def parser() -> argparse.ArgumentParser:
     run.add_argument("model", type=Path, help="a .pte file")
     run.add_argument("-o", "--output", type=Path, metavar="FILE", help="save the outputs with torch.save")
     _timing_options(run, "random ones of the largest sizes", repeat=1)
+
+    generate = command("generate", "stream text from a language model's .pte, or transcribe a .wav", model=False)
+    generate.add_argument("model", type=Path, help="a .pte from a recipe")
+    generate.add_argument("prompt", help="a text, or for a speech model a .wav file")
+    _generate_options(generate)
 
     verify = command("verify", "compile a model and compare it on the runtime with eager PyTorch")
     _verify_options(verify)
@@ -108,7 +117,10 @@ def parser() -> argparse.ArgumentParser:
     _depth_option(explain)
     _compile_options(explain)
 
-    profile = command("profile", "measure time by operator kind and by module, beside eager PyTorch")
+    profile = command("profile", "measure time by operator kind, module and line, beside eager PyTorch")
+    profile.add_argument(
+        "--etdump", type=Path, metavar="FILE", help="for a .pte: read this trace from a device instead"
+    )
     profile.add_argument("--json", action="store_true", help="print JSON")
     _timing_options(profile, "the saved example inputs", repeat=10)
     _depth_option(profile)
@@ -119,6 +131,30 @@ def parser() -> argparse.ArgumentParser:
     return top
 
 
+def _recipe_options(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("for a model from the hub or a folder").add_argument
+    add("--task", choices=TASKS, metavar="TASK", help=f"default: by the model's class; one of {', '.join(TASKS)}")
+    add("--context", type=_count, metavar="N", help="the most tokens; default for a language model: 2048")
+    add("--trust-remote-code", action="store_true", help="run the Python files that come with the model")
+
+
+def _generate_options(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--max-tokens", type=_count, metavar="N", help="default: until the text ends or the context is full")
+    add("--temperature", type=_fraction, default=0.0, metavar="T", help="default: 0, the most likely token")
+    add("--top-k", type=_count, metavar="K", help="draw from the K most likely tokens")
+    add("--top-p", type=_fraction, default=1.0, metavar="P", help="draw from the fewest whose chances add up to P")
+    add("--seed", type=int, metavar="N", help="repeat the draws")
+    add("--chat", action=argparse.BooleanOptionalAction, default=True, help="use the chat template; default: yes")
+    add("--tokenizer", type=Path, metavar="DIR", help="default: the folder beside the file")
+    _loading_options(command)
+
+
+def _loading_options(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--weights", type=Path, metavar="FILE", help="the .pte's .ptd, if it has one that was moved")
+    command.add_argument("--threads", type=_count, metavar="N", help="default: the runtime's choice")
+
+
 def _compile_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("how to compile").add_argument
     add("--target", choices=TARGET_NAMES, default="host", help="the processor to tune for; for a phone, arm64")
@@ -126,11 +162,11 @@ def _compile_options(command: argparse.ArgumentParser) -> None:
     add("--runtime", default="1.5", metavar="VERSION", help="the oldest ExecuTorch to run on; default: %(default)s")
     add("--exact-nonfinite", action="store_true", help="keep torch's results for NaN and infinity")
     add("--precision", choices=("model", "fp16", "fp32"), default="model", help="fp16: compute in it where possible")
-    add("--quantize", metavar="SCHEME", help="auto, int8-dynamic, int4, int8, fp16, or a saved plan's .json")
+    add("--quantize", metavar="SCHEME", help="auto, int8-dynamic, int4, int4-rotated, int8, fp16, or a plan's .json")
     add("--max-error", type=_fraction, metavar="ERROR", help="the bound for auto; default: 0.02")
     add("--quantize-exclude", action="append", default=[], metavar="MODULE", help="a path, glob, class or method")
     add("--quantize-module", nargs=2, action="append", metavar=("MODULE", "SCHEME"), help="another scheme for it")
-    add("--calibration", type=Path, metavar="FILE", help="sample inputs: a list of tuples, saved with torch.save")
+    add("--calibration", type=Path, metavar="FILE", help="a list of tuples from torch.save; for a recipe, a .txt")
     add("--quantize-embeddings", action=argparse.BooleanOptionalAction, default=True, help="tables too; default: yes")
     add("--tune", action="store_true", help="time each layer's algorithms on this machine")
     add("--tune-seconds", type=_count, default=60, metavar="N", help="the time for that; default: %(default)s")
@@ -138,6 +174,7 @@ def _compile_options(command: argparse.ArgumentParser) -> None:
     add("--pass", dest="passes", action="append", default=[], metavar="PASS", help="run a pass before the pipeline")
     add("--pass-after", nargs=2, action="append", default=[], metavar=("STAGE", "PASS"), help="run one inside it")
     add("--dump-ir", type=Path, metavar="DIR", help="write the IR after each pass")
+    add("--debug-info", action=argparse.BooleanOptionalAction, default=True, help="modules and lines; default: yes")
 
 
 def _inputs_option(command: argparse.ArgumentParser, default: str) -> None:
@@ -154,7 +191,7 @@ def _verify_options(command: argparse.ArgumentParser) -> None:
 def _timing_options(command: argparse.ArgumentParser, inputs: str, repeat: int) -> None:
     _inputs_option(command, inputs)
     command.add_argument("--method", metavar="NAME", help="default: forward, or the only method")
-    command.add_argument("--threads", type=_count, metavar="N", help="default: the runtime's choice")
+    _loading_options(command)
     command.add_argument("--repeat", type=_count, default=repeat, metavar="N", help=f"timed calls; default: {repeat}")
 
 

@@ -95,7 +95,7 @@ def request_of(
     if is_auto:
         plan = QuantizationPlan(INT4 if options.optimize == "size" else STATIC)
     else:
-        plan = _plan_of(FP16 if quantize is None else quantize)
+        plan = plan_of(FP16 if quantize is None else quantize)
     plan = replace(
         plan, exclude=[*plan.exclude, *map(_selector, exclude)], precision=_precision(plan, is_auto, options)
     )
@@ -114,7 +114,7 @@ def request_of(
     return replace(request, max_error=float(max_error), metric=metric)
 
 
-def _plan_of(quantize: object) -> QuantizationPlan:
+def plan_of(quantize: object) -> QuantizationPlan:
     if isinstance(quantize, QuantizationPlan):
         return plans.checked(copy.deepcopy(quantize))
     if isinstance(quantize, Mapping):

@@ -20,6 +20,7 @@ from ...transforms.analysis.weights import can_compute_in_half
 from ...transforms.quantization import costs, rounding
 from ...transforms.quantization.plans import FLOAT, FP16, STATIC
 from ...transforms.quantization.ranges import Range, ranges_in
+from ...transforms.quantization.rotation import rotated
 from ...transforms.quantization.samples import Call, has_state, outputs_of
 from ...transforms.quantization.sites import Key, Site, rounded_after, sites
 from ...transforms.quantization.weights import Rounder
@@ -123,6 +124,7 @@ class Sensitivity:
                 bias, axes = rounded.bias(site), 1 + (site.geometry.count if site.geometry else 0)
                 arguments["bias"] = None if bias is None else torch_bridge.to_tensor(bias)
                 x, span = arguments["input"], ranges.get(site.op.input) if scheme == STATIC else None
+                x = torch.from_numpy(rotated(x.numpy(force=True), rounded.block)) if rounded.block else x
                 arguments["input"] = _on_grid(x, span) if span else rounded_dynamically(x, axes)
         change = torch_bridge.call(site.op.name, arguments) - result
         if scheme == STATIC and (span := ranges.get(rounded_after(site.op.result)[1])):

@@ -2,26 +2,19 @@
 
 from __future__ import annotations
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
-from xdsl.dialects.builtin import ModuleOp, StringAttr
-from xdsl.dialects.func import FuncOp
-from xdsl.ir import Attribute, Operation
+from xdsl.dialects.builtin import ModuleOp
 
-from ...dialects import aten, prim, xnnpack
-from ...dialects.aten import AtenOp
-from ...dialects.prim.constant import blob_of
-from ...dialects.types import dtype, is_tensor, members, nbytes, shape
-from ...dialects.xnnpack.subgraph import CUT_FOR_MEMORY
-from ...ir.locations import Origin
-from ...ir.methods import assumptions, methods, shared_state
-from ...ir.refusals import DECLINED, why_declined
-from ...ir.sizes import largest
-from ...runtime.pte import Plan, read_plans
+from ...dialects import prim
+from ...emitter import debug_info
+from ...emitter.debug_info import DebugInfo
+from ...ir.methods import methods, shared_state
+from ...ir.summaries import OpReport, Place
+from ...runtime.pte import DELEGATE_CALL, Contents, Plan, read_contents
 from ...targets import runtimes
 from ...targets.cpus import resolve
 from ...transforms.rewrite import Options
@@ -29,28 +22,7 @@ from ...transforms.rewrite import Options
 if TYPE_CHECKING:
     from ..quantizing.errors import OutputError
 
-Place = Literal["xnnpack", "kernel", "view", "size"]
 _MOST_REASONS = 8
-
-
-@dataclass(frozen=True)
-class OpReport:
-    op: str
-    runs_on: Place
-    """A view shares its input's memory, and `size` is arithmetic on sizes. Neither touches a tensor's data."""
-    reason: str
-    """Why it is not on XNNPACK; for an op on XNNPACK, why it is not quantized."""
-    module: str
-    file: str
-    line: int
-    result: str
-    result_bytes: int
-    weight_bytes: int
-
-    @property
-    def where(self) -> str:
-        """A library's file is named from its package on."""
-        return str(Origin("", self.module, self.file.rpartition(f"-packages{os.sep}")[2], self.line))
 
 
 @dataclass(frozen=True)
@@ -146,11 +118,14 @@ class Report:
     quantization_notes: list[str] = field(default_factory=list)
     output_errors: list[OutputError] = field(default_factory=list)
     layers: list[LayerReport] = field(default_factory=list)
+    constant_methods: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
         return "\n".join([*(line for each in self.methods for line in each.summary()), *self.totals()])
 
     def totals(self) -> Iterator[str]:
+        if self.constant_methods:
+            yield f"constant methods: {', '.join(self.constant_methods)}"
         for each in self.shared_state:
             yield from each.summary()
         for method in filter(lambda each: each.non_null_method, self.methods):
@@ -159,33 +134,33 @@ class Report:
         if custom := sorted({kernel for method in self.methods for kernel in method.custom_kernels}):
             yield f"the app must link {counted(len(custom), 'custom kernel')}: {', '.join(custom)}"
         yield from filter(None, (self.quantization, *self.quantization_notes, self.tuning))
-        audience = f"for ExecuTorch {self.runtime} or later, tuned for {self.target}"
-        yield f"{in_units(self.file_bytes)}, {audience}, compiled in {self.seconds:.2f} s"
+        runtime = f", for ExecuTorch {self.runtime} or later" if self.runtime else ""
+        build = f", tuned for {self.target}, compiled in {self.seconds:.2f} s" if self.target else ""
+        yield f"{in_units(self.file_bytes)}{runtime}{build}"
 
 
-def report_of(
-    module: ModuleOp,
-    buffer: bytes,
-    options: Options,
-    seconds: float,
-    quantization: str | None,
-    tuning: str | None = None,
-) -> Report:
-    described = list(map(_method_report, methods(module), read_plans(buffer)))
-    target, runtime = resolve(options.target).name, runtimes.oldest_for(module).name
-    return Report(target, len(buffer), seconds, described, quantization, runtime, list(_shared_state(module)), tuning)
+def report_of(module: ModuleOp, buffer: bytes, options: Options, seconds: float, tuning: str | None) -> Report:
+    infos = {each.sym_name.data: debug_info.of_method(each, {}) for each in methods(module)}
+    report = report_of_file(replace(read_contents(buffer), debug_info=infos), len(buffer))
+    target, shared = resolve(options.target).name, list(_shared_state(module))
+    return replace(report, target=target, seconds=seconds, shared_state=shared, tuning=tuning)
 
 
-def _method_report(method: FuncOp, plan: Plan) -> MethodReport:
-    calls = sum(isinstance(op, xnnpack.Subgraph) for op in method.walk())
-    ops, (arena, *state) = list(map(describe, running_ops(method))), plan.arenas
-    checked = [each.condition for each in assumptions(method) if each.slack is not None]
-    unchecked = [
-        " at ".join(filter(None, (each.condition, each.where))) for each in assumptions(method) if each.slack is None
+def report_of_file(contents: Contents, size: int) -> Report:
+    """As far as a .pte tells. Without debug information, its methods list no ops."""
+    constants = [plan.name for plan in contents.plans if plan.is_constant]
+    described = [
+        _method_report(each, contents.debug_info.get(each.name)) for each in contents.plans if not each.is_constant
     ]
-    kernels, twin = sorted(plan.kernels), plan.signature["non_null"]
-    cuts = sum(CUT_FOR_MEMORY in op.attributes for op in method.walk())
-    return MethodReport(plan.name, calls, ops, arena, sum(state), kernels, twin, checked, unchecked, cuts)
+    return Report("", size, 0.0, described, None, contents.runtime or "", constant_methods=constants)
+
+
+def _method_report(plan: Plan, info: DebugInfo | None) -> MethodReport:
+    info, (arena, *state) = info or DebugInfo([], [], [], [], 0), plan.arenas or [0]
+    counts = plan.instructions.count(DELEGATE_CALL), info.ops, arena, sum(state)
+    conditions = info.checked_by_load, info.unchecked
+    twin = plan.signature.get("non_null")
+    return MethodReport(plan.name, *counts, sorted(plan.kernels), twin, *conditions, info.cuts_for_memory)
 
 
 def _shared_state(module: ModuleOp) -> Iterator[SharedState]:
@@ -199,34 +174,6 @@ def _shared_state(module: ModuleOp) -> Iterator[SharedState]:
     for names, reads in groups.items():
         keys, size = [each.key for each in reads], sum(each.blob.nbytes for each in reads)
         yield SharedState(list(names), keys, size, all(each.starts_at_zero for each in reads))
-
-
-def running_ops(method: FuncOp) -> list[Operation]:
-    return [op for op in method.walk() if isinstance(op, xnnpack.Node | AtenOp | prim.ScalarOp | prim.CallKernel)]
-
-
-def place_of(op: Operation) -> Place:
-    if isinstance(op, xnnpack.Node):
-        return "xnnpack"
-    if isinstance(op, prim.ScalarOp | aten.SymSizeInt):
-        return "size"
-    return "view" if isinstance(op, aten.View) else "kernel"
-
-
-def describe(op: Operation) -> OpReport:
-    place, origin, declined = place_of(op), Origin.of(op), op.attributes.get(DECLINED)
-    inside = declined.data if place == "xnnpack" and isinstance(declined, StringAttr) else ""
-    tensors = [type for result in op.results for type in members(result.type) if is_tensor(type)]
-    weights = {blob for blob in map(blob_of, op.operands) if blob is not None}
-    reason, result = why_declined(op) if place == "kernel" else inside, ", ".join(map(type_text, tensors))
-    sizes = sum(map(nbytes, tensors)), sum(blob.nbytes for blob in weights)
-    name = op.op if isinstance(op, prim.CallKernel) else op.name
-    return OpReport(name, place, reason, origin.module, origin.file, origin.line, result, *sizes)
-
-
-def type_text(type: Attribute) -> str:
-    dims = (str(dim) if isinstance(dim, int) else f"<={largest(dim)}" for dim in shape(type))
-    return f"{dtype(type)}[{', '.join(dims)}]"
 
 
 def _reasons(ops: Sequence[OpReport], most: int | None) -> Iterator[str]:

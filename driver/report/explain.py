@@ -7,11 +7,14 @@ from . import MethodReport, OpReport, Report, counted, in_units
 from .tabular import module_at, table
 
 
-def lines(report: Report, depth: int) -> Iterator[str]:
+def lines(report: Report, depth: int, has_ops: bool = True) -> Iterator[str]:
     for method in report.methods:
-        yield next(method.summary())
-        yield from method.conditions()
-        yield from _by_module(method, depth)
+        if has_ops:
+            yield next(method.summary())
+            yield from method.conditions()
+            yield from _by_module(method, depth)
+        else:
+            yield f"{method.name}: {counted(method.delegate_calls, 'delegate call')}; no debug information says more"
         yield from _by_line("outside XNNPACK", method.on("kernel"))
         yield from _by_line("on XNNPACK, but in float", [op for op in method.on("xnnpack") if op.reason])
         state = f" and {in_units(method.state_bytes)} of state" if method.state_bytes else ""

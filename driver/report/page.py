@@ -14,9 +14,10 @@ from ...dialects import prim, xnnpack
 from ...dialects.regions import yielded
 from ...dialects.types import Value, is_tensor
 from ...ir.methods import methods
+from ...ir.summaries import running_ops, type_text
 from ...ir.text import ir_text
 from ..api import CompileResult
-from . import MethodReport, running_ops, type_text
+from . import MethodReport
 
 
 class Stages:

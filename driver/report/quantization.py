@@ -45,6 +45,8 @@ def _estimates(done: Quantized, calls: Sequence[Call]) -> Estimates:
     for site in sites(done.model.module):
         if done.schemes[site.key] not in INTEGER_SCHEMES and site.fits(DYNAMIC):
             schemes[site.key].add(DYNAMIC)
+    if not calls:
+        return {key: {scheme: Estimate() for scheme in each} for key, each in schemes.items()}
     if done.estimates and all(each <= done.estimates[key].keys() for key, each in schemes.items()):
         return done.estimates
     return done.model.measure(schemes, calls, {at for at, call in enumerate(calls) if call.number <= _MOST_SCORED})

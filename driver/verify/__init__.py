@@ -44,12 +44,18 @@ class Verification:
     calls: int
     quantized_nodes: int = 0
     """How many were each compared to one step. `error` is then that of the float work between them."""
+    tokens: int = 0
+    same_tokens: int = 0
+    """For a recipe that generates: so many of transformers' greedy tokens were compared, and were the file's too."""
 
     def __str__(self) -> str:
         measured = f"error {self.error:.1e} in {counted(self.calls, 'call')}"
         if self.quantized_nodes:
             measured = f"{counted(self.quantized_nodes, 'quantized node')} to one step, and elsewhere {measured}"
-        return f"the runtime matches {self.reference}: {measured} (tolerance {self.tolerance:.2g})"
+        greedy = f"\nit picks {self.same_tokens} of transformers' {counted(self.tokens, 'greedy token')}" * bool(
+            self.tokens
+        )
+        return f"the runtime matches {self.reference}: {measured} (tolerance {self.tolerance:.2g}){greedy}"
 
 
 def verify(
@@ -76,8 +82,8 @@ def verify(
         calls = calls_by_method(inputs, list(plans))
     calls = {name: [copied(signatures[name].prepare(flat)) for flat in each] for name, each in calls.items()}
     remaining = Pipeline(pipeline.options, pipeline.split()[1])
-    by_eager = bool(source.programs) and not quantized
-    reference = "eager PyTorch" if by_eager else f"the interpreter on the {'quantized' if quantized else 'given'} IR"
+    programs = {} if quantized else source.programs
+    reference = "eager PyTorch" if programs else f"the interpreter on the {'quantized' if quantized else 'given'} IR"
 
     with Child() as child:
         progress("importing the model again, as the reference")
@@ -85,7 +91,7 @@ def verify(
         functions = {each.sym_name.data: each for each in methods(start)}
 
         def model(name: str) -> Run:
-            return Eager(source.programs[name], functions[name]) if by_eager else _interpreted(start, name)
+            return Eager(programs[name], functions[name]) if name in programs else _interpreted(start, name)
 
         twice = {name for name, plan in plans.items() if inputs is None and plan.signature["stateful"]}
         expected: dict[str, Calls] = {}
@@ -115,9 +121,8 @@ def verify(
                 if error <= allowed:
                     continue
                 finding = _finding(signatures[name], reference, error, allowed, call, index)
-            program = source.programs[name] if by_eager else None
             investigation = Investigation(start, remaining, name, given, expected[name], allowed, child, progress)
-            message = "\n".join([finding, *investigation.findings(program, reproducer)])
+            message = "\n".join([finding, *investigation.findings(programs.get(name), reproducer)])
             raise MismatchError(f"{source.path}: {message}" if source.path else message)
     return Verification(largest, tolerance, reference, sum(map(len, calls.values())), nodes)
 

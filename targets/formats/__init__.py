@@ -2,4 +2,5 @@
 
 from .tables import Format
 
-ET12, XN01, ETDUMP = Format("program"), Format("xnnpack_graph"), Format("etdump")
+ET12, XN01 = Format("program"), Format("xnnpack_graph")
+FT01, ETDUMP = Format("flat_tensor"), Format("etdump")

@@ -12,7 +12,7 @@ from ...ir.stages import DECOMPOSED
 from ..analysis.axes import Window
 from ..rewrite import PatternPass, Patterns, Rewriter, per_sweep, require, require_f32, with_operands
 from ..rewrite.matching import matched, producer, sole_producer
-from . import hoist_slices
+from . import hoist_slices, subviews
 from .hoist_slices import narrowed
 
 patterns = Patterns()
@@ -21,7 +21,7 @@ _LONG_BYTES, _BLOCK_BYTES = 6 << 20, 2 << 20
 _MOST_BLOCKS = 32
 _FEWEST_QUERIES = 128
 """Each block of queries packs the keys and values again, which this many rows repay."""
-_ON_SCORES = ("aten.add.Tensor", "aten.mul.Tensor", "aten.maximum", "aten.minimum")
+_ON_SCORES = ("aten.add.Tensor", "aten.mul.Tensor", "aten.maximum", "aten.minimum", "aten.tanh")
 
 
 def _chain(op: AtenOp) -> list[AtenOp]:
@@ -83,6 +83,8 @@ class Blocking(NamedTuple):
 def _blocking(b: Rewriter, chain: list[AtenOp]) -> Blocking:
     scores = chain[0].input
     *batch, queries, keys = shape(scores)
+    if subviews.filled_part(chain[0].other) and batch and isinstance(batch[-1], int):
+        return Blocking(len(batch) - 1, _pieces(batch[-1], batch[-1]), [(0, 1)], causal=False)
     wanted = min(-(-nbytes(scores) // _BLOCK_BYTES), _MOST_BLOCKS)
     heads, head_axis = max(((size, dim) for dim, size in enumerate(batch) if isinstance(size, int)), default=(1, 0))
     if not (isinstance(queries, int) and isinstance(keys, int)):
@@ -101,12 +103,15 @@ def _blocks(b: Rewriter) -> set[AtenOp]:
 
 @patterns.on("aten.matmul")
 def attention_in_blocks(op: AtenOp, b: Rewriter) -> Value:
-    """softmax(q @ k) @ v by heads and by queries, leaving out the keys that a constant mask hides from a block."""
+    """softmax(q @ k) @ v by heads and by queries, leaving out the keys that a constant mask hides from a block.
+
+    Over the filled part of a cache it goes head by head, however short, as each head's rows can be read in place.
+    """
     matched(producer(op.input, "aten._softmax") and op not in _blocks(b))
     require_f32(op.input)
     chain, query_axis = _chain(op), rank(op.input) - 2
     matched(rank(op.result) == rank(op.input) and shape(op.result)[:-2] == shape(op.input)[:-2])
-    require(nbytes(op.input) > _LONG_BYTES, "the scores fit in cache")
+    require(nbytes(op.input) > _LONG_BYTES or subviews.filled_part(op.other), "the scores fit in cache")
     plan = _blocking(b, chain)
     require(plan.heads[1:] or plan.queries[1:], "it has no axis of fixed size to cut")
 
@@ -125,8 +130,8 @@ def attention_in_blocks(op: AtenOp, b: Rewriter) -> Value:
 
 
 class BlockAttention(PatternPass):
-    """Cuts attention whose scores would not fit in cache into blocks of heads and queries."""
+    """Cuts long attention into blocks of heads and queries, and reads the filled part of a KV cache in place."""
 
     name = "block-attention"
     needs = DECOMPOSED
-    patterns = Patterns(hoist_slices.patterns, patterns)  # which gives each head its own share of the weights
+    patterns = Patterns(subviews.patterns, hoist_slices.patterns, patterns)  # hoisting gives each head its own weights

@@ -12,11 +12,12 @@ from ..convolution.cost import choices
 from ..convolution.problem import Direct, Problem
 from ..convolution.work import copy_work, cost, product_work, times
 from ..rewrite import Options
-from .plans import DYNAMIC, FLOAT, FP16, INT4, STATIC
+from .plans import DYNAMIC, FLOAT, FP16, INT4, ROTATED, STATIC
 from .rounding import GROUP
 from .sites import Site
 
-_BYTES_PER_WEIGHT = {FLOAT: 4, FP16: 2, STATIC: 1, DYNAMIC: 1, INT4: 0.5 + 2 / GROUP}
+_BYTES_PER_WEIGHT = {FLOAT: 4, FP16: 2, STATIC: 1, DYNAMIC: 1, INT4: 0.5 + 2 / GROUP, ROTATED: 0.5}
+_DYNAMIC = DYNAMIC, INT4, ROTATED
 _STREAMING = {"nanoseconds": 0.05, "instructions": 0.3}
 """For each byte of weights, which in a whole model do not stay in the cache: 20 GB/s, or six instructions a ns."""
 _MOST_GROWTH = 2
@@ -52,7 +53,7 @@ def time(site: Site, scheme: str, input: Sequence[int], result: Sequence[int], o
             return cost(Direct().work(p), profile) + streaming * 4 * p.weights
         product = times(p.groups, product_work(p.pixels, p.taps * p.inputs, p.outputs))
         kernel, work = ("depthwise", Direct().work(p)) if p.is_depthwise else ("product", product)
-        rounding = cost(copy_work("arithmetic", math.prod(input), nodes=2), profile) if scheme in (DYNAMIC, INT4) else 0
+        rounding = cost(copy_work("arithmetic", math.prod(input), nodes=2), profile) if scheme in _DYNAMIC else 0
         return ratios.get(kernel, 1) * cost(work, profile) + rounding + streaming * weight_bytes(site, scheme)
 
     return geometric_mean(map(on, target.profiles))

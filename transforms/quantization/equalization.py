@@ -34,7 +34,7 @@ from . import balance, plans, samples
 from .plans import INTEGER_SCHEMES, QuantizationPlan
 from .schemes import PlannedPass
 from .sites import MOVES, Site, set_arguments, sites
-from .weights import takes_groups
+from .weights import dynamic_scheme
 
 _ROWS = 512
 _FEWEST_ROWS = 32
@@ -179,7 +179,9 @@ def _sample(module: ModuleOp, groups: list[list[_Fan]], calls: Sequence[samples.
 def _equalize(fans: list[_Fan], rows: balance.Rows, plan: QuantizationPlan) -> None:
     first = fans[0]
     layers = [
-        balance.Weights.of(Layer.of(site.op), takes_groups(site, plans.module_scheme(plan, site.method, site.path)))
+        balance.Weights.of(
+            Layer.of(site.op), dynamic_scheme(site, plans.module_scheme(plan, site.method, site.path)) == plans.INT4
+        )
         for site in first.layers
     ]
     is_linear, takes_ops = first.axis == -1, _takes_ops(fans)

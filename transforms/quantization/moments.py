@@ -10,6 +10,7 @@ from xdsl.ir import Operation
 
 from ..analysis.geometry import Geometry
 from . import samples
+from .rotation import block_for
 from .rounding import Moments
 from .sites import Site
 
@@ -24,7 +25,7 @@ _ROWS_AT_ONCE = 256
 def measure(module: ModuleOp, layers: Sequence[Site], calls: Sequence[samples.Call]) -> dict[str, Moments]:
     """By the weight's digest, so that all uses of one weight are rounded alike."""
     watched: dict[Operation, Site] = {site.op: site for site in layers if _has_rows(site)}
-    sums: dict[str, _Sums] = {}
+    sums: dict[str, Sums] = {}
     generator, share = torch.Generator().manual_seed(0), -(-_ROWS // max(len(calls), 1))
 
     def observe(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> None:
@@ -33,7 +34,7 @@ def measure(module: ModuleOp, layers: Sequence[Site], calls: Sequence[samples.Ca
             rows = x.reshape(-1, x.shape[-1]) if g is None else _windows(x, g)
             chosen = samples.some_indices(rows.shape[: 1 if g is None else 3].numel(), share, generator)
             rows = rows[torch.unravel_index(chosen, rows.shape[: 1 if g is None else 3])].flatten(1)
-            sums.setdefault(site.weight.digest, _Sums(rows, g)).add(rows)
+            sums.setdefault(site.weight.digest, Sums(g)).add(rows)
 
     samples.observe(module, calls, observe)
     return {digest: found for digest in list(sums) if (found := sums.pop(digest).moments())}
@@ -53,38 +54,47 @@ def _windows(x: torch.Tensor, g: Geometry) -> torch.Tensor:
     return windows[..., :: g.dilation[0], :: g.dilation[1]].permute(0, 2, 3, 1, 4, 5)
 
 
-class _Sums:
+class Sums:
     """Taken about the mean of the first rows, so that a large mean costs no digits."""
 
-    def __init__(self, first: torch.Tensor, g: Geometry | None):
-        self._origin, self._by_row = first.mean(0), g is None
-        widest = _WIDEST_BLOCK if g is None or max(g.kernel) == 1 else _WIDEST_BLOCK_OF_TAPS
-        self._blocks = -(-len(self._origin) // widest) if g is None or g.groups == 1 else 0
-        self._count, self._sum = 0.0, torch.zeros_like(self._origin)
-        self._products: list[torch.Tensor] = []
+    def __init__(self, g: Geometry | None = None):
+        self._geometry, self._count, self._depth = g, 0.0, 0
         self._pending: list[torch.Tensor] = []
 
     def add(self, rows: torch.Tensor) -> None:
-        if rows.shape[1:] == self._origin.shape:  # one filter may serve convolutions of different groups
-            self._pending.append(rows - self._origin)
+        self._depth = self._depth or rows.shape[1]
+        if rows.shape[1] == self._depth:  # one filter may serve convolutions of different groups
+            self._pending.append(rows.clone())
         if sum(map(len, self._pending)) >= _ROWS_AT_ONCE:
             self._flush()
 
     def _flush(self) -> None:
         rows, self._pending = torch.cat(self._pending), []
-        shares = samples.row_shares(rows + self._origin) if self._by_row else torch.ones(len(rows))
+        shares = samples.row_shares(rows) if self._geometry is None else torch.ones(len(rows))
+        if not self._count:
+            self._origin, self._sum = shares @ rows / shares.sum(), torch.zeros(self._depth)
+            self._products = [torch.zeros(len(each), len(each)) for each in self._split(self._sum)]
+        rows -= self._origin
         self._count, self._sum = self._count + float(shares.sum()), self._sum + shares @ rows
-        parts = (rows * shares.sqrt()[:, None]).tensor_split(self._blocks, 1) if self._blocks else ()
-        self._products = self._products or [part.new_zeros(part.shape[1], part.shape[1]) for part in parts]
-        for product, part in zip(self._products, parts):
+        for product, part in zip(self._products, self._split(rows * shares.sqrt()[:, None])):
             product.addmm_(part.T, part)
+
+    def _split(self, rows: torch.Tensor) -> list[torch.Tensor]:
+        """By the covariance's blocks, and never within one that a rotation would turn."""
+        if (g := self._geometry) and g.groups > 1:
+            return []
+        widest = _WIDEST_BLOCK if g is None or max(g.kernel) == 1 else _WIDEST_BLOCK_OF_TAPS
+        units = rows.unflatten(-1, (-1, (block_for(self._depth) or 1) if g is None else 1))
+        return [each.flatten(-2) for each in units.tensor_split(-(-self._depth // widest), -2)]
 
     def moments(self) -> Moments | None:
         if self._pending:
             self._flush()
+        if not self._count >= _FEWEST_ROWS:
+            return None
         mean = self._sum / self._count
-        parts = mean.tensor_split(self._blocks) if self._blocks else ()
+        parts = self._split(mean)
         blocks = [each.div_(self._count).addr_(part, part, alpha=-1) for each, part in zip(self._products, parts)]
-        if self._count < _FEWEST_ROWS or not all(each.isfinite().all() for each in (mean, *blocks)):
+        if not all(each.isfinite().all() for each in (mean, *blocks)):
             return None
         return Moments(self._count, (mean + self._origin).numpy(), [each.numpy() for each in blocks])

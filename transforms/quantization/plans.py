@@ -18,8 +18,9 @@ from ...ir.locations import Origin
 from ...ir.methods import methods
 
 FLOAT, FP16, STATIC, DYNAMIC, INT4 = "float", "fp16", "int8", "int8-dynamic", "int4"
-SCHEMES = (DYNAMIC, INT4, STATIC, FP16)
-INTEGER_SCHEMES = (DYNAMIC, INT4, STATIC)
+ROTATED = "int4-rotated"
+SCHEMES = (DYNAMIC, INT4, STATIC, FP16, ROTATED)
+INTEGER_SCHEMES = (DYNAMIC, INT4, STATIC, ROTATED)
 PRECISIONS = ("model", "fp16", "fp32")
 _VERSION = 1
 

@@ -22,10 +22,11 @@ from ..analysis.quantized_activations import dynamically_rounded, rounded, type_
 from ..analysis.quantized_constants import dequantize_op
 from ..analysis.weights import converted
 from . import plans, rounding
-from .plans import DYNAMIC, FLOAT, FP16, INT4, STATIC, QuantizationPlan
+from .plans import DYNAMIC, FLOAT, FP16, STATIC, QuantizationPlan
 from .ranges import Range, take_ranges
+from .rotation import rotated_value
 from .sites import Key, Site, fixed_scales_pay, rounded_after, set_arguments, sites
-from .weights import Rounded, Rounder, takes_groups
+from .weights import Rounded, Rounder, dynamic_scheme
 
 _BIAS_STEPS = 2.0**29
 
@@ -112,9 +113,10 @@ class _Quantizer:
         elif site.is_depthwise:
             return FLOAT  # XNNPACK has no dynamic depthwise convolution, and such a filter is small
         else:
-            scheme = INT4 if takes_groups(site, scheme) and not tied else DYNAMIC
+            scheme = DYNAMIC if tied else dynamic_scheme(site, scheme)
             weight = tied or self.rounder.layer(site, scheme)
-            x = dynamically_rounded(b, op.input, 1 + (g.count if g else 0))
+            x = rotated_value(b, op.input, weight.block) if weight.block else op.input
+            x = dynamically_rounded(b, x, 1 + (g.count if g else 0))
         corrected = None if weight.shift is None else weight.bias(site)
         bias = op.bias if corrected is None else b.constant(Blob.of(corrected, F32))
         set_arguments(op, input=x, weight=dequantize_op(b, weight.weight), bias=bias)

@@ -16,6 +16,10 @@ _TINY = 2.0**-60
 """The scale of a block of zeros."""
 _TIGHTENINGS = (0.97, 1.03, 1.09, 1.15, 1.22)
 """The 4-bit scales that are tried, as divisors of the one that just spans a group."""
+_STEP, _COMPENSATED_STEP = 0.34, 0.39
+"""In standard deviations. The first gives normal numbers the least squared error in 16 steps."""
+_MOST_STEPS = 11
+"""The largest weight of a row is clipped from no further out than this."""
 _GROUPS_AT_ONCE = 2048
 _COLUMNS_AT_ONCE = 64
 _DAMPING = 0.01
@@ -39,9 +43,9 @@ def per_channel(
     least = np.max(least_scale) if axis is None or np.ndim(least_scale) == 0 else np.reshape(least_scale, largest.shape)
     scales = np.maximum(largest / 127, np.maximum(least, _TINY)).astype(np.float32)
     if not (moments and moments.covariance):
-        return _symmetric(np.rint(weight / scales), scales)
+        return symmetric(np.rint(weight / scales), scales)
     values = _compensated(weight.reshape(len(weight), -1), scales.reshape(-1, 1), -127, 127, moments)
-    return _symmetric(values.reshape(weight.shape), scales)
+    return symmetric(values.reshape(weight.shape), scales)
 
 
 def per_group(weight: Array, moments: Moments | None = None) -> QuantizedConstant:
@@ -53,9 +57,21 @@ def per_group(weight: Array, moments: Moments | None = None) -> QuantizedConstan
     scales = np.concatenate([_group_scales(weight[at : at + step], importance) for at in range(0, len(weight), step)])
     wide = scales.astype(np.float32)
     if moments:
-        return _symmetric(_compensated(weight, wide, -8, 7, moments), scales)
+        return symmetric(_compensated(weight, wide, -8, 7, moments), scales)
     values = np.rint(weight.reshape(*wide.shape, GROUP) / wide[..., None]).clip(-8, 7)
-    return _symmetric(values.reshape(weight.shape), scales)
+    return symmetric(values.reshape(weight.shape), scales)
+
+
+def per_row(weight: Array, moments: Moments | None = None) -> QuantizedConstant:
+    """4 bits, with a scale for each row. That suits rows that are bell-shaped, as rotated ones are."""
+    moments = moments if moments and moments.covariance else None
+    spread = np.sqrt(np.einsum("ij,ij->i", weight, weight, dtype=np.float64) / weight.shape[1])
+    # Compensation pushes weights outwards, and a weight that it then clips cannot be made up for.
+    wanted = np.maximum(spread * (_COMPENSATED_STEP if moments else _STEP), np.abs(weight).max(1) / _MOST_STEPS)
+    scales = np.maximum(wanted, _TINY).astype(np.float32)[:, None]
+    if moments:
+        return symmetric(_compensated(weight, scales, -8, 7, moments), scales)
+    return symmetric(np.rint(weight / scales).clip(-8, 7), scales)
 
 
 def spanning(low: float, high: float) -> QInt8:
@@ -65,9 +81,9 @@ def spanning(low: float, high: float) -> QInt8:
     return QInt8.of(scale, -128 - round(low / scale))
 
 
-def _symmetric(values: Array, scales: Array) -> QuantizedConstant:
+def symmetric(values: Array, scales: Array) -> QuantizedConstant:
     zeros = np.broadcast_to(np.int8(0), scales.shape)
-    return QuantizedConstant(Blob.of(values.astype(np.int8, order="C")), Blob.of(scales), Blob.of(zeros))
+    return QuantizedConstant(Blob.of(values.astype(np.int8, order="C", copy=False)), Blob.of(scales), Blob.of(zeros))
 
 
 def _group_scales(weight: Array, importance: Array) -> Array:

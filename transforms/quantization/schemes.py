@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
@@ -84,6 +85,8 @@ class Quantize(PlannedPass):
     name = "quantize"
     scheme: str = ""
     embeddings: bool = True
+    moments: object = field(default=None, repr=False)
+    """From Python, in place of sample inputs: the Moments of linear layers, by the paths of their modules."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         self.run(op, self.rounder(op))
@@ -91,6 +94,11 @@ class Quantize(PlannedPass):
     def rounder(self, module: ModuleOp) -> Rounder:
         """With sample inputs, it knows what each weight multiplies."""
         plan = self.plan_for(module, self.scheme)
+        if isinstance(self.moments, dict):
+            found = sites(module)
+            calls = Counter(each.path for each in found)
+            known = (each for each in found if each.path in self.moments and calls[each.path] == 1)
+            return Rounder({each.weight.digest: self.moments[each.path] for each in known if each.weight})
         if not (self.inputs or self.batches is not None) or plans.schemes_in(plan).isdisjoint(INTEGER_SCHEMES):
             return Rounder()
         from . import moments

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -31,6 +32,7 @@ from .plans import FP16
 MOVES = ("aten.view", "aten.permute", "aten.slice.Tensor")
 _SMALLEST_TABLE = 1 << 16
 """Smaller embedding tables, such as BERT's token types, cost more in error than they save in bytes."""
+_WIDENED_AT_ONCE = 1 << 20
 
 Key = tuple[str, str]
 
@@ -88,9 +90,14 @@ _LARGEST: WeakKeyDictionary[Blob, float] = WeakKeyDictionary()
 
 def _largest(blob: Blob) -> float:
     if blob not in _LARGEST:  # each trial of a search asks again
-        data = blob.array().astype(np.float32, copy=False)
-        _LARGEST[blob] = float(np.maximum(data.max(), -data.min()))
+        _LARGEST[blob] = float(np.max([np.maximum(part.max(), -part.min()) for part in in_parts(blob)]))
     return _LARGEST[blob]
+
+
+def in_parts(blob: Blob) -> Iterator[Array]:
+    """Runs of rows in f32, so that a large weight is never widened whole."""
+    data, rows = blob.array(), max(_WIDENED_AT_ONCE * blob.shape[0] // blob.size, 1)
+    return (data[at : at + rows].astype(np.float32, copy=False) for at in range(0, len(data), rows))
 
 
 def geometry_of(op: AtenOp) -> Geometry | None:

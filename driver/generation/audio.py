@@ -1,0 +1,36 @@
+"""A .wav file as the waveform that a speech model's file takes."""
+
+import os
+import struct
+import warnings
+
+import numpy as np
+import torch
+from scipy.io import wavfile
+from scipy.signal import resample_poly
+
+from ...ir.sizes import largest
+from ...runtime.model import Model
+
+
+def waveform_for(model: Model, path: object) -> torch.Tensor:
+    """Mono, between -1 and 1, and at the model's sampling rate."""
+    if not isinstance(path, str | os.PathLike):
+        raise ValueError("a speech model takes the path of a .wav file")
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about tags, which it skips
+            rate, samples = wavfile.read(path)
+    except (ValueError, struct.error, UnboundLocalError, ZeroDivisionError) as error:
+        raise ValueError(f"{path} is not a .wav file of plain samples: {error}") from None
+    wanted, most = model.sampling_rate(), largest(model.methods["forward"].signature.inputs[0].shape[0])
+    if not len(samples):
+        raise ValueError(f"{path} holds no samples")
+    if len(samples) * wanted > most * rate:
+        raise ValueError(
+            f"{path} is {len(samples) / rate:.1f} s long, and the model takes {most / wanted:g} s; split it"
+        )
+    if samples.dtype.kind != "f":
+        span = np.iinfo(samples.dtype)
+        samples = (samples.astype(np.float64) - span.min) / ((span.max - span.min + 1) / 2) - 1
+    mono = samples.reshape(len(samples), -1).mean(1)
+    return torch.tensor(resample_poly(mono, wanted, rate), dtype=torch.float32)

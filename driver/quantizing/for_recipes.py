@@ -1,0 +1,58 @@
+"""What a recipe makes of `quantize` and `calibration`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from ...dialects.errors import CompileError
+from ...transforms.quantization import plans
+from ...transforms.quantization.plans import DYNAMIC, INT4, ROTATED, STATIC, QuantizationPlan
+from .request import AUTO, plan_of
+
+if TYPE_CHECKING:
+    from ...recipes.recipe import LanguageModel, Recipe
+    from ...transforms.quantization.rounding import Moments
+
+_MOST_SELF_CALIBRATED = 400e6
+"""Parameters. A larger model would take several minutes, and several times its size in memory."""
+_SHARE_IN_EIGHT_BITS = 0.1
+
+
+def adapted(recipe: Recipe, quantize: Any, calibration: Any, show: Callable[[str], object]) -> dict[str, Any]:
+    """Keywords for the pipeline. Calibration data may be text, and a language model can write its own."""
+    if isinstance(calibration, list) and calibration and all(isinstance(each, str) for each in calibration):
+        if recipe.batches_of is None:
+            raise CompileError(f"the calibration data of a {recipe.task} model must be tensors, not text")
+        calibration = list(recipe.batches_of(calibration))
+    model, moments = recipe.language_model, None
+    if model and quantize == INT4 and (calibration is not None or model.parameters <= _MOST_SELF_CALIBRATED):
+        quantize = _four_bits(model.layers)
+    if model and quantize is not None and calibration is None:
+        plan = QuantizationPlan(STATIC) if quantize == AUTO else plan_of(quantize)
+        if plan.calibration or STATIC in plans.schemes_in(plan):
+            show("sampling calibration text from the model")
+            calibration = model.samples({})
+        elif ROTATED in plans.schemes_in(plan):
+            show("calibrating on text that the model samples")
+            moments = _moments(model, plan)
+    return {"quantize": quantize, "calibration": calibration, "moments": moments}
+
+
+def _four_bits(layers: dict[str, int]) -> dict[str, str]:
+    """A small layer loses as much as a large one, and costs little in 8 bits: the keys and values of grouped queries.
+
+    The head and any experts see too few rows to be rounded by them, and keep a scale for each group.
+    """
+    budget = _SHARE_IN_EIGHT_BITS * sum(layers.values())
+    small = {size for size in {*layers.values()} if sum(each for each in layers.values() if each <= size) <= budget}
+    return {"*": INT4, **{path: DYNAMIC if size in small else ROTATED for path, size in layers.items()}}
+
+
+def _moments(model: LanguageModel, plan: QuantizationPlan) -> dict[str, Moments]:
+    """Taken while the model writes, which saves running it on that text again."""
+    from ...transforms.quantization.moments import Sums
+
+    sums = {path: Sums() for path in model.layers if plans.module_scheme(plan, "forward", path) != DYNAMIC}
+    model.samples({path: each.add for path, each in sums.items()})
+    return {path: found for path, each in sums.items() if (found := each.moments())}

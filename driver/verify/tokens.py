@@ -1,0 +1,76 @@
+"""Comparing what a recipe's file generates with what transformers does.
+
+The file is given transformers' tokens. If it would have picked each of them, it generates the same text by itself.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from ... import recipes
+from ...dialects.errors import MismatchError
+from ...recipes.recipe import Continuation, Recipe
+from ...runtime.child import Child, RuntimeFailure
+from . import Verification
+from .distance import distance
+
+
+def with_tokens(
+    verification: Verification, recipe: Recipe, buffer: bytes, is_float: bool, progress: Callable[[str], object]
+) -> Verification:
+    """A quantized file is meant to differ from the float model, so its tokens are only counted."""
+    assert recipe.continuations is not None
+    progress("generating with transformers")
+    with torch.no_grad():
+        continuations = recipe.continuations()
+    progress("comparing the greedy tokens")
+    try:
+        with Child() as child:
+            found = _logits(child, buffer, recipe, continuations)
+    except RuntimeFailure as failure:
+        raise MismatchError(f"generating fails on the runtime: {failure}") from None
+    steps = [(number, *step) for each in continuations for number, step in enumerate(zip(each.tokens, each.scores), 1)]
+    for logits, (number, token, expected) in zip(found, steps) if is_float else ():
+        if finding := _difference(logits, token, expected, verification.tolerance):
+            raise MismatchError(f"at generated token {number}, {finding}")
+    same = sum(int(logits.argmax()) == token for logits, (_, token, _) in zip(found, steps))
+    return replace(verification, tokens=len(steps), same_tokens=same)
+
+
+def _difference(logits: Tensor, token: int, expected: Tensor | None, tolerance: float) -> str | None:
+    """Where the logits agree, another token can only win a tie."""
+    if expected is None:
+        picked = int(logits.argmax())
+        return None if picked == token else f"the file picks {picked} and transformers {token}"
+    error = distance(logits, expected)
+    return (
+        None
+        if error <= tolerance
+        else f"the logits differ from transformers' by {error:.2g} (tolerance {tolerance:.2g})"
+    )
+
+
+def _logits(child: Child, buffer: bytes, recipe: Recipe, continuations: Sequence[Continuation]) -> list[Tensor]:
+    """For each generated token. The inputs follow one another with no reset, as a runner has them."""
+    calls, wanted = [], []
+    if recipe.task == recipes.TEXT_GENERATION:
+        for each in continuations:
+            start, generated = 0, torch.tensor([each.tokens]).split(1, 1)
+            for tokens in (*each.given.split(recipe.constants["get_max_seq_len"], 1), *generated[:-1]):
+                calls.append(("forward", [tokens, torch.tensor([start])]))
+                start += tokens.shape[1]
+            wanted += range(len(calls) - len(generated), len(calls))
+    else:
+        inputs = [[each.given] for each in continuations]
+        for method in ["forward"] * (recipe.task == recipes.SPEECH_TO_TEXT) + [recipes.ENCODER]:
+            inputs = child.run_in_order(buffer, [(method, each) for each in inputs])
+        for each, (encoded,) in zip(continuations, inputs):
+            tokens = [recipe.constants["decoder_start_token_id"], *each.tokens[:-1]]
+            calls += [
+                (recipes.DECODER, [torch.tensor([[t]]), encoded, torch.tensor([at])]) for at, t in enumerate(tokens)
+            ]
+        wanted = range(len(calls))
+    results = child.run_in_order(buffer, calls)
+    return [results[at][0][0] for at in wanted]
