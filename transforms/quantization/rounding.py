@@ -18,8 +18,8 @@ _TIGHTENINGS = (0.97, 1.03, 1.09, 1.15, 1.22)
 """The 4-bit scales that are tried, as divisors of the one that just spans a group."""
 _STEP, _COMPENSATED_STEP = 0.34, 0.39
 """In standard deviations. The first gives normal numbers the least squared error in 16 steps."""
-_MOST_STEPS = 11
-"""The largest weight of a row is clipped from no further out than this."""
+_STEPS_TO_AN_OUTLIER = (7, 8, 9, 10, 11)
+"""A row whose largest weight would lie further out than the last of these takes the one that suits it best."""
 _GROUPS_AT_ONCE = 2048
 _COLUMNS_AT_ONCE = 64
 _DAMPING = 0.01
@@ -67,8 +67,9 @@ def per_row(weight: Array, moments: Moments | None = None) -> QuantizedConstant:
     moments = moments if moments and moments.covariance else None
     spread = np.sqrt(np.einsum("ij,ij->i", weight, weight, dtype=np.float64) / weight.shape[1])
     # Compensation pushes weights outwards, and a weight that it then clips cannot be made up for.
-    wanted = np.maximum(spread * (_COMPENSATED_STEP if moments else _STEP), np.abs(weight).max(1) / _MOST_STEPS)
-    scales = np.maximum(wanted, _TINY).astype(np.float32)[:, None]
+    scales = np.maximum(spread * (_COMPENSATED_STEP if moments else _STEP), _TINY).astype(np.float32)[:, None]
+    has_outlier = np.abs(weight).max(1) > scales[:, 0] * _STEPS_TO_AN_OUTLIER[-1]
+    scales[has_outlier] = _scales_with_outliers(weight[has_outlier])
     if moments:
         return symmetric(_compensated(weight, scales, -8, 7, moments), scales)
     return symmetric(np.rint(weight / scales).clip(-8, 7), scales)
@@ -84,6 +85,15 @@ def spanning(low: float, high: float) -> QInt8:
 def symmetric(values: Array, scales: Array) -> QuantizedConstant:
     zeros = np.broadcast_to(np.int8(0), scales.shape)
     return QuantizedConstant(Blob.of(values.astype(np.int8, order="C", copy=False)), Blob.of(scales), Blob.of(zeros))
+
+
+def _scales_with_outliers(rows: Array) -> Array:
+    candidates = np.stack([np.abs(rows).max(1, keepdims=True) / steps for steps in _STEPS_TO_AN_OUTLIER])
+    errors = [
+        np.square(np.rint(rows / each).clip(-8, 7) - rows / each).sum(1) / steps**2
+        for each, steps in zip(candidates, _STEPS_TO_AN_OUTLIER)
+    ]
+    return candidates[np.argmin(errors, 0), np.arange(len(rows))]
 
 
 def _group_scales(weight: Array, importance: Array) -> Array:
@@ -120,7 +130,7 @@ def _compensated(weight: Array, scales: Array, low: int, high: int, moments: Mom
     integers, start, group = np.empty(columns.shape, np.int8), 0, len(columns) // len(steps)
     for block in _damped(moments):
         order = np.argsort(-np.diag(block), kind="stable")  # the last columns cannot pass their errors on
-        factor = np.linalg.cholesky(block[np.ix_(order[::-1], order[::-1])].astype(np.float64))[::-1, ::-1]
+        factor = np.linalg.cholesky(block.take(order[::-1], 0).take(order[::-1], 1).astype(np.float64))[::-1, ::-1]
         shares = np.ascontiguousarray((factor / np.diag(factor)).T, np.float32)
         errors = np.empty((len(block), columns.shape[1]), np.float32)
         for first in range(0, len(block), _COLUMNS_AT_ONCE):
@@ -128,7 +138,8 @@ def _compensated(weight: Array, scales: Array, low: int, high: int, moments: Mom
             targets = columns[indices] + shares[first : first + len(indices), :first] @ errors[:first]
             for at, (index, target) in enumerate(zip(indices, targets), first):
                 step = steps[index // group]
-                chosen = np.rint((target + shares[at, first:at] @ errors[first:at]) / step).clip(low, high)
+                nearest = np.rint((target + shares[at, first:at] @ errors[first:at]) / step)
+                chosen = np.minimum(np.maximum(nearest, low), high)  # `clip` takes longer than all the rest
                 integers[index], errors[at] = chosen, columns[index] - chosen * step
         start += len(block)
     return integers.T
