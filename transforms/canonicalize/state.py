@@ -12,7 +12,7 @@ from ..rewrite import Patterns, Rewriter, matched, producer
 patterns = Patterns()
 
 
-def _is_state(x: Value) -> bool:
+def is_state(x: Value) -> bool:
     while update := producer(x, "aten.index_put"):
         x = update.input
     return isinstance(x.owner, prim.ReadState)
@@ -27,7 +27,7 @@ def non_negative(b: Rewriter, indices: Value, size: Dim) -> Value:
 def slice_of_state_as_rows(op: AtenOp, b: Rewriter) -> Value:
     """`cache[:, at : at + n] = new`, which would otherwise copy the whole cache."""
     x, dim = op.input, axis(op.dim, rank(op.input))
-    matched(_is_state(x) and shape(op.src) != shape(x))
+    matched(is_state(x) and shape(op.src) != shape(x))
     start = slice_bounds(shape(x)[dim], op.start, None)[0]
     positions = b.add(b.mul(b.arange(shape(op.src)[dim]), op.step), b.tensor(start, I64))
     return b.put_rows(x, dim, positions, op.src)

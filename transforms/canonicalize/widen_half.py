@@ -13,6 +13,7 @@ from ...ir.methods import methods
 from ..analysis.layers import LAYERS
 from ..analysis.weights import WAS_HALF, can_compute_in_half
 from ..rewrite import PatternPass, Patterns, Rewriter, matched, per_sweep, producer
+from .state import is_state
 
 patterns = Patterns()
 
@@ -36,6 +37,7 @@ def compute_in_f32(op: AtenOp, b: Rewriter) -> Value | list[Value]:
     matched(any(map(_is_half, types)))
     matched(not isinstance(op, aten._ToCopy | aten.ViewDtype))
     matched(not op.has_trait(traits.Indexes) or op.input in _wide(b))  # or a whole table would be converted
+    matched(not (op.family in ("slice", "narrow") and is_state(op.input)))  # or a whole cache
     operands = [_wide(b).get(x) or b.cast(x, F32) if _is_half(x) else x for x in op.operands]
     arguments = op.arguments(operands)
     if arguments.get("dtype") in HALVES:

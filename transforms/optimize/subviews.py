@@ -6,7 +6,7 @@ from xdsl.ir import Block
 from ...dialects import prim
 from ...dialects.aten import AtenOp
 from ...dialects.shapes import replaced
-from ...dialects.types import Value, is_encoded, nbytes, rank, shape, with_shape
+from ...dialects.types import Value, dtype, is_encoded, nbytes, rank, shape, with_shape
 from ...ir.sizes import Shape, is_static, largest, product, static
 from ..analysis.axes import order, window
 from ..rewrite import Patterns, Rewriter, matched, producer
@@ -31,8 +31,9 @@ def _subview(b: Rewriter, x: Value, dim: int, start: int, dims: Shape) -> Value:
 
 
 def filled_part(x: Value) -> Value | None:
-    """The cache [heads, rows, width] of which x is the first rows, whose number varies."""
-    cut = producer(x, "aten.slice.Tensor")
+    """The cache [heads, rows, width] of which x is the first rows, whose number varies. They may have been widened."""
+    cast = producer(x, "aten._to_copy")
+    cut = producer(cast.input if cast else x, "aten.slice.Tensor")
     if not cut or rank(x) < 3 or not is_static(shape(cut.input)) or not _is_stored(cut.input):
         return None
     dim, start, length, step = window(cut)
@@ -58,5 +59,5 @@ def head_of_filled_part_as_subview(op: AtenOp, b: Rewriter) -> Value:
     part = swap.input if swap else op.input
     cache = matched(filled_part(part))
     matched(dim == heads and length == 1 and isinstance(start, int))
-    rows = _subview(b, cache, heads, int(start), replaced(shape(part), heads, 1))
+    rows = b.cast(_subview(b, cache, heads, int(start), replaced(shape(part), heads, 1)), dtype(part))
     return b.permute(rows, order(swap)) if swap else rows

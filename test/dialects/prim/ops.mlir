@@ -134,6 +134,8 @@ func.func @while_loop(%x: tensor<1xf32>) {
 func.func @kernels(%x: tensor<2xf32>) {
   // CHECK-NEXT: prim.empty [0, 3] : tensor<0x3xf32>
   %0 = prim.empty [0, 3] : tensor<0x3xf32>
+  // CHECK-NEXT: prim.subview %x, 1, [1, 1] : tensor<1x1xf32>
+  %part = prim.subview %x, 1, [1, 1] : tensor<1x1xf32>
   // CHECK-NEXT: prim.call_kernel "my.op", "my.op.out", [%x, [1, 2], none], ["tensor", "int[]", "float?"], writes = [0] : tensor<1xf32>, tensor<2xf32>
   %1, %2 = prim.call_kernel "my.op", "my.op.out", [%x, [1, 2], none], ["tensor", "int[]", "float?"], writes = [0] : tensor<1xf32>, tensor<2xf32>
   return
