@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
@@ -21,7 +20,7 @@ from ..recipes import checkpoint_name
 from ..targets import runtimes
 from ..targets.cpus import TargetName
 from .progress import Progress
-from .sources import ONE_AT_A_TIME, Source, require_plannable_inputs, source_of
+from .sources import ONE_AT_A_TIME, Source, collector_paused, require_plannable_inputs, source_of
 from .steps import IMPORT, TUNE_SECONDS, TUNED, ExtraPasses, Observer, Pipeline, pipeline_for
 
 if TYPE_CHECKING:
@@ -113,21 +112,24 @@ class CompileResult:
         went wrong, and writes the few ops that show it to the .mlir `reproducer` (in a temporary folder by default).
         `progress` is told each step; by default a terminal shows them.
         """
+        from ..runtime.child import Child
         from .verify import verify
         from .verify.tokens import with_tokens
 
-        with nullcontext(progress) if progress else Progress("verifying") as show:
+        with nullcontext(progress) if progress else Progress("verifying") as show, Child() as child:
             # The quantized reference has the faults of these passes too.
             if any(each.foreign or each.name == "equalize" for each in self._pipeline.split()[0]):
                 in_float = build(self._source, self._pipeline.in_float())
                 in_float.verify(inputs, tolerance=tolerance, reproducer=reproducer, progress=show)
             start, recipe = self._quantized.module if self._quantized else None, self._source.recipe
             given = (recipe.checks or None) if recipe and inputs is None else inputs
-            verification = verify(self._source, start, self._pipeline, self.buffer, given, tolerance, reproducer, show)
+            verification = verify(
+                self._source, start, self._pipeline, self.buffer, given, tolerance, reproducer, child, show
+            )
             if recipe is None or recipe.continuations is None:
                 return verification
             with self._source.named_in_errors():
-                return with_tokens(verification, recipe, self.buffer, start is None, show)
+                return with_tokens(verification, recipe, self.buffer, start is None, child, show)
 
 
 def compile(
@@ -212,7 +214,9 @@ def compile(
     )
     is_slow = tune or calibration is not None or checkpoint_name(model) is not None
     with Progress("exporting") if is_slow else nullcontext(_silent) as show:
-        source = source_of(model, example_args, example_kwargs, dynamic_shapes, task, context, trust_remote_code)
+        source = source_of(
+            model, example_args, example_kwargs, dynamic_shapes, task, context, trust_remote_code, quantize is not None
+        )
         observers = [] if dump_ir is None else [dumper(Path(dump_ir))]
         return build(source.with_constants(constant_methods), pipeline(source, show), observers, show)
 
@@ -248,7 +252,7 @@ def build(
         start += time.perf_counter() - paused
 
     quantized = tuning = None
-    with ONE_AT_A_TIME, source.named_in_errors(), _collector_paused():
+    with ONE_AT_A_TIME, source.named_in_errors(), collector_paused():
         start = time.perf_counter()
         show(IMPORT)
         module = source.imported()
@@ -280,15 +284,3 @@ def dumper(folder: Path) -> Observer:
     folder.mkdir(parents=True, exist_ok=True)
     writer, numbers = IrWriter("weights"), count()
     return lambda stage, module: writer.write(module, folder / f"{next(numbers):02}-{stage}.mlir")
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Making many ops sets off full collections, each of which walks all of torch's objects and frees little."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import math
 import os
+import re
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
@@ -20,7 +22,7 @@ from ..dialects.arguments import LiteralType
 from ..dialects.errors import CompileError
 from ..dialects.types import MAX_SIZE, is_tensor, shape
 from ..ir import sizes
-from ..ir.methods import channels_last_inputs, methods
+from ..ir.methods import channels_last_inputs, forget_assumptions, methods
 from ..ir.text import load_ir
 
 if TYPE_CHECKING:
@@ -29,8 +31,22 @@ if TYPE_CHECKING:
     from ..recipes.recipe import Recipe
 
 MAX_CONTEXT = 1 << 20
+_BOUNDS_A_CACHE = re.compile(r"u\d+ [<>]= \d+")
+"""A recipe asserts this of the filled rows. It needs no warning, as the runtime fails on a write past the last row."""
 ONE_AT_A_TIME = threading.RLock()
 """Held while compiling. torch traces, reads archives and runs fake tensors with state that all threads share."""
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Making many ops sets off full collections, each of which walks all of torch's objects and frees little."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @dataclass(frozen=True)
@@ -51,6 +67,8 @@ class Source:
                 module = import_program(self.programs, keep_unsupported=keep_unsupported)
         else:
             module = self.ir.clone()
+        for method in methods(module) if self.recipe else ():
+            forget_assumptions(method, unless=lambda each: not _BOUNDS_A_CACHE.fullmatch(each.condition))
         module.body.block.add_ops([each.clone() for each in self.constants])
         return module
 
@@ -92,11 +110,12 @@ def source_of(
     task: str | None = None,
     context: int | None = None,
     trust_remote_code: bool = False,
+    is_to_be_quantized: bool = False,
 ) -> Source:
     if (name := recipes.checkpoint_name(model)) is not None:
         if any(each is not None for each in (example_args, example_kwargs, dynamic_shapes)):
             raise TypeError("example arguments and dynamic_shapes are for an nn.Module; a recipe has its own")
-        return _by_recipe(name, task, context, trust_remote_code)
+        return _by_recipe(name, task, context, trust_remote_code, is_to_be_quantized)
     if task is not None or context is not None or trust_remote_code:
         raise TypeError('task, context and trust_remote_code are for a model from the hub ("hf:NAME") or a folder')
     is_path = isinstance(model, str | os.PathLike)
@@ -121,19 +140,21 @@ def source_of(
     return Source(None, {name: _program(each, None, None, shapes.get(name)) for name, each in model.items()})
 
 
-def _by_recipe(name: str, task: str | None, context: int | None, trust_remote_code: bool) -> Source:
+def _by_recipe(
+    name: str, task: str | None, context: int | None, trust_remote_code: bool, is_to_be_quantized: bool
+) -> Source:
     if task not in (None, *recipes.TASKS):
         raise ValueError(f"task must be one of {', '.join(map(repr, recipes.TASKS))}, not {task!r}")
     if context is not None and (type(context) is not int or not 2 <= context <= MAX_CONTEXT):
         raise ValueError(f"context must be a number of tokens from 2 to {MAX_CONTEXT:,}, not {context!r}")
-    with Source(name).named_in_errors(), ONE_AT_A_TIME:
+    with Source(name).named_in_errors(), ONE_AT_A_TIME, collector_paused():
         try:
             from ..recipes.checkpoint import quietly
             from ..recipes.tasks import prepare
         except ModuleNotFoundError as error:
             raise CompileError(f"{error.name} is missing; {recipes.INSTALL_HINT}") from None
         with quietly():
-            recipe = prepare(name, task, context, trust_remote_code)
+            recipe = prepare(name, task, context, trust_remote_code, is_to_be_quantized)
             programs = {
                 key: _program(module, args, None, shapes) for key, (module, args, shapes) in recipe.methods.items()
             }

@@ -49,6 +49,10 @@ class _External:
         self._tensors[key] = span, layout
         return key
 
+    @property
+    def keys(self) -> list[str]:
+        return [*self._tensors, *self.data.named]
+
     def entries(self) -> dict[str, Entry]:
         data, found = self.data.stream.getbuffer(), self._tensors | {k: (v, None) for k, v in self.data.named.items()}
         return {
@@ -98,7 +102,7 @@ def _program(module: ModuleOp, with_debug_info: bool, weights: _External | None)
     tables = [plan.table(delegates[plan.name], key_of) for plan in plans]
     tables += [plan.table(delegates[plan.name], key_of, twins[plan.name]) for plan in plans if plan.name in twins]
     named = {name: (span.offset, span.size + SLACK) for name, span in data.named.items()}
-    named[signature.KEY] = data.add(signature.signature(module, weights and weights.name))[:2]
+    named[signature.KEY] = data.add(signature.signature(module, *([weights.name, weights.keys] if weights else [])))[:2]
     if with_debug_info:
         infos = {plan.name: debug_info.of_method(each, plan.handles) for each, plan in zip(functions, plans)}
         named[debug_info.KEY] = data.add(debug_info.serialize(infos))[:2]

@@ -1,6 +1,7 @@
 """What `load` needs beyond the plan: names, bounds and nesting. The runtime ignores it."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
@@ -19,8 +20,8 @@ VERSION = 2
 """Files of version 1 are right only with XNNPACK's weights cache off, and name no runtime and no non-null method."""
 
 
-def signature(module: ModuleOp, weights: str | None = None) -> bytes:
-    """`weights` names the .ptd, if the file needs one."""
+def signature(module: ModuleOp, weights: str | None = None, keys: Iterable[str] = ()) -> bytes:
+    """`weights` names the .ptd, if the file needs one, and `keys` what it needs there."""
     second_names = non_null_names(module)
     described = {
         function.sym_name.data: {
@@ -36,7 +37,7 @@ def signature(module: ModuleOp, weights: str | None = None) -> bytes:
         for function in methods.methods(module)
     }
     contents = {"version": VERSION, "runtime": runtimes.oldest_for(module).name, "methods": described}
-    return json.dumps(contents | ({"weights": weights} if weights else {})).encode()
+    return json.dumps(contents | ({"weights": weights, "weight_keys": list(keys)} if weights else {})).encode()
 
 
 def _input(value: Value, channels_last: bool) -> dict[str, Any]:

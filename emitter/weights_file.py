@@ -43,9 +43,9 @@ def write(entries: Mapping[str, Entry]) -> bytes:
     return b"".join([(root + flatbuffer[4:8] + header + flatbuffer[8:]).ljust(base, b"\0"), *parts])
 
 
-def read(file: bytes) -> dict[str, Entry]:
+def read(file: bytes | memoryview) -> dict[str, Entry]:
     """Raises ValueError unless the bytes are a whole .ptd."""
-    if file[4:12] != b"FT01FH01":
+    if bytes(file[4:12]) != b"FT01FH01":
         raise ValueError("this is not a .ptd file")
     try:
         *_, base, size = _HEADER.unpack_from(file, 8)

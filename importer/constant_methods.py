@@ -44,7 +44,7 @@ def _leaf(b: Builder, name: str, value: Any) -> Value:
     if isinstance(value, torch.Tensor):
         return b.constant(to_blob(value.detach().clone()))
     kind = next((each for each in (bool, int, float, str) if isinstance(value, each)), None)
-    if kind is None or (kind is int and not -(2**63) <= value < 2**63):
+    if kind is None or (isinstance(value, int) and not -(2**63) <= value < 2**63):
         kinds = "a bool, a 64-bit int, a float, a string, a tensor, or a list or dict of those"
         raise TypeError(f"the constant method {name} must give {kinds}, not {value!r}")
     return b.create(prim.Literal, [LiteralType(kind(value))]).result

@@ -1,7 +1,7 @@
 """A module's methods, and the attributes that say how a caller's values map to their arguments and results."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,6 +49,12 @@ def assumptions(method: FuncOp) -> list[Assumption]:
 def assume(method: FuncOp, further: Iterable[Assumption]) -> None:
     if every := dict.fromkeys([*assumptions(method), *further]):
         method.attributes[ASSUMES] = ArrayAttr(each.attribute() for each in every)
+
+
+def forget_assumptions(method: FuncOp, unless: Callable[[Assumption], bool]) -> None:
+    kept = list(filter(unless, assumptions(method)))
+    method.attributes.pop(ASSUMES, None)
+    assume(method, kept)
 
 
 def methods(module: ModuleOp) -> list[FuncOp]:

@@ -46,9 +46,9 @@ class KVCache(nn.Module):
             self.register_buffer(name, new.new_zeros(new.shape[0], rows, new.shape[2]), persistent=False)
         return getattr(self, name)
 
-    def clear(self) -> None:
-        for each in self.buffers():
-            each.zero_()
+    def clear(self, dtype: torch.dtype = torch.float32) -> None:
+        for name, each in list(self.named_buffers()):
+            setattr(self, name, torch.zeros(each.shape, dtype=dtype))
 
 
 class _Span:
@@ -102,14 +102,13 @@ class Decoding:
         keys, values = self._stored("keys", key[0], span), self._stored("values", value[0], span)
         mask = span.mask(query.shape[1] // key.shape[1])
         if getattr(module, "has_relative_attention_bias", False):  # later layers of a T5 use that of the first
-            self._bias = module.compute_bias(self.positions.shape[0], span.filled, past_seen_tokens=self.positions[:1])[
-                0
-            ]
+            count, first = self.positions.shape[0], self.positions[:1]
+            self._bias = module.compute_bias(count, span.filled, past_seen_tokens=first)[0]
         return _attention(query, keys, values, mask if self._bias is None else mask + self._bias, **options)
 
     def _stored(self, kind: str, new: Tensor, span: _Span) -> Tensor:
         buffer = self.cache.buffer(f"{kind}_{self._layer - 1}", new, span.rows)
-        return buffer.index_copy_(1, span.slots, new).narrow(1, 0, span.filled)
+        return buffer.index_copy_(1, span.slots, new.to(buffer.dtype)).narrow(1, 0, span.filled).float()
 
 
 class Recording:
@@ -151,7 +150,7 @@ def _attention(
     """The queries that share a head of keys become rows of one product, so no key is repeated."""
     if s_aux is not None:
         raise CompileError("its attention has sinks, which the recipe does not implement")
-    (_, heads, count, width), groups = query.shape, keys.shape[0]
+    (heads, count, width), groups = query.shape[1:], keys.shape[0]
     by_group = query[0].transpose(0, 1).reshape(count, groups, -1).transpose(0, 1).reshape(groups, -1, width)
     scores = (by_group * ((width**-0.5 if scaling is None else scaling) / (softcap or 1))) @ keys.transpose(1, 2)
     scores = scores.tanh() * softcap if softcap else scores

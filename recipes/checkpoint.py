@@ -27,6 +27,7 @@ _DTYPES = {"F32": torch.float32, "F16": torch.float16, "BF16": torch.bfloat16}
 class Checkpoint:
     name: str
     trust_remote_code: bool = False
+    is_to_be_quantized: bool = False
 
     @cached_property
     def config(self) -> Any:

@@ -46,8 +46,10 @@ _CLASSES = {
 """For each task, the auto class that remote code would register with, and transformers' classes by type of model."""
 
 
-def prepare(name: str, task: str | None, context: int | None, trust_remote_code: bool) -> Recipe:
-    checkpoint = Checkpoint(name, trust_remote_code)
+def prepare(
+    name: str, task: str | None, context: int | None, trust_remote_code: bool, is_to_be_quantized: bool
+) -> Recipe:
+    checkpoint = Checkpoint(name, trust_remote_code, is_to_be_quantized)
     config = checkpoint.config
     task = task or _task_of(checkpoint)
     auto_class, classes = _CLASSES[task]

@@ -49,7 +49,7 @@ def text_generation(checkpoint: Checkpoint, context: int | None) -> Recipe:
     use_cached_attention(
         model, lambda: model(sample, use_cache=False).logits[:, -1], lambda: [*map(module, *_steps(sample, 4))][-1]
     )
-    cache.clear()
+    cache.clear(torch.float16 if checkpoint.is_to_be_quantized else torch.float32)
 
     generation = checkpoint.generation_config()
     constants = {

@@ -34,12 +34,12 @@ def vision(task: str, checkpoint: Checkpoint, context: int | None) -> Recipe:
         raise CompileError("it takes images, so it has no context")
     auto_class, outputs = _KINDS[task]
     processor = checkpoint.processor(AutoImageProcessor)
-    wide, tall = _pixels(processor, 480, 640), _pixels(processor, 640, 480)
+    wide, tall = _pixels(processor, 400, 640), _pixels(processor, 640, 400)
     if wide.shape != tall.shape:  # it keeps an image's proportions, and the file has one size
         processor.size = type(processor.size)(height=min(wide.shape[2:]), width=min(wide.shape[2:]))
     module = OnPixels(checkpoint.model(auto_class, needs_pooler=True), outputs)
     return Recipe(
-        task, {"forward": Exportable(module, (_pixels(processor, 480, 640),))}, [processor, checkpoint.config]
+        task, {"forward": Exportable(module, (_pixels(processor, 400, 640),))}, [processor, checkpoint.config]
     )
 
 

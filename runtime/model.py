@@ -15,7 +15,7 @@ from typing import Any, ClassVar
 
 from ..targets.runtimes import release
 from . import internals
-from .pte import Contents, read_contents, read_file
+from .pte import Contents, read_contents, read_file, require_weights
 from .signatures import Signature
 
 _STDERR = threading.RLock()
@@ -113,6 +113,7 @@ class _Loaded:
         except ValueError as error:
             raise ValueError(f"{self.name}: {error}") from None
         if weights := weights or self._weights_beside(file):
+            require_weights(self.contents, os.fspath(weights))
             self._options = {**options, "data_path": self._held_open(os.fspath(weights))}
         self.stateful = any(plan.signature["stateful"] for plan in self.contents.plans)
         with _Explained(ValueError, f"{self.name}: the runtime cannot load this file"):

@@ -8,10 +8,11 @@ import zlib
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from xdsl.utils.exceptions import ParseError
 
 from ..dialects import dtypes
-from ..emitter import debug_info, signature
+from ..emitter import debug_info, signature, weights_file
 from ..emitter.debug_info import DebugInfo
 from ..targets.formats import ET12
 from ..targets.formats.tables import Reader
@@ -49,6 +50,7 @@ class Contents:
     """Whether it is from the first release, whose files are wrong or crash with XNNPACK's weights cache on."""
     weights: str | None = None
     """The .ptd that it was saved with, from the file's own folder."""
+    weight_keys: list[str] = field(default_factory=list)
     debug_info: dict[str, DebugInfo] = field(default_factory=dict)
 
 
@@ -66,6 +68,16 @@ def read_file(path: str | os.PathLike[str]) -> Contents:
             return read_contents(b"")
         with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
             return read_contents(data)
+
+
+def require_weights(contents: Contents, path: str) -> None:
+    """Raises ValueError unless that .ptd has all that the program needs."""
+    try:
+        missing = set(contents.weight_keys) - weights_file.read(np.memmap(path, mode="r").data).keys()
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    if missing:
+        raise ValueError(f"{path} lacks {len(missing)} of the program's {len(contents.weight_keys)} weights")
 
 
 def read_contents(data: Any) -> Contents:
@@ -90,7 +102,9 @@ def read_contents(data: Any) -> Contents:
             raise KeyError
         runtime = stored.get("runtime") and ".".join(map(str, release(stored["runtime"])))
         infos = debug_info.deserialize(named[debug_info.KEY]) if debug_info.KEY in named else {}
-        return Contents(plans, runtime, stored.get("version") == 1, stored.get("weights"), infos)
+        return Contents(
+            plans, runtime, stored.get("version") == 1, stored.get("weights"), stored.get("weight_keys", []), infos
+        )
     except (struct.error, zlib.error, AttributeError, LookupError, TypeError, ValueError):
         raise ValueError("the file is truncated or damaged") from None
 

@@ -293,6 +293,9 @@ def _source(arguments: Namespace) -> Source:
             task=arguments.task,
             context=arguments.context,
             trust_remote_code=arguments.trust_remote_code,
+            is_to_be_quantized=bool(
+                getattr(arguments, "quantize", None) or getattr(arguments, "quantize_module", None)
+            ),
         )
     except (TypeError, ValueError) as error:
         raise ArgumentError(None, str(error)) from None
@@ -312,7 +315,7 @@ def _require_readable(model: Path) -> None:
     """A mistyped name should not wait for torch."""
     if checkpoint_name(model) is None:
         if model.is_dir():
-            raise CompileError(f"{model}: this is a folder, and it has no config.json of a model")
+            raise CompileError(f"{model}: Is a directory, and it has no config.json of a model")
         model.open("rb").close()
 
 

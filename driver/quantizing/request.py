@@ -5,9 +5,10 @@ from __future__ import annotations
 import copy
 import math
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -42,10 +43,15 @@ class Request:
         """For an imported model: with paths in place of classes, and with the batches that are to calibrate."""
         instances = set(_instances(programs))
         paths = plans.module_paths(module) | {(method, path) for method, path, _ in instances}
+        places: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
+        for method, path, name in instances:
+            for key in (name, name.rpartition(".")[2]):
+                places[key].append((method, path))
 
+        @cache
         def expanded(selector: str) -> list[str]:
             names = {selector, *(name for each in self.classes if _name(each) == selector for name in _family(each))}
-            found = {(method, path) for method, path, name in instances if names & {name, name.rpartition(".")[2]}}
+            found = {place for name in names for place in places.get(name, ())}
             if not found:
                 plans.require_matches([selector], paths)
             return sorted({path or method for method, path in found}) or [selector]

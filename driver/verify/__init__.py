@@ -66,6 +66,7 @@ def verify(
     inputs: Any,
     tolerance: float | None,
     reproducer: str | os.PathLike[str] | None,
+    child: Child,
     progress: Callable[[str], object],
 ) -> Verification:
     """A model that came as IR, or that was quantized here, is held against the interpreter on its first IR."""
@@ -85,45 +86,44 @@ def verify(
     programs = {} if quantized else source.programs
     reference = "eager PyTorch" if programs else f"the interpreter on the {'quantized' if quantized else 'given'} IR"
 
-    with Child() as child:
-        progress("importing the model again, as the reference")
-        start = quantized or source.imported()
-        functions = {each.sym_name.data: each for each in methods(start)}
+    progress("importing the model again, as the reference")
+    start = quantized or source.imported()
+    functions = {each.sym_name.data: each for each in methods(start)}
 
-        def model(name: str) -> Run:
-            return Eager(programs[name], functions[name]) if name in programs else _interpreted(start, name)
+    def model(name: str) -> Run:
+        return Eager(programs[name], functions[name]) if name in programs else _interpreted(start, name)
 
-        twice = {name for name, plan in plans.items() if inputs is None and plan.signature["stateful"]}
-        expected: dict[str, Calls] = {}
-        for name, given in calls.items():
-            progress(f"running {name} on {reference}: {counted(len(given), 'call')}")
-            expected[name] = _expected(model(name), given, again=name in twice)
-        tolerance = _usual_tolerance(start) if tolerance is None else tolerance
-        nodewise = QuantizedCheck(start, remaining, tolerance, child, reproducer)
+    twice = {name for name, plan in plans.items() if inputs is None and plan.signature["stateful"]}
+    expected: dict[str, Calls] = {}
+    for name, given in calls.items():
+        progress(f"running {name} on {reference}: {counted(len(given), 'call')}")
+        expected[name] = _expected(model(name), given, again=name in twice)
+    tolerance = _usual_tolerance(start) if tolerance is None else tolerance
+    nodewise = QuantizedCheck(start, remaining, tolerance, child, reproducer)
 
-        largest, nodes = 0.0, 0
-        for name, given in calls.items():
-            progress(f"running {name} on the runtime: {counted(len(given), 'call')}")
-            allowed, flipped, is_rounded = tolerance, set[int](), rounds(functions[name])
-            try:
-                got = child.run(buffer, {name: given})[name]
-                if is_rounded:
-                    progress(f"comparing each quantized node of {name}")
-                    agreement, allowed, flipped = nodewise.run(name, given)
-                    largest, nodes = max(largest, agreement.error), nodes + agreement.nodes
-            except MismatchError as mismatch:
-                raise MismatchError(f"{source.path}: {mismatch}" if source.path else str(mismatch)) from None
-            except RuntimeFailure as failure:
-                finding = f"{name} fails on the runtime: {failure}"
-            else:
-                error, call, index = worst(got, expected[name], flipped)
-                largest = largest if is_rounded else max(largest, error)
-                if error <= allowed:
-                    continue
-                finding = _finding(signatures[name], reference, error, allowed, call, index)
-            investigation = Investigation(start, remaining, name, given, expected[name], allowed, child, progress)
-            message = "\n".join([finding, *investigation.findings(programs.get(name), reproducer)])
-            raise MismatchError(f"{source.path}: {message}" if source.path else message)
+    largest, nodes = 0.0, 0
+    for name, given in calls.items():
+        progress(f"running {name} on the runtime: {counted(len(given), 'call')}")
+        allowed, flipped, is_rounded = tolerance, set[int](), rounds(functions[name])
+        try:
+            got = child.run(buffer, {name: given})[name]
+            if is_rounded:
+                progress(f"comparing each quantized node of {name}")
+                agreement, allowed, flipped = nodewise.run(name, given)
+                largest, nodes = max(largest, agreement.error), nodes + agreement.nodes
+        except MismatchError as mismatch:
+            raise MismatchError(f"{source.path}: {mismatch}" if source.path else str(mismatch)) from None
+        except RuntimeFailure as failure:
+            finding = f"{name} fails on the runtime: {failure}"
+        else:
+            error, call, index = worst(got, expected[name], flipped)
+            largest = largest if is_rounded else max(largest, error)
+            if error <= allowed:
+                continue
+            finding = _finding(signatures[name], reference, error, allowed, call, index)
+        investigation = Investigation(start, remaining, name, given, expected[name], allowed, child, progress)
+        message = "\n".join([finding, *investigation.findings(programs.get(name), reproducer)])
+        raise MismatchError(f"{source.path}: {message}" if source.path else message)
     return Verification(largest, tolerance, reference, sum(map(len, calls.values())), nodes)
 
 

@@ -18,7 +18,12 @@ from .distance import distance
 
 
 def with_tokens(
-    verification: Verification, recipe: Recipe, buffer: bytes, is_float: bool, progress: Callable[[str], object]
+    verification: Verification,
+    recipe: Recipe,
+    buffer: bytes,
+    is_float: bool,
+    child: Child,
+    progress: Callable[[str], object],
 ) -> Verification:
     """A quantized file is meant to differ from the float model, so its tokens are only counted."""
     assert recipe.continuations is not None
@@ -27,8 +32,7 @@ def with_tokens(
         continuations = recipe.continuations()
     progress("comparing the greedy tokens")
     try:
-        with Child() as child:
-            found = _logits(child, buffer, recipe, continuations)
+        found = _logits(child, buffer, recipe, continuations)
     except RuntimeFailure as failure:
         raise MismatchError(f"generating fails on the runtime: {failure}") from None
     steps = [(number, *step) for each in continuations for number, step in enumerate(zip(each.tokens, each.scores), 1)]

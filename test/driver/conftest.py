@@ -2,5 +2,5 @@ import pytest
 
 
 @pytest.fixture(autouse=True)
-def _on_one_thread(one_thread):
+def _on_one_thread(one_thread, one_child):
     pass

@@ -133,10 +133,10 @@ def test_limits(refused, text, monkeypatch):
 
 
 def test_ir_as_other_editors_save_it(command, text):
-    command("compile model.mlir")
+    command("compile model.mlir --no-debug-info")
     accented = "// modèle réglé\n" + text.replace('"gate"', '"porte_fermée"')
     Path("saved.mlir").write_text(accented, encoding="utf-8-sig", newline="\r\n")
-    assert command("compile saved.mlir").code == 0
+    assert command("compile saved.mlir --no-debug-info").code == 0
     assert Path("saved.pte").read_bytes() == Path("model.pte").read_bytes()
     command("import saved.mlir -o again.mlir")
     assert "porte_fermée" in Path("again.mlir").read_text()

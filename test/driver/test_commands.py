@@ -91,9 +91,9 @@ def test_xdsl_opt_puts_sidecars_beside_its_output(folder):
         Path(name).mkdir()
     expected = xdsl_xnnpack.compile("model.pt2").buffer
     for line in ("model.pt2 -o a/model.mlir", "a/model.mlir -p remove-getitem -o b/other.mlir"):
-        subprocess.run([SCRIPTS / "xdsl-opt", *line.split()], check=True)
+        subprocess.run([SCRIPTS / "xdsl-opt", "--print-debuginfo", *line.split()], check=True)
     shutil.rmtree("a")
-    subprocess.run([SCRIPTS / "xdsl-opt", "b/other.mlir", "-o", "b/again.mlir"], check=True)
+    subprocess.run([SCRIPTS / "xdsl-opt", "--print-debuginfo", "b/other.mlir", "-o", "b/again.mlir"], check=True)
     assert Path("b/again.mlir").read_text() == Path("b/other.mlir").read_text()
     assert len(list(Path("b").glob("*.safetensors"))) == 1 and not list(folder.glob("*.safetensors"))
     assert xdsl_xnnpack.compile("b/again.mlir").buffer == expected

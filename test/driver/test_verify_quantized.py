@@ -82,7 +82,7 @@ def test_layers_in_a_loop():
 def test_an_output_that_flips_does_not_excuse_the_others():
     def forward(m, x):
         y = m.first(x)
-        return y, y.argsort(-1)
+        return y, (y * 1e9).long()  # the last digits of a float differ from the interpreter's
 
     result = xdsl_xnnpack.compile(function(forward, first=nn.Linear(64, 256)), (torch.randn(64, 64),), quantize="int4")
     other = xdsl_xnnpack.compile(function(forward, first=nn.Linear(64, 256)), (torch.randn(64, 64),), quantize="int4")

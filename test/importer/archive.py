@@ -1,5 +1,5 @@
 # RUN: rm -rf %t && mkdir -p %t && %python %s %t
-# RUN: xdsl-opt %t/model.pt2 -p remove-getitem,decompose-var -o %t/model.mlir
+# RUN: xdsl-opt %t/model.pt2 -p remove-getitem,decompose-var --print-debuginfo -o %t/model.mlir
 # RUN: filecheck %s --input-file %t/model.mlir
 # RUN: xdsl-opt %t/model.pt2 -p aten-to-xnnpack-pipeline -t 'pte{path="%t/direct.pte"}'
 # RUN: xdsl-opt %t/model.mlir -p aten-to-xnnpack-pipeline -t 'pte{path="%t/through_text.pte"}'

@@ -1,22 +1,175 @@
 """Language models, from a folder to a file that a runner drives."""
 
+import json
+import subprocess
+import sys
+
 import pytest
 import torch
 import transformers as t
 
 import xdsl_xnnpack
-from support import instructions
-from support.checkpoints import LANGUAGE_MODELS, saved
+from support import assert_close, devices, instructions, run_file
+from support.checkpoints import END, LANGUAGE_MODELS, VOCABULARY, byte_tokenizer, saved
+from xdsl_xnnpack import CompileError, MismatchError
+from xdsl_xnnpack.transforms.rewrite import PatternPass, Patterns
 
 CONTEXT = 200
 
 
-@pytest.mark.devices("wheel")
+@pytest.fixture(scope="module")
+def llama(tmp_path_factory):
+    """The folder, the model and its file."""
+    folder = tmp_path_factory.mktemp("llama")
+    model = saved(folder, t.AutoModelForCausalLM, LANGUAGE_MODELS["llama"](), byte_tokenizer())
+    xdsl_xnnpack.compile(folder, context=CONTEXT).save(folder / "llama.pte")
+    return folder, model, folder / "llama.pte"
+
+
 @pytest.mark.parametrize("family", LANGUAGE_MODELS)
 def test_each_family_picks_the_tokens_of_transformers(family, tmp_path):
+    """The first prompt is longer than a chunk and a window together, so it goes round the ring."""
     saved(tmp_path, t.AutoModelForCausalLM, LANGUAGE_MODELS[family](), dtype=torch.bfloat16)
     result = xdsl_xnnpack.compile(tmp_path, context=CONTEXT)
     verification = result.verify()
     assert verification.same_tokens == verification.tokens == 32 and verification.error < 1e-5
-    _, kernels = instructions(result.buffer)
-    assert not {"clone", "slice_copy", "bmm"} & {*kernels[kernels.index("index_put_") :][:8]}
+    (method,) = result.report.methods
+    assert "aten::clone.out" not in method.kernels or family == "mixtral", "a cache is copied"
+    assert any(op.op == "prim.subview" for op in method.ops) and not method.unchecked
+
+
+@pytest.mark.devices("app", "cortex-a53", "sme", "runtime-1.4")
+def test_a_quantized_model_in_an_app(device, llama):
+    """4 bits for the large layers, 8 for keys and values, and a cache in f16."""
+    folder, model, _ = llama
+    keywords = {"target": devices.current.target, "runtime": devices.current.runtime}
+    result = xdsl_xnnpack.compile(folder, context=CONTEXT, quantize="int4", **keywords)
+    assert {each.scheme for each in result.report.layers} == {"int4-rotated", "int4"}
+    tokens = torch.randint(VOCABULARY, (1, 12))
+    calls = [(tokens[:, :11], torch.tensor([0])), (tokens[:, 11:], torch.tensor([11]))]
+    got, want = torch.cat([logits for (logits,) in run_file(result.buffer, calls)]), model(tokens).logits[0, -2:]
+    assert (got - want).norm() / want.norm() < 0.4  # random weights have no structure that rounding could keep
+    if device == "app":
+        assert result.verify().quantized_nodes
+        assert xdsl_xnnpack.compile(folder, context=CONTEXT, quantize=result.plan).buffer == result.buffer
+
+
+def test_calibration_as_a_text_file(llama, command, tmp_path):
+    (tmp_path / "clean.txt").write_bytes("Ein Bär.\nZwei Bären.\n\nThree bears, and a bowl.\n".encode())
+    (tmp_path / "saved.txt").write_bytes("\ufeffEin Bär.\r\nZwei Bären.\r\n\r\nThree bears, and a bowl.\r\n".encode())
+    for name in ("clean", "saved"):
+        stem = tmp_path / name
+        line = f"compile {llama[0]} --context 32 --quantize int4 --calibration {stem}.txt -o {stem}.pte"
+        assert "calibrated on 2 batches" in command(line).out
+    assert (tmp_path / "clean.pte").read_bytes() == (tmp_path / "saved.pte").read_bytes()
+
+
+_RUNNER = """
+import json, sys
+from executorch.extension.llm.runner import GenerationConfig, TextLLMRunner
+from xdsl_xnnpack.runtime import internals
+
+with internals.weights_cache(True):
+    runner, texts = TextLLMRunner(sys.argv[1], sys.argv[2]), []
+    for prompt in sys.argv[3:]:
+        texts.append([])
+        runner.reset()
+        runner.generate(prompt, GenerationConfig(echo=False, max_new_tokens=8, temperature=0.0), texts[-1].append)
+print(json.dumps(list(map("".join, texts))), file=sys.stderr)
+"""
+
+
+def test_executorchs_runner_generates_the_same_text(tmp_path):
+    tokenizer = byte_tokenizer()
+    model = saved(tmp_path, t.AutoModelForCausalLM, LANGUAGE_MODELS["gpt2"](), tokenizer)
+    is_letter = torch.tensor([tokenizer.decode([each]).isascii() and each < END for each in range(VOCABULARY)])
+    model.lm_head.weight.data[~is_letter] = 0  # the runner hands over each token as text, so it must be whole
+    model.save_pretrained(tmp_path)
+    xdsl_xnnpack.compile(tmp_path, context=CONTEXT).save(tmp_path / "m.pte")
+    prompts = ["Longer than one chunk. " * 6, "Short"]
+    arguments = [tmp_path / "m.pte", tmp_path / "m.tokenizer/tokenizer.json", *prompts]
+    done = subprocess.run([sys.executable, "-c", _RUNNER, *arguments], capture_output=True, text=True, check=True)
+    coded = [tokenizer(each, return_tensors="pt") for each in prompts]
+    expected = [tokenizer.decode(model.generate(**each, max_new_tokens=8)[0, -8:]) for each in coded]
+    assert json.loads(done.stderr.splitlines()[-1]) == expected
+
+
+def test_the_constants_and_a_position_past_the_context(llama):
+    _, model, path = llama
+    file = xdsl_xnnpack.load(path)
+    assert (file.get_max_seq_len(), file.get_max_context_len(), file.get_eos_ids()) == (128, CONTEXT, [END])
+    tokens = torch.randint(VOCABULARY, (1, CONTEXT))
+    logits = [file(each, torch.tensor([at])) for at, each in zip((0, 128), tokens.split(128, 1))][-1]
+    assert_close(logits, model(tokens).logits[:, -1].detach())
+    with pytest.raises(RuntimeError, match="forward failed"):
+        file(tokens[:, :2], torch.tensor([CONTEXT - 1]))
+    assert instructions(path.read_bytes())[1].count("index_put_") == 4
+
+
+def test_generate_streams_what_transformers_generates(llama, command):
+    folder, model, path = llama
+    tokenizer = t.AutoTokenizer.from_pretrained(folder)
+    expected = model.generate(**tokenizer("Héllo", return_tensors="pt"), max_new_tokens=40)[0, 6:]
+    generation = xdsl_xnnpack.generate(path, "Héllo", max_tokens=40)
+    assert "".join(generation) == tokenizer.decode(expected) and generation.tokens == expected.tolist()
+    code, out, err = command(f"generate {path} Héllo --max-tokens 40")
+    assert (code, out) == (0, tokenizer.decode(expected).lstrip(" ") + "\n") and "40 generated at" in err
+    assert "the context is full" in command(f"generate {path} {'a' * (CONTEXT - 2)}").err
+
+
+def test_sampling_repeats_with_a_seed_and_narrows_to_the_most_likely(llama):
+    def tokens(**keywords):
+        generation = xdsl_xnnpack.generate(llama[2], "a", max_tokens=12, **keywords)
+        list(generation)
+        return generation.tokens
+
+    assert tokens(temperature=2, seed=1) == tokens(temperature=2, seed=1) != tokens(temperature=2, seed=2)
+    assert tokens(temperature=2, top_k=1) == tokens(temperature=2, top_p=1e-6) == tokens()
+
+
+def test_the_chat_template(llama, tmp_path):
+    byte_tokenizer(chat_template="{% for m in messages %}[{{ m.role }}]{{ m.content }}{% endfor %}").save_pretrained(
+        tmp_path
+    )
+    prompts = [("hi", True), ([{"role": "system", "content": "hi"}], True), ("hi", False)]
+    counts = [
+        xdsl_xnnpack.generate(llama[2], text, chat=chat, tokenizer=tmp_path).input_tokens for text, chat in prompts
+    ]
+    assert counts == [len("[user]hi"), len("[system]hi"), len("hi")]
+
+
+@pytest.mark.parametrize(
+    "arguments, message",
+    [
+        ("a" * CONTEXT, "the prompt has 200 tokens, and the file's context has room for 199"),
+        ("''", "the prompt is empty"),
+        ("a --top-p 2", "top_p must be"),
+        ("a --tokenizer nowhere", "there is no tokenizer in nowhere"),
+    ],
+)
+def test_bad_input_to_generate(llama, command, arguments, message):
+    code, out, err = command(f"generate {llama[2]} {arguments}")
+    assert (code, out) == (1, "") and message in err
+
+
+def test_verify_sees_a_fault_that_only_a_long_text_shows(llama):
+    class ShortSighted(PatternPass):
+        name = "short-sighted"
+        patterns = Patterns()
+
+        @patterns.on("aten.le.Tensor")
+        def forget_old_keys(op, b):
+            return b.binary(
+                "logical_and", b.compare("ge", op.other, op.input), b.compare("lt", b.sub(op.other, 99), op.input)
+            )
+
+    with pytest.raises(MismatchError, match="at generated token 1, the logits differ from transformers'"):
+        xdsl_xnnpack.compile(llama[0], context=CONTEXT, passes=[ShortSighted()]).verify()
+
+
+def test_a_model_with_other_state_is_refused(tmp_path):
+    sizes = dict(vocab_size=32, hidden_size=16, intermediate_size=16, num_attention_heads=2, num_key_value_heads=2)
+    config = t.Lfm2Config(**sizes, num_hidden_layers=2, layer_types=["conv", "full_attention"], initializer_range=0.5)
+    saved(tmp_path, t.AutoModelForCausalLM, config)
+    with pytest.raises(CompileError, match="Lfm2ForCausalLM does not get all that it knows of earlier tokens from"):
+        xdsl_xnnpack.compile(tmp_path)

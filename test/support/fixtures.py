@@ -10,6 +10,7 @@ from torch import nn
 
 from xdsl_xnnpack.driver.cli import main
 from xdsl_xnnpack.runtime import model
+from xdsl_xnnpack.runtime.child import Child
 
 
 class Gate(nn.Module):
@@ -91,3 +92,16 @@ def command(capfd):
         return Outcome(code, *capfd.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def _child():
+    with Child() as child:
+        yield child
+
+
+@pytest.fixture
+def one_child(_child, monkeypatch):
+    """`verify` and the searches share one child process, as starting one takes longer than most tests."""
+    monkeypatch.setattr(Child, "__enter__", lambda self: _child)
+    monkeypatch.setattr(Child, "__exit__", lambda self, *exception: None)

@@ -1,6 +1,6 @@
 // Runs .pte files as an app does, through Module, with XNNPACK's weights cache on.
 //
-//   runner [--no-cache] [--mmap | --buffer] [--share-arenas] [--mark] FILE... <calls >results
+//   runner [--no-cache] [--mmap | --buffer] [--share-arenas] [--mark] [--weights=PTD] FILE... <calls >results
 //
 // A call is the line `FILE_INDEX "METHOD" INPUT_COUNT` and its inputs; a result is the line `OUTPUT_COUNT` and the
 // outputs. A value is one of these lines, and a tensor's bytes follow its line:
@@ -108,7 +108,9 @@ void write_value(const EValue& value) {
 int main(int argc, char** argv) {
   std::set<std::string> flags;
   std::vector<std::string> paths;
+  std::vector<std::string> weights;
   for (std::string argument : std::vector<char*>(argv + 1, argv + argc)) {
+    if (argument.starts_with("--weights=")) weights.push_back(argument.substr(argument.find('=') + 1));
     argument.starts_with("--") ? void(flags.insert(argument)) : paths.push_back(argument);
   }
 
@@ -131,7 +133,7 @@ int main(int argc, char** argv) {
       modules.push_back(std::make_unique<Module>(std::move(loader), nullptr, nullptr, nullptr, nullptr, share));
     } else {
       const auto mode = flags.contains("--mmap") ? Module::LoadMode::Mmap : Module::LoadMode::File;
-      modules.push_back(std::make_unique<Module>(path, mode, nullptr, nullptr, nullptr, share));
+      modules.push_back(std::make_unique<Module>(path, weights, mode, nullptr, nullptr, nullptr, share));
     }
   }
 

@@ -10,7 +10,7 @@ from xdsl.parser import Parser
 from xdsl_xnnpack.dialects import xnnpack
 from xdsl_xnnpack.emitter.xn01_nodes import node_table
 from xdsl_xnnpack.ir.text import context
-from xdsl_xnnpack.targets.formats import ET12, ETDUMP, XN01
+from xdsl_xnnpack.targets.formats import ET12, ETDUMP, FT01, XN01
 from xdsl_xnnpack.targets.formats.tables import Reader, serialize
 
 (INSTALLED,) = map(Path, importlib.util.find_spec("executorch").submodule_search_locations)
@@ -36,16 +36,17 @@ class Schema:
         for name, kind, default in self.tables[table]:
             if kind in self.unions:
                 yield f"{name}_type", "uint8", ""
-            plain = self.enums.get(item := kind.strip("[]"), item)
+            plain = self.enums.get((item := kind.strip("[]")).rpartition(".")[2], item)
             yield name, kind.replace(item, SYNONYMS.get(plain, plain)), default
 
 
 PROGRAM = "exir/_serialize/program.fbs", "exir/_serialize/scalar_type.fbs"
 GRAPH = "backends/xnnpack/serialization/schema.fbs"
+WEIGHTS = "extension/flat_tensor/serialize/flat_tensor.fbs", PROGRAM[1]
 TRACE = "devtools/etdump/etdump_schema_flatcc.fbs"
 
 
-@pytest.mark.parametrize(("format", "paths"), [(ET12, PROGRAM), (XN01, [GRAPH]), (ETDUMP, [TRACE])])
+@pytest.mark.parametrize(("format", "paths"), [(ET12, PROGRAM), (XN01, [GRAPH]), (ETDUMP, [TRACE]), (FT01, WEIGHTS)])
 def test_fields_have_the_runtimes_slots_and_kinds(format, paths):
     schema = Schema(*paths)
     for table in vars(format).values():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import json
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, fields
 from fnmatch import fnmatchcase
@@ -23,6 +24,7 @@ SCHEMES = (DYNAMIC, INT4, STATIC, FP16, ROTATED)
 INTEGER_SCHEMES = (DYNAMIC, INT4, STATIC, ROTATED)
 PRECISIONS = ("model", "fp16", "fp32")
 _VERSION = 1
+_GLOB = re.compile(r"[*?[]")
 
 
 @dataclass
@@ -87,9 +89,11 @@ def schemes_in(plan: QuantizationPlan) -> set[str]:
 
 def selects(selector: str, method: str, path: str) -> bool:
     """A selector is a method, a module's path or a glob of one, or `method:path`. A module stands for all in it."""
-    pattern, parts = selector.removeprefix(f"{method}:"), path.split(".")
-    around = (".".join(parts[:count]) for count in range(1, len(parts) + 1))
-    return selector == method or any(each == pattern or fnmatchcase(each, pattern) for each in around)
+    pattern = selector.removeprefix(f"{method}:")
+    if selector == method or f"{path}.".startswith(f"{pattern}."):
+        return True
+    parts = path.split(".") if _GLOB.search(pattern) else []
+    return any(fnmatchcase(".".join(parts[:count]), pattern) for count in range(1, len(parts) + 1))
 
 
 def selected_scheme(plan: QuantizationPlan, method: str, path: str) -> str | None:

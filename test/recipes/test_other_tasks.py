@@ -1,0 +1,146 @@
+"""The recipes for speech, text to text, embeddings, classification and detection."""
+
+import json
+import wave
+
+import numpy as np
+import pytest
+import torch
+import transformers as t
+from PIL import Image
+
+import xdsl_xnnpack
+from support import assert_close, run_file
+from support.checkpoints import END, VOCABULARY, bert_config, byte_tokenizer, saved
+
+
+@pytest.mark.devices("app")
+def test_t5_for_two_inputs_in_a_row(device, tmp_path):
+    sizes = dict(vocab_size=VOCABULARY, d_model=16, d_kv=8, d_ff=16, num_heads=2, num_layers=2)
+    config = t.T5Config(**sizes, decoder_start_token_id=END + 1, eos_token_id=END, initializer_factor=3.0)
+    model = saved(tmp_path, t.AutoModelForSeq2SeqLM, config, byte_tokenizer())
+    result = xdsl_xnnpack.compile(tmp_path, context=80)
+    assert result.verify().same_tokens == 32 and not result.report.shared_state
+
+    sources, tokens = [torch.randint(END, (1, n)) for n in (80, 1)], torch.randint(END, (1, 3))
+    encoded = run_file(result.buffer, [("encoder", (each,)) for each in sources])
+    calls = [("text_decoder", (tokens[:, [at]], each, torch.tensor([at]))) for (each,) in encoded for at in range(3)]
+    expected = torch.cat([model(each, decoder_input_ids=tokens).logits[0] for each in sources])
+    assert_close(torch.cat([each for (each,) in run_file(result.buffer, calls)]), expected.detach())
+
+    result.save(tmp_path / "t5.pte")
+    list(generation := xdsl_xnnpack.generate(tmp_path / "t5.pte", "abc", max_tokens=5))
+    assert (
+        generation.tokens
+        == model.generate(**byte_tokenizer()("abc", return_tensors="pt"), max_new_tokens=5)[0, 1:].tolist()
+    )
+
+
+def _write_wave(path, samples, rate):
+    with wave.open(str(path), "wb") as file:
+        file.setparams((samples.shape[1], 2, rate, 0, "NONE", ""))
+        file.writeframes((samples * 32768).astype("<i2").tobytes())
+
+
+def test_whisper_from_a_waveform(tmp_path, command):
+    layers = {
+        f"{half}_{key}": n
+        for half in ("encoder", "decoder")
+        for key, n in (("layers", 1), ("attention_heads", 2), ("ffn_dim", 16))
+    }
+    tokens = dict(decoder_start_token_id=250, bos_token_id=END, eos_token_id=END, pad_token_id=END)
+    config = t.WhisperConfig(
+        **layers, **tokens, vocab_size=VOCABULARY, d_model=16, max_source_positions=50, init_std=0.3
+    )
+    rules = dict(lang_to_id={"<|en|>": 251, "<|fr|>": 252}, task_to_id={"transcribe": 253}, no_timestamps_token_id=257)
+    rules |= dict(
+        suppress_tokens=list(range(100, 254)), begin_suppress_tokens=[END], forced_decoder_ids=[[1, None], [2, 253]]
+    )
+    extractor = t.WhisperFeatureExtractor(chunk_length=1)
+    companions = extractor, byte_tokenizer(), t.GenerationConfig(**tokens, **rules, is_multilingual=True)
+    model = saved(tmp_path, t.AutoModelForSpeechSeq2Seq, config, *companions)
+    result = xdsl_xnnpack.compile(tmp_path)
+    verification = result.verify()
+    assert verification.same_tokens == verification.tokens > 8
+    result.save(tmp_path / "w.pte")
+
+    def tone(rate, seconds=0.5):
+        times = np.arange(int(rate * seconds))[:, None] / rate
+        return 0.3 * np.sin(2 * np.pi * 440 * times) * np.sin(2 * np.pi * times)
+
+    _write_wave(tmp_path / "plain.wav", tone(16000), 16000)
+    _write_wave(tmp_path / "stéréo.wav", tone(44100) * [1.5, 0.5], 44100)
+    _write_wave(tmp_path / "long.wav", tone(8000, 1.5), 8000)
+    features = extractor(np.trunc(tone(16000)[:, 0] * 32768) / 32768, sampling_rate=16000, return_tensors="pt")
+    expected = model.generate(features.input_features, max_new_tokens=4, return_dict_in_generate=True).sequences[0, 1:]
+    for name in ("plain.wav", "stéréo.wav"):
+        list(generation := xdsl_xnnpack.generate(tmp_path / "w.pte", tmp_path / name, max_tokens=7))
+        assert generation.tokens == expected.tolist()
+    for name, message in (("long.wav", "is 1.5 s long, and the model takes 1 s"), ("config.json", "is not a .wav")):
+        assert message in command(f"generate {tmp_path / 'w.pte'} {tmp_path / name}").err
+
+
+def test_embeddings_are_pooled_as_the_folder_says_at_any_length(tmp_path):
+    model = saved(tmp_path, t.AutoModel, bert_config())
+    steps = [("Transformer", ""), ("Pooling", "1_Pooling"), ("Normalize", "2_Normalize")]
+    (tmp_path / "modules.json").write_text(json.dumps([{"type": f"models.{kind}", "path": at} for kind, at in steps]))
+    (tmp_path / "1_Pooling").mkdir()
+    flags = ("cls_token", "max_tokens", "mean_tokens", "mean_sqrt_len_tokens", "weightedmean_tokens", "lasttoken")
+    (tmp_path / "1_Pooling/config.json").write_text(json.dumps({f"pooling_mode_{each}": True for each in flags}))
+    result = xdsl_xnnpack.compile(f"hf:{tmp_path}")
+    for length, padding in ((1, 0), (7, 2), (40, 0)):
+        tokens, count = torch.randint(VOCABULARY, (1, length)), length - padding
+        rows, ramp = model(tokens[:, :count]).last_hidden_state[0].detach(), torch.arange(1.0, count + 1)
+        pooled = rows[0], rows.amax(0), rows.mean(0), rows.sum(0) / count**0.5, ramp @ rows / ramp.sum(), rows[-1]
+        ((got,),) = run_file(result.buffer, [(tokens, (torch.arange(length)[None] < count).long())])
+        assert_close(got, torch.nn.functional.normalize(torch.cat(pooled)[None]))
+
+
+def test_a_classifier_takes_what_its_tokenizer_gives(tmp_path):
+    tokenizer = byte_tokenizer(model_input_names=["input_ids", "token_type_ids", "attention_mask"])
+    model = saved(tmp_path, t.AutoModelForSequenceClassification, bert_config(num_labels=3), tokenizer)
+    xdsl_xnnpack.compile(tmp_path).save(tmp_path / "m.pte")
+    coded = t.AutoTokenizer.from_pretrained(tmp_path / "m.tokenizer")(
+        "one", "two " * 20, truncation=True, return_tensors="pt"
+    )
+    got = xdsl_xnnpack.load(tmp_path / "m.pte")(coded.input_ids, coded.attention_mask, coded.token_type_ids)
+    assert_close(got, model(**coded).logits.detach())
+
+
+def _timm():
+    config = t.TimmWrapperConfig(
+        architecture="test_resnet", num_labels=3, pretrained_cfg={"input_size": [3, 32, 32], "crop_pct": 1.0}
+    )
+    return t.AutoModelForImageClassification, config
+
+
+def _detector():
+    sizes = dict(
+        hidden_size=16, intermediate_size=16, num_hidden_layers=1, num_attention_heads=2, num_detection_tokens=3
+    )
+    processor = t.YolosImageProcessor(size={"shortest_edge": 32, "longest_edge": 64})
+    return t.AutoModelForObjectDetection, t.YolosConfig(**sizes, image_size=[32, 32]), processor
+
+
+@pytest.mark.parametrize("make", [_timm, _detector])
+def test_the_saved_processor_fits_any_image_to_the_file(make, tmp_path):
+    model = saved(tmp_path, *make())
+    xdsl_xnnpack.compile(tmp_path).save(tmp_path / "m.pte")
+    image = Image.fromarray(torch.randint(256, (50, 90, 3), dtype=torch.uint8).numpy())
+    pixels = t.AutoImageProcessor.from_pretrained(tmp_path / "m.processor")(image, return_tensors="pt").pixel_values
+    got, expected = xdsl_xnnpack.load(tmp_path / "m.pte")(pixels), model(pixels)
+    for name, output in got.items() if make is _detector else [("logits", got)]:
+        assert_close(output, expected[name].detach())
+
+
+@pytest.mark.large
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("HuggingFaceTB/SmolLM2-135M-Instruct", "openai-community/gpt2", "openai/whisper-tiny", "google-t5/t5-small"),
+        *("sentence-transformers/all-MiniLM-L6-v2", "timm/resnet18.a1_in1k", "facebook/detr-resnet-50"),
+    ],
+)
+def test_models_from_the_hub(name):
+    verification = xdsl_xnnpack.compile(f"hf:{name}").verify()
+    assert verification.same_tokens == verification.tokens and verification.error < 1e-4
