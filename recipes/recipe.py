@@ -36,6 +36,8 @@ class LanguageModel(NamedTuple):
     """The number of weights of each linear layer but the head, by its path."""
     samples: Callable[[Mapping[str, Callable[[torch.Tensor], None]]], list[tuple[torch.Tensor, ...]]]
     """Calls on text that the model writes. The functions see the rows that enter the layers at those paths."""
+    peaks: Callable[[], dict[str, float]]
+    """For each of `layers`, the norm of the largest row that enters it on a short text, over that of the median one."""
 
 
 @dataclass(frozen=True)

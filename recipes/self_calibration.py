@@ -1,7 +1,7 @@
 """Calibration data that a language model writes itself, and so is in its own languages and style."""
 
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
@@ -23,24 +23,47 @@ def language_model(root: nn.Module, model: Any, tokenizer: Any, chunk: int) -> L
     head = model.get_output_embeddings()
     linears = {path: each for path, each in root.named_modules() if isinstance(each, nn.Linear | Conv1D)}
     layers = {path: max(map(Tensor.numel, each.parameters())) for path, each in linears.items() if each is not head}
-    return LanguageModel(model.num_parameters(), layers, partial(_samples, root, model, tokenizer, chunk))
+    samples = partial(_samples, root, model, tokenizer, chunk)
+    return LanguageModel(model.num_parameters(), layers, samples, partial(_peaks, root, model, [*layers], chunk))
 
 
 def _samples(
     root: nn.Module, model: Any, tokenizer: Any, chunk: int, watchers: Mapping[str, Callable[[Tensor], None]]
 ) -> list[tuple[Tensor, ...]]:
-    """Each text starts with a random token from the front of the vocabulary, where the common ones are."""
+    """Each text starts with a random token."""
     generator = torch.Generator().manual_seed(0)
     opening = torch.tensor(tokenizer("").input_ids[:1] if tokenizer is not None else [], dtype=torch.long)
-    common = torch.randint(model.config.get_text_config().vocab_size // 8, (_TEXTS, 1), generator=generator)
-    starts = torch.cat([opening.expand(_TEXTS, -1), common], 1)
+    starts = torch.cat([opening.expand(_TEXTS, -1), _common_tokens(model, (_TEXTS, 1), generator)], 1)
     model.generation_config = GenerationConfig(max_length=max(min(_LENGTH, chunk), starts.shape[1] + 1))
     draws = LogitsProcessorList([lambda _, logits: _drawn(logits, generator)])
-    with ExitStack() as hooks, parametrize.cached(), quietly():
-        for path, watch in watchers.items():
-            hooks.enter_context(root.get_submodule(path).register_forward_pre_hook(partial(_show_rows, watch)))
+    with _watched(root, watchers), parametrize.cached(), quietly():
         texts = model.generate(starts, attention_mask=torch.ones_like(starts), logits_processor=draws)
     return [(each, torch.tensor([0])) for each in texts.reshape(1, -1).split(chunk, 1)]
+
+
+def _peaks(root: nn.Module, model: Any, paths: list[str], chunk: int) -> dict[str, float]:
+    peaks = dict.fromkeys(paths, 1.0)
+
+    def note(path: str, rows: Tensor) -> None:
+        if len(norms := rows.norm(dim=1)) and norms.median() > 0:
+            peaks[path] = float(norms.max() / norms.median())
+
+    with _watched(root, {path: partial(note, path) for path in paths}), torch.no_grad(), quietly():
+        model(_common_tokens(model, (1, min(_LENGTH, chunk)), torch.Generator().manual_seed(0)))
+    return peaks
+
+
+def _common_tokens(model: Any, shape: tuple[int, int], generator: torch.Generator) -> Tensor:
+    """From the front of the vocabulary, where the common ones are."""
+    return torch.randint(model.config.get_text_config().vocab_size // 8, shape, generator=generator)
+
+
+@contextmanager
+def _watched(root: nn.Module, watchers: Mapping[str, Callable[[Tensor], None]]) -> Iterator[None]:
+    with ExitStack() as hooks:
+        for path, watch in watchers.items():
+            hooks.enter_context(root.get_submodule(path).register_forward_pre_hook(partial(_show_rows, watch)))
+        yield
 
 
 def _show_rows(watch: Callable[[Tensor], None], module: nn.Module, args: tuple[Tensor, ...]) -> None:

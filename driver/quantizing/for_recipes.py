@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _MOST_SELF_CALIBRATED = 400e6
 """Parameters. A larger model would take several minutes, and several times its size in memory."""
 _SHARE_IN_EIGHT_BITS = 0.1
+_HUGE_PEAK, _MOST_PEAKED_LAYERS = 16, 4
 
 
 def adapted(recipe: Recipe, quantize: Any, calibration: Any, show: Callable[[str], object]) -> dict[str, Any]:
@@ -27,7 +28,7 @@ def adapted(recipe: Recipe, quantize: Any, calibration: Any, show: Callable[[str
         calibration = list(recipe.batches_of(calibration))
     model, moments = recipe.language_model, None
     if model and quantize == INT4 and (calibration is not None or model.parameters <= _MOST_SELF_CALIBRATED):
-        quantize = _four_bits(model.layers)
+        quantize = _four_bits(model.layers, model.peaks())
     if model and quantize is not None and calibration is None:
         plan = QuantizationPlan(STATIC) if quantize == AUTO else plan_of(quantize)
         if plan.calibration or STATIC in plans.schemes_in(plan):
@@ -39,14 +40,17 @@ def adapted(recipe: Recipe, quantize: Any, calibration: Any, show: Callable[[str
     return {"quantize": quantize, "calibration": calibration, "moments": moments}
 
 
-def _four_bits(layers: dict[str, int]) -> dict[str, str]:
+def _four_bits(layers: dict[str, int], peaks: dict[str, float]) -> dict[str, str]:
     """A small layer loses as much as a large one, and costs little in 8 bits: the keys and values of grouped queries.
 
+    A few layers make the huge activations that attention comes to rest on, and their errors reach every later token.
     The head and any experts see too few rows to be rounded by them, and keep a scale for each group.
     """
     budget = _SHARE_IN_EIGHT_BITS * sum(layers.values())
     small = {size for size in {*layers.values()} if sum(each for each in layers.values() if each <= size) <= budget}
-    return {"*": INT4, **{path: DYNAMIC if size in small else ROTATED for path, size in layers.items()}}
+    highest = sorted(peaks, key=peaks.__getitem__)[-_MOST_PEAKED_LAYERS:]
+    kept = {path for path, size in layers.items() if size in small or (path in highest and peaks[path] > _HUGE_PEAK)}
+    return {"*": INT4, **{path: DYNAMIC if path in kept else ROTATED for path in layers}}
 
 
 def _moments(model: LanguageModel, plan: QuantizationPlan) -> dict[str, Moments]:

@@ -54,6 +54,20 @@ def test_a_quantized_model_in_an_app(device, llama):
         assert xdsl_xnnpack.compile(folder, context=CONTEXT, quantize=result.plan).buffer == result.buffer
 
 
+def test_a_layer_with_huge_inputs_keeps_eight_bits(tmp_path):
+    """One channel marks a few tokens, and one neuron of the first layer answers to it."""
+    model = saved(tmp_path, t.AutoModelForCausalLM, LANGUAGE_MODELS["llama"]())
+    layer, table = model.model.layers[0], model.get_input_embeddings().weight
+    with torch.no_grad():
+        table[:, 0] = (torch.arange(VOCABULARY) < 4) * table.max()
+        layer.self_attn.o_proj.weight[0] = 0
+        layer.mlp.gate_proj.weight[0, 0] = layer.mlp.up_proj.weight[0, 0] = 30
+    model.save_pretrained(tmp_path)
+    result = xdsl_xnnpack.compile(tmp_path, context=32, quantize="int4")
+    schemes = [each.scheme for each in result.report.layers if "down_proj" in each.name]
+    assert schemes == ["int8-dynamic", "int4-rotated"]
+
+
 def test_calibration_as_a_text_file(llama, command, tmp_path):
     (tmp_path / "clean.txt").write_bytes("Ein Bär.\nZwei Bären.\n\nThree bears, and a bowl.\n".encode())
     (tmp_path / "saved.txt").write_bytes("\ufeffEin Bär.\r\nZwei Bären.\r\n\r\nThree bears, and a bowl.\r\n".encode())
