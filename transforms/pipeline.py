@@ -40,8 +40,9 @@ def passes(
 
 def _quantizing(plan: QuantizationPlan, has_samples: bool) -> list[str]:
     schemes = schemes_in(plan)
-    # A rotation does what equalizing would.
-    equalize = ["equalize"] * (has_samples and ROTATED not in schemes and not schemes.isdisjoint(INTEGER_SCHEMES))
+    # A rotation does what equalizing would. `layers` has no say: "auto" fills it in on the equalized model.
+    rotates = ROTATED in (plan.scheme, *plan.modules.values())
+    equalize = ["equalize"] * (has_samples and not rotates and not schemes.isdisjoint(INTEGER_SCHEMES))
     return [*_BEFORE_ROUNDING, "prepare-quantization", *equalize, *["calibrate"] * (STATIC in schemes), "quantize"]
 
 

@@ -16,7 +16,7 @@ from ...runtime.child import Child, RuntimeFailure
 from ...runtime.pte import signatures_of
 from ...targets.cpus import resolve
 from ...transforms.quantization import plans
-from ...transforms.quantization.plans import DYNAMIC, FLOAT, FP16, INT4, STATIC, QuantizationPlan
+from ...transforms.quantization.plans import DYNAMIC, FLOAT, FP16, INT4, ROTATED, STATIC, QuantizationPlan
 from ...transforms.quantization.quantizer import quantize
 from ...transforms.quantization.sites import Key, Site, sites
 from ..inputs import copied
@@ -85,7 +85,7 @@ class Search:
             raise CompileError(
                 f"even in float the error on the runtime is {baseline.worst:.3g}, above max_error={self.max_error:g}"
             )
-        names = (FP16, DYNAMIC, INT4) if self._by_size else (FP16, DYNAMIC, INT4, STATIC)
+        names = FP16, DYNAMIC, INT4, ROTATED if self._by_size else STATIC
         uniform = {name: self._uniform(name) for name in names}
         offered = {site.key: {each[site.key] for each in uniform.values()} for site in self._free}
         estimates = self._estimates(offered)

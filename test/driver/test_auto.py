@@ -52,6 +52,17 @@ def test_for_size_by_the_users_metric():
     assert all((run_file(result.buffer, [(x,)])[0][0] - model(x)["y"]).abs().max() <= 0.3 for x in data[-2:])
 
 
+def test_the_smallest_plan_has_one_scale_a_row_and_repeats_the_file():
+    model, data = nn.Sequential(nn.LayerNorm(256), nn.Linear(256, 256)), batches(8)
+    model[0].weight.data[:4] = 30  # equalizing changes this, so the plan must equalize as the search did
+    keywords = {"calibration": data, "optimize": "size"}
+    result = xdsl_xnnpack.compile(model, (data[0],), quantize="auto", max_error=0.2, **keywords)
+    assert result.plan.layers == {"forward": {"1": "int4-rotated"}}
+    (new,) = batches(1)
+    assert relative(run_file(result.buffer, [(new,)])[0][0], model(new)) < 0.2
+    assert xdsl_xnnpack.compile(model, (data[0],), quantize=result.plan, **keywords).buffer == result.buffer
+
+
 def test_batches_kept_out_of_the_search_can_reject_a_plan():
     model, data = function(lambda m, x: m.layer(x[:, 1:] * x[:, :1]).sin(), layer=nn.Linear(255, 256)), batches(8)
     for x in data:
