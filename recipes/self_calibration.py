@@ -30,7 +30,7 @@ def language_model(root: nn.Module, model: Any, tokenizer: Any, chunk: int) -> L
 def _samples(
     root: nn.Module, model: Any, tokenizer: Any, chunk: int, watchers: Mapping[str, Callable[[Tensor], None]]
 ) -> list[tuple[Tensor, ...]]:
-    """Each text starts with a random token."""
+    """Each text starts with a random token, and is a call of its own: "auto" sees one row of logits for each call."""
     generator = torch.Generator().manual_seed(0)
     opening = torch.tensor(tokenizer("").input_ids[:1] if tokenizer is not None else [], dtype=torch.long)
     starts = torch.cat([opening.expand(_TEXTS, -1), _common_tokens(model, (_TEXTS, 1), generator)], 1)
@@ -38,7 +38,7 @@ def _samples(
     draws = LogitsProcessorList([lambda _, logits: _drawn(logits, generator)])
     with _watched(root, watchers), parametrize.cached(), quietly():
         texts = model.generate(starts, attention_mask=torch.ones_like(starts), logits_processor=draws)
-    return [(each, torch.tensor([0])) for each in texts.reshape(1, -1).split(chunk, 1)]
+    return [(each, torch.tensor([0])) for each in texts[:, :chunk].split(1)]
 
 
 def _peaks(root: nn.Module, model: Any, paths: list[str], chunk: int) -> dict[str, float]:
