@@ -17,6 +17,7 @@ from pathlib import Path
 
 import accuracy
 import machine
+import numpy as np
 import presentation
 import torch
 from torch import Tensor
@@ -42,7 +43,7 @@ def open_gguf(file: Path) -> Reader:
     def read(tokens: Tensor, position: int) -> Tensor:
         model.n_tokens = position
         model.eval(tokens[0].tolist())
-        return torch.tensor(llama_cpp.llama_get_logits_ith(model.ctx, -1)[: model.n_vocab()])
+        return torch.tensor(np.ctypeslib.as_array(llama_cpp.llama_get_logits_ith(model.ctx, -1), (model.n_vocab(),)))
 
     return read
 
