@@ -77,7 +77,13 @@ class Tied(nn.Module):
 
 @pytest.mark.parametrize(
     ("scheme", "least_cosine", "bytes_each"),
-    [("int8-dynamic", 0.9995, 1.2), ("int8", 0.9995, 1.2), ("int4", 0.998, 1.0), ("fp16", 0.999999, 2.15)],
+    [
+        ("int8-dynamic", 0.9995, 1.2),
+        ("int8", 0.9995, 1.2),
+        ("int4", 0.998, 1.0),
+        ("int4-rotated", 0.998, 1.0),
+        ("fp16", 0.999999, 2.15),
+    ],
 )
 def test_transformer_with_a_varying_length(scheme, least_cosine, bytes_each):
     def inputs(length):
@@ -160,7 +166,7 @@ def test_fp16_convolutions_are_stored_short(layers):
 @pytest.mark.parametrize(
     ("scheme", "calibration", "message"),
     [
-        ("int3", None, "quantize must be one of 'int8-dynamic', 'int4', 'int8', 'fp16', not 'int3'"),
+        ("int3", None, "quantize must be one of 'int8-dynamic', 'int4', 'int8', 'fp16', 'int4-rotated', not 'int3'"),
         ("int8", None, "needs calibration data"),
         ("int8", [], "needs calibration data"),
         ("int4", [], "the calibration data is empty"),
