@@ -85,7 +85,7 @@ class Search:
             raise CompileError(
                 f"even in float the error on the runtime is {baseline.worst:.3g}, above max_error={self.max_error:g}"
             )
-        names = FP16, DYNAMIC, INT4, ROTATED if self._by_size else STATIC
+        names = (FP16, DYNAMIC, INT4, (ROTATED if self._by_size else STATIC))
         uniform = {name: self._uniform(name) for name in names}
         offered = {site.key: {each[site.key] for each in uniform.values()} for site in self._free}
         estimates = self._estimates(offered)
