@@ -170,9 +170,9 @@ def compile(
         task, context: for a recipe, what the model is to do, if its class does not tell, and the most tokens.
         trust_remote_code: let a recipe run the Python files that come with a model.
         constant_methods: further methods, by name, that only give these numbers, strings, tensors or lists of them.
-        exact_nonfinite: keep torch's results for NaN and infinity, at some cost in speed.
+        exact_nonfinite: by default a call gives eager's numbers or fails. With this it never fails because of NaN, an
+            infinity or an extreme value, at the cost of a larger or slower file.
         target: the processor that the file is tuned for: this one, a family ("x86-64", "arm64") or a member of one.
-            A file for an Arm target is for Arm alone, as it has no guards against x86's faults on special values.
         optimize: "size" leaves out rewrites that make weights larger.
         runtime: the oldest version of ExecuTorch that the file must run on: "1.4", "1.5" or "1.6".
         precision: "fp16" stores a float model's weights in 16 bits, and computes in them where the target can. An f16

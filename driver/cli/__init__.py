@@ -21,6 +21,10 @@ REFUSED, USAGE, MISMATCH, INTERRUPTED = 1, 2, 3, 130
 _EPILOG = """\
 exit codes: 0 done, 1 bad input or a model that cannot be compiled, 2 bad usage, 3 the results differ.
 A .pt2 can hold pickled code. Open only files that you trust."""
+_EXACT_NONFINITE = (
+    "by default a call gives eager's numbers or fails; with this it never fails because of NaN, an infinity or an "
+    "extreme value, at the cost of a larger or slower file"
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -160,7 +164,7 @@ def _compile_options(command: argparse.ArgumentParser) -> None:
     add("--target", choices=TARGET_NAMES, default="host", help="the processor to tune for; for a phone, arm64")
     add("--optimize", choices=("speed", "size"), default="speed", help="size: never make weights larger")
     add("--runtime", default="1.5", metavar="VERSION", help="the oldest ExecuTorch to run on; default: %(default)s")
-    add("--exact-nonfinite", action="store_true", help="keep torch's results for NaN and infinity")
+    add("--exact-nonfinite", action="store_true", help=_EXACT_NONFINITE)
     add("--precision", choices=("model", "fp16", "fp32"), default="model", help="fp16: compute in it where possible")
     add("--quantize", metavar="SCHEME", help="auto, int8-dynamic, int4, int4-rotated, int8, fp16, or a plan's .json")
     add("--max-error", type=_fraction, metavar="ERROR", help="the bound for auto; default: 0.02")
