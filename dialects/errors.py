@@ -13,6 +13,10 @@ class MismatchError(Exception):
     __module__ = "xdsl_xnnpack"
 
 
+class AssertionFailed(RuntimeError):
+    """The interpreter met a `prim.assert` that does not hold. The file would return an error code."""
+
+
 class Declined(Exception):
     """A pattern does not apply. The driver undoes the pattern's work and keeps the message as the reason."""
 

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from xdsl.dialects.builtin import TupleType
@@ -13,14 +14,15 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from ..dialects import aten, prim, traits, xnnpack
 from ..dialects.arguments import LiteralType
 from ..dialects.aten import AtenOp
-from ..dialects.aten.cache_updates import is_row_update
-from ..dialects.dtypes import DType
+from ..dialects.aten.cache_updates import indexed_axis, is_row_update
+from ..dialects.dtypes import BOOL, DType
 from ..dialects.errors import CompileError
 from ..dialects.regions import YieldOp, yielded
 from ..dialects.schema import Parameter
 from ..dialects.types import BoolType, FloatType, Value, dtype, is_tensor, members, nbytes, shape, tensor_type
 from ..ir import methods
 from ..ir.constants.blob import Blob
+from ..ir.liveness import all_ops
 from ..ir.locations import Origin
 from ..ir.sizes import is_static
 from ..targets.formats import ET12
@@ -63,12 +65,17 @@ class Method:
         self.operators: dict[str, int] = {}
         self.handles: dict[Operation, int] = {}
         """For each op and node that has one, its last instruction."""
+        self.failures: dict[int, str] = {}
+        """The message of each instruction that is there to fail."""
         self._instructions: list[Table] = []
         self._buffers: list[Buffer] = []
         self._indices: dict[Value, Any] = {}
         block = function.body.block
         self._origins = InPlace(block).origins
         self._destinations: dict[Value, int] = {}
+        self._assertions_ahead = sum(isinstance(op, prim.Assert) for op in all_ops(function))
+        self._undo: list[Callable[[], int]] = []
+        """For each write to state so far, what emits the instruction that takes it back."""
         channels_last = methods.channels_last_inputs(function)
         self.inputs = [self._input(value, value.index in channels_last) for value in block.args]
         for value, index in zip(block.args, self.inputs):
@@ -236,9 +243,7 @@ class Method:
             case AtenOp() if op.has_trait(traits.Reinterprets) and is_static(shape(op.input)):
                 return [self._reinterpreted(self._index(op.input), op)]
             case AtenOp() if is_row_update(op):
-                target = self._writable(op.input, op.result)
-                rest = [self._argument(value, op.parameters[name]) for name, value in op.arguments().items()][1:]
-                return [self._call("aten::index_put_", [target, *rest], target)]
+                return [self._update_rows(op)]
             case AtenOp() if op.kernel:
                 return [self._kernel(op)]
             case prim.GetItem() if isinstance(op.argument("index"), int):
@@ -252,6 +257,9 @@ class Method:
                 return [self._new(op.result.type)]
             case prim.ReadState():
                 return [self._state(op)]
+            case prim.Assert():
+                self._assert(op)
+                return []
             case prim.Cond():
                 return self._cond(op)
             case prim.WhileLoop():
@@ -285,8 +293,26 @@ class Method:
         self._call(f"aten::{op.kernel.name}", arguments + outputs, returned)
         return outputs[0] if is_tensor(op.result) else outputs
 
+    def _update_rows(self, op: AtenOp) -> int:
+        target = self._writable(op.input, op.result)
+
+        def put(rows: int) -> int:
+            self._keep(rows, len(self._instructions))
+            indices = self._argument(op.indices, op.parameters["indices"])
+            return self._call("aten::index_put_", [target, indices, rows, self.values.literal(False)], target)
+
+        if self._may_be_undone(target) and (found := indexed_axis(op)):
+            old = self._new(op.values.type)
+            self._call("aten::index_select.out", [target, *map(self._argument, found), old], old)
+            self._undo.append(partial(put, old))
+        self._keep(target, len(self._instructions))
+        return put(self._index(op.values))
+
     def _custom(self, op: prim.CallKernel) -> list[int]:
         written = list(map(self._writable, op.written, op.results[op.returns :]))
+        for value, index in zip(op.written, written):
+            if self._may_be_undone(index):
+                self._undo.append(partial(self._copy, self._copy(index, self._new(value.type)), index))
         arguments = list(map(self._argument, op.inputs, op.kernel_parameters))
         for position, index in zip(op.writes, written):
             arguments[position] = index
@@ -305,6 +331,31 @@ class Method:
         self._instructions.append(ET12.JumpFalseCall())
         yield
         self._instructions[jump] = _jump(flag, len(self._instructions))
+
+    @contextmanager
+    def _unless(self, flag: int) -> Iterator[None]:
+        with ExitStack() as skipped:
+            with self._only_if(flag):
+                skipped.enter_context(self._only_if(self.values.literal(False)))
+            yield
+
+    def _may_be_undone(self, target: int) -> bool:
+        """Whether a write in place changes state, and an assertion may still fail the call."""
+        tensor = self.values.tensor(target)
+        return bool(self._assertions_ahead and tensor and tensor.buffer and tensor.buffer.arena == memory.STATE)
+
+    def _assert(self, op: prim.Assert) -> None:
+        self._assertions_ahead -= 1
+        with self._unless(self._argument(op.condition)):
+            for undo in reversed(self._undo):
+                undo()
+            self._fail(op.message)
+
+    def _fail(self, message: str) -> None:
+        """A view of a negative size is InvalidArgument. Its kernel is in the runtime's core, which every app links."""
+        self.failures[len(self._instructions)] = message
+        nothing = self.values.add(Tensor((0,), BOOL, planned=False))
+        self._call("executorch_prim::et_view.default", [nothing, self._argument((-2,))], nothing)
 
     def _cond(self, op: prim.Cond) -> list[int]:
         """Both branches leave their results in the same tensors. A jump on a constant false is unconditional."""

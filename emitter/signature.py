@@ -1,7 +1,7 @@
 """What `load` needs beyond the plan: names, bounds and nesting. The runtime ignores it."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
@@ -20,8 +20,16 @@ VERSION = 2
 """Files of version 1 are right only with XNNPACK's weights cache off, and name no runtime and no non-null method."""
 
 
-def signature(module: ModuleOp, weights: str | None = None, keys: Iterable[str] = ()) -> bytes:
-    """`weights` names the .ptd, if the file needs one, and `keys` what it needs there."""
+def signature(
+    module: ModuleOp,
+    weights: str | None = None,
+    keys: Iterable[str] = (),
+    failures: Mapping[str, Mapping[int, str]] | None = None,
+) -> bytes:
+    """`weights` names the .ptd, if the file needs one, and `keys` what it needs there.
+
+    `failures` has, for each method, the message of each instruction that is there to fail.
+    """
     second_names = non_null_names(module)
     described = {
         function.sym_name.data: {
@@ -32,6 +40,7 @@ def signature(module: ModuleOp, weights: str | None = None, keys: Iterable[str] 
             "output_nesting": methods.nesting(function, methods.OUTPUTS),
             "non_null": second_names.get(function.sym_name.data),
             **({"guards": guards} if (guards := _guards(function)) else {}),
+            **({"failures": found} if failures and (found := failures[function.sym_name.data]) else {}),
             **({"constant": True} if methods.CONSTANT in function.attributes else {}),
         }
         for function in methods.methods(module)

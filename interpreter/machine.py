@@ -14,7 +14,7 @@ from xdsl.ir import Operation
 from xdsl.traits import IsTerminator
 
 from ..dialects import aten, prim, xnnpack
-from ..dialects.errors import CompileError
+from ..dialects.errors import AssertionFailed, CompileError
 from ..dialects.types import dtype, is_tensor, shape
 from ..ir import methods, sizes, torch_bridge
 from . import nodes, quantization
@@ -39,9 +39,12 @@ class Machine:
         channels_last = methods.channels_last_inputs(function)
         arguments = tuple(x.permute(0, 2, 3, 1) if i in channels_last else x for i, x in enumerate(inputs))
         interpreter = Interpreter(self.module, listeners=(_Listener(self.observer),) if self.observer else ())
-        interpreter.register_implementations(_Functions(self.state, self.interceptor))
+        state = dict(self.state)  # a call that fails changes nothing
+        interpreter.register_implementations(_Functions(state, self.interceptor))
         with torch.set_grad_enabled(self.records_gradients):
-            return list(interpreter.run_ssacfg_region(function.body, arguments))
+            results = list(interpreter.run_ssacfg_region(function.body, arguments))
+        self.state.update(state)
+        return results
 
 
 def interpret(module: ModuleOp, *inputs: Any, method: str = "forward") -> list[Any]:
@@ -122,6 +125,10 @@ class _Functions(InterpreterFunctions):
                 return [self.state.get(op.key, operands[0])]
             case prim.WriteState():
                 self.state[op.key] = operands[1].detach().clone()
+                return []
+            case prim.Assert():
+                if not torch.as_tensor(op.arguments(operands)["condition"]).all():
+                    raise AssertionFailed(op.message)
                 return []
             case prim.Unsupported():
                 raise CompileError(f"{op.op} cannot be interpreted: {op.reason}")

@@ -63,6 +63,10 @@ class Builder(Inserter):
     def item(self, tuple: Value, index: int) -> Value:
         return self.create(prim.GetItem, [members(tuple.type)[index]], tuple, index).result
 
+    def check(self, condition: Value, message: str) -> None:
+        """Fail the call unless a run-time bool, or every element of a bool tensor, is true."""
+        self.create(prim.Assert, [], condition, message)
+
     # Arithmetic
 
     def unary(self, name: Aten, x: Value, /, **arguments: Any) -> Value:

@@ -1,6 +1,7 @@
 """Between a caller's arguments and the flat, dense tensors that the runtime takes without checking."""
 
 import ast
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -43,6 +44,7 @@ class Signature:
         self._results = ast.literal_eval(described["output_nesting"] or "None")
         self._is_flat = described["input_nesting"] is None
         self._guards = {condition: _size(slack) for condition, slack in described.get("guards", {}).items()}
+        self._failures: dict[str, str] = dict(described.get("failures", {}))
         self._accepted: object = None
 
     def __str__(self) -> str:
@@ -137,6 +139,11 @@ class Signature:
             if _fails(slack, values):
                 found = ", ".join(f"{each.name}: {list(shape)}" for each, shape in zip(self.inputs, shapes) if shape)
                 raise ValueError(f"{self.method} is right only if {condition}; given {found}")
+
+    def failed_assertion(self, log: str) -> str | None:
+        """Given the runtime's log of a failed call, the message of the assertion that stopped it, if one did."""
+        found = re.search(r"failed at instruction 0:(\d+)", log)
+        return self._failures.get(found[1]) if found else None
 
     def _wrong(self, input: Input, expected: object, given: object) -> str:
         return f"{self.method}, input {input.name}: expected {expected}; given {given}"

@@ -6,16 +6,17 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 from xdsl.dialects.builtin import TupleType
-from xdsl.ir import Dialect
+from xdsl.ir import Dialect, SSAValue
 
 from ...ir.constants.blob import Blob
 from ...ir.constants.sidecar import SidecarAttr
 from ...ir.sizes import Dim, is_static, largest
 from .. import shapes
 from ..arguments import ArgumentAttr, LiteralType, format_argument
+from ..dtypes import BOOL
 from ..schema import Parameter, SchemaOp, schema_op
 from ..shapes import expect, expect_result, expect_results
-from ..types import Value, axis, is_tensor, members, numel, rank, shape, with_shape
+from ..types import BoolType, Value, axis, dtype, is_tensor, members, numel, rank, shape, with_shape
 from .constant import BlobAttr, Constant, blob_of, known
 from .control_flow import Cond, WhileLoop, Yield
 from .quantization import ChooseQparams, Dequantize, Quantize
@@ -208,6 +209,29 @@ class WriteState(SchemaOp):
 
 
 @schema_op
+class Assert(SchemaOp):
+    """Fails the call, and leaves the state as it was, unless a bool or every element of a bool tensor is true.
+
+    The message ships in the file, so it names no source file and no module.
+    """
+
+    name = "prim.assert"
+    signature = "condition: any, message: str"
+    pure = False
+    condition: Value | bool
+    message: str
+
+    def check(self) -> None:
+        flag = self.condition
+        if isinstance(flag, SSAValue):
+            is_flag = dtype(flag) is BOOL if is_tensor(flag) else isinstance(flag.type, BoolType)
+        else:
+            is_flag = isinstance(flag, bool)
+        expect(is_flag, "the condition must be a bool or a tensor of bools")
+        expect_results(self, [])
+
+
+@schema_op
 class Unsupported(SchemaOp):
     """Stands for an op that could not be imported, so that one error can list all that a model really needs."""
 
@@ -251,5 +275,5 @@ SCALAR_OPS = {op.name.removeprefix("prim."): op for op in _SCALAR_OPS}
 
 _VALUE_OPS = (Constant, GetItem, ListUnpack, ConstantChunk, FusedSplitAndSqueeze, Literal, Empty, Subview)
 _OPS = [*_VALUE_OPS, ReadState, WriteState, Quantize, Dequantize, ChooseQparams, CallKernel, Unsupported]
-_OPS += [Cond, WhileLoop, Yield, *_SCALAR_OPS]
+_OPS += [Assert, Cond, WhileLoop, Yield, *_SCALAR_OPS]
 Prim = Dialect("prim", _OPS, [ArgumentAttr, BlobAttr, LiteralType, SidecarAttr])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Block, Operation, Region
+from xdsl.ir import Block, Operation, OpResult, Region
 from xdsl.passes import ModulePass
 
 from ...dialects import prim, xnnpack
@@ -32,10 +32,23 @@ class Partition(ModulePass):
         LOWERED.advise(op, self.name)
         for block in list(op.walk_blocks()):
             if not isinstance(block.parent_op(), ModuleOp | Subgraph):
+                _drop_needless_assertions(block)
                 _free_views_at_boundaries(block)
                 _partition(block)
         for method in methods(op):
             empty_tensors.guard(method)
+
+
+def _drop_needless_assertions(block: Block) -> None:
+    """Those whose condition has folded to true, or was asserted before."""
+    asserted: set[Value | bool] = {True}
+    for op in [op for op in block.ops if isinstance(op, prim.Assert)]:
+        flag = op.condition
+        blob = None if isinstance(flag, bool) else blob_of(flag)
+        if flag in asserted or (blob and blob.array().all()):
+            block.erase_op(op)
+            erase_dead([flag.owner] if blob and isinstance(flag, OpResult) else [])
+        asserted.add(flag)
 
 
 def _free_views_at_boundaries(block: Block) -> None:
@@ -60,11 +73,15 @@ def _partition(block: Block) -> None:
     rounds: dict[Operation | Block, int] = {}
     kernels: defaultdict[int, list[Operation]] = defaultdict(list)
     nodes: defaultdict[int, dict[object, list[Node]]] = defaultdict(dict)
-    ordered = 0
+    ordered = checked = 0
     for op in ops:
         sources = [value.owner for value in captured(op) if value.owner in rounds]
         at = max((rounds[each] + (each in kinds and kinds[each] != kinds.get(op)) for each in sources), default=0)  # pyright: ignore
-        if not getattr(op, "pure", True) and not isinstance(op, prim.WriteState):
+        if isinstance(op, prim.Assert):
+            checked = max(at, checked)
+        elif isinstance(op, prim.WhileLoop | prim.CallKernel):
+            at = max(at, checked)  # it may hang or crash on what an earlier assertion refuses
+        if not getattr(op, "pure", True) and not isinstance(op, prim.WriteState | prim.Assert):
             at = ordered = max(at, ordered)  # random ops keep their order
         rounds[op] = at
         if isinstance(op, Node):
