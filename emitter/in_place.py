@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
-from xdsl.ir import Block, Operation
+from xdsl.ir import Block, Operation, OpResult
 
 from ..dialects import aten, prim, traits, xnnpack
 from ..dialects.aten import AtenOp
@@ -18,6 +18,13 @@ def overwritten(op: Operation) -> Iterator[tuple[Value, Value]]:
         yield from zip(op.written, op.results[op.returns :])
     elif isinstance(op, AtenOp) and is_row_update(op):
         yield op.input, op.result
+
+
+def is_only_passed_on(value: Value, result: OpResult) -> bool:
+    """Whether a temporary from before a `cond` serves only as one branch's result. The other may then overwrite it."""
+    readers = [use for use in value.uses if not isinstance(use.operation, aten.SymSizeInt)]
+    is_earlier = isinstance(value, OpResult) and value.op.parent is result.op.parent
+    return is_earlier and _is_temporary(value) and value.type == result.type and len(readers) == 1
 
 
 class InPlace:

@@ -7,6 +7,7 @@ from .segments import SLACK, aligned
 
 ACTIVATIONS, STATE = 1, 2
 """The arenas. State has its own, with one layout for all methods, so that they can share it."""
+FOREVER = 1 << 62
 
 
 @dataclass(eq=False)

@@ -3,13 +3,12 @@
 import ast
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from xdsl.dialects.builtin import TupleType
 from xdsl.dialects.func import FuncOp, ReturnOp
-from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
 
 from ..dialects import aten, prim, traits, xnnpack
 from ..dialects.arguments import LiteralType
@@ -24,37 +23,18 @@ from ..ir import methods
 from ..ir.constants.blob import Blob
 from ..ir.liveness import all_ops
 from ..ir.locations import Origin
-from ..ir.sizes import is_static
+from ..ir.sizes import Dim, is_static
 from ..targets.formats import ET12
 from ..targets.formats.tables import Table
-from . import memory
-from .in_place import InPlace
+from . import input_sizes, memory
+from .in_place import InPlace, is_only_passed_on
 from .memory import Buffer
 from .nulls import is_null_input
-from .segments import SLACK, aligned
+from .shared import Shared
 from .values import Tensor, Values
 
 _BACKEND, _INLINE = "XnnpackBackend", 0
-_FOREVER = 1 << 62
-
-
-@dataclass
-class Shared:
-    """What the methods of one file have in common. Indices into the two lists of data start at 1."""
-
-    keys_of_several_methods: set[str]
-    constants: dict[Blob, int] = field(default_factory=dict)
-    initial_state: dict[Blob, int] = field(default_factory=dict)
-    state: dict[str, Buffer] = field(default_factory=dict)
-    state_size: int = 0
-
-    def state_buffer(self, key: str, size: int) -> Buffer:
-        if key not in self.state:
-            self.state[key] = Buffer(size, 0, _FOREVER, memory.STATE, self.state_size)
-            self.state_size += aligned(size)
-        if self.state[key].size != size:
-            raise CompileError(f"the methods disagree on the size of the state {key}")
-        return self.state[key]
+_TRUE = Blob.of(True)
 
 
 class Method:
@@ -78,6 +58,7 @@ class Method:
         """For each write to state so far, what emits the instruction that takes it back."""
         channels_last = methods.channels_last_inputs(function)
         self.inputs = [self._input(value, value.index in channels_last) for value in block.args]
+        self._check_input_sizes([each.slack for each in methods.assumptions(function) if each.slack is not None])
         for value, index in zip(block.args, self.inputs):
             if value.index in channels_last:
                 self._indices[value] = self._view(index, value.type)
@@ -85,7 +66,7 @@ class Method:
         self.outputs = [self._index(value) for value in yielded(function.body)]
         self._write_state([op for op in block.ops if isinstance(op, prim.WriteState)])
         for index in self.outputs:
-            self._keep(index, _FOREVER)
+            self._keep(index, memory.FOREVER)
         self.arena_size = memory.plan(self._buffers)
 
     def table(
@@ -96,17 +77,16 @@ class Method:
         kernels = (name.partition(".") for name in self.operators)
         references = (ET12.BackendDelegateDataReference(location=_INLINE, index=each) for each in payloads)
         instructions = [ET12.Instruction(instr_args=each) for each in self._instructions]
-        state = [self.shared.state_size + SLACK] if self.shared.state else []
         return ET12.ExecutionPlan(
             name=non_null_name or self.name,
             container_meta_type=ET12.ContainerMetadata(encoded_inp_str="", encoded_out_str=""),
-            values=self.values.tables(key_of),
+            values=self.values.tables(key_of, self.shared.tripwire(self.name)),
             inputs=[index for index in self.inputs if index not in omitted],
             outputs=[index for index in self.outputs if index not in omitted],
             chains=[ET12.Chain(inputs=(), outputs=(), instructions=instructions)],
             operators=[ET12.Operator(name=name, overload=overload) for name, _, overload in kernels],
             delegates=[ET12.BackendDelegate(id=_BACKEND, processed=each, compile_specs=[]) for each in references],
-            non_const_buffer_sizes=[0, self.arena_size, *state],
+            non_const_buffer_sizes=[0, self.arena_size, *self.shared.arena_sizes(self.name)],
         )
 
     # Values
@@ -146,11 +126,13 @@ class Method:
         """A value that the next instruction reads."""
         if value not in self._indices:
             assert isinstance(value.owner, prim.Constant)
-            blob = value.owner.blob
-            data = self.shared.constants.setdefault(blob, len(self.shared.constants) + 1)
-            self._indices[value] = self.values.add(Tensor(blob.shape, blob.dtype, data=data))
+            self._indices[value] = self._constant(value.owner.blob)
         self._keep(self._indices[value], len(self._instructions))
         return self._indices[value]
+
+    def _constant(self, blob: Blob) -> int:
+        data = self.shared.constants.setdefault(blob, len(self.shared.constants) + 1)
+        return self.values.add(Tensor(blob.shape, blob.dtype, data=data))
 
     def _argument(self, argument: Any, parameter: Parameter | None = None) -> int:
         if isinstance(argument, SSAValue):
@@ -168,12 +150,21 @@ class Method:
     def _state(self, op: prim.ReadState) -> int:
         """Loading a method writes the initial bytes of its state, over whatever another method has stored there.
 
-        Zeros that several methods share therefore get none, and rely on the arena starting as zeros.
+        So state that methods share has none. The arena starts as zeros, and the first call copies any other value in.
         """
-        blob, initial = op.blob, self.shared.initial_state
-        implicit = op.key in self.shared.keys_of_several_methods and op.starts_at_zero
-        data = 0 if implicit else initial.setdefault(blob, len(initial) + 1)
-        return self.values.add(Tensor(blob.shape, blob.dtype, self.shared.state_buffer(op.key, blob.nbytes), data))
+        blob, shared = op.blob, self.shared
+        buffer = shared.state_buffer(op.key, blob.nbytes)
+        if op.key not in shared.keys_of_several_methods:
+            data = shared.initial_state.setdefault(blob, len(shared.initial_state) + 1)
+            return self.values.add(Tensor(blob.shape, blob.dtype, buffer, data))
+        shared.sharers.setdefault(self.name)
+        state = self.values.add(Tensor(blob.shape, blob.dtype, buffer))
+        if not op.starts_at_zero:
+            is_set = self.values.add(Tensor((), BOOL, shared.state_buffer((op.key, "is set"), 1)))
+            with self._unless(is_set):
+                self._copy(self._index(op.initial), state)
+                self._copy(self._constant(_TRUE), is_set)
+        return state
 
     def _view(self, source: int, type: Attribute, size: tuple[Any, ...] | None = None) -> int:
         """A static view is a second tensor at the same address, with no instruction."""
@@ -339,6 +330,16 @@ class Method:
                 skipped.enter_context(self._only_if(self.values.literal(False)))
             yield
 
+    def _check_input_sizes(self, slacks: list[Dim]) -> None:
+        with ExitStack() as refusal:
+            with ExitStack() as tests:
+                for flag in input_sizes.InputSizes(self.values, self._call).flags(self.inputs, slacks):
+                    tests.enter_context(self._only_if(flag))
+                if not self._instructions:
+                    return
+                refusal.enter_context(self._only_if(self.values.literal(False)))
+            self._fail(input_sizes.MESSAGE)
+
     def _may_be_undone(self, target: int) -> bool:
         """Whether a write in place changes state, and an assertion may still fail the call."""
         tensor = self.values.tensor(target)
@@ -359,13 +360,19 @@ class Method:
 
     def _cond(self, op: prim.Cond) -> list[int]:
         """Both branches leave their results in the same tensors. A jump on a constant false is unconditional."""
-        results = [None if each in self._origins else self._new(each.type) for each in op.results]
+        results = list(map(self._result_of_cond, op.results, yielded(op.if_true)))
         with ExitStack() as second_branch:
             with self._only_if(self._index(op.predicate)):
                 self._branch(op.if_true, results)
                 second_branch.enter_context(self._only_if(self.values.literal(False)))
             self._branch(op.if_false, results)
         return [self._index(value) if own is None else own for value, own in zip(yielded(op.if_true), results)]
+
+    def _result_of_cond(self, result: OpResult, if_true: Value) -> int | None:
+        if result in self._origins:
+            return None
+        is_free = if_true not in self._origins and is_only_passed_on(if_true, result)
+        return self._index(if_true) if is_free else self._new(result.type)
 
     def _branch(self, region: Region, results: list[int | None]) -> None:
         moves = [(value, result) for value, result in zip(yielded(region), results) if result is not None]

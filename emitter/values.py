@@ -91,7 +91,6 @@ class Values:
         """Floats and bools are given as they are; ints and tensors as value indices."""
         return self.add((ET12.OptionalTensorList if kind == "tensor" and optional_items else _LISTS[kind])(items=items))
 
-    def tables(self, key_of: Callable[[Tensor], str | None]) -> list[Table]:
-        return [
-            ET12.EValue(val=each.table(key_of(each)) if isinstance(each, Tensor) else each) for each in self.entries
-        ]
+    def tables(self, key_of: Callable[[Tensor], str | None], unused: Sequence[Tensor] = ()) -> list[Table]:
+        entries = [*self.entries, *unused]
+        return [ET12.EValue(val=each.table(key_of(each)) if isinstance(each, Tensor) else each) for each in entries]

@@ -15,9 +15,9 @@ Alias = Callable[[dict[str, Any], Attribute], Call]
 
 ALIASES: dict[str, Alias] = {}
 
-_ASSERTIONS = ("_assert_tensor_metadata", "_assert_scalar", "_assert_async", "_assert_async.msg")
-_CONSTRAINTS = ("sym_constrain_range", "sym_constrain_range_for_size", "_linalg_check_errors")
-WITHOUT_EFFECT = frozenset(f"aten.{name}" for name in (*_ASSERTIONS, *_CONSTRAINTS, "_print"))
+_ON_NUMBERS = ("_assert_scalar", "sym_constrain_range", "sym_constrain_range_for_size")
+WITHOUT_EFFECT = frozenset(f"aten.{name}" for name in (*_ON_NUMBERS, "_assert_tensor_metadata", "_print"))
+"""Calls that leave no op. assertions.py reads the checks on numbers from the graph, and types settle the others."""
 
 
 def _alias(*names: str) -> Callable[[Alias], Alias]:

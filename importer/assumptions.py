@@ -1,9 +1,13 @@
-"""What export took for granted: its guards on the inputs' sizes, and the model's own checks."""
+"""What export took for granted about the inputs' sizes: its guards, and those of the model's checks that say no more.
+
+A condition that is a polynomial in the sizes becomes an assumption of the method, which the emitter tests on entry and
+`load` can explain. Any other guard becomes arithmetic and a `prim.assert`.
+"""
 
 import ast
 import operator
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import reduce
 from typing import Any
 
@@ -12,16 +16,21 @@ import torch
 from torch.fx import Node
 from torch.utils._sympy.printers import PythonPrinter
 
-from ..dialects.errors import Declined, require
+from ..dialects import prim
+from ..dialects.errors import CompileError, Declined, require
+from ..dialects.types import BoolType, FloatType, IntType, Value
 from ..ir import sizes
+from ..ir.builder import Builder
 from ..ir.methods import Assumption
 from ..ir.sizes import Dim
 from .origins import origin_of
+from .scalars import scalar_call
 from .symbols import Symbols
 
-_ASSERTS_TENSOR = (torch.ops.aten._assert_async.default, torch.ops.aten._assert_async.msg)
 _SIZE = re.compile(r"L((?:\[[^]]*\]|\.\w+)+?)\.size\(\)\[(\d+)\]")
 """How a guard names an input's size: L['batch']['image'].size()[2]."""
+_ABOUT_LAYOUT = re.compile(r"\.stride\(\)|\.storage_offset\(\)|non_overlapping|NonOverlapping")
+"""Such a guard describes the example's memory. A file lays its tensors out in its own way."""
 
 _SLACKS = {
     ast.GtE: lambda a, b: a - b,
@@ -34,6 +43,11 @@ _SLACKS = {
 """For each comparison, a size that is negative exactly if it fails."""
 _ARITHMETIC = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul}
 _ARITHMETIC |= {ast.FloorDiv: operator.floordiv, ast.Mod: operator.mod}
+
+_RELATIONS = {ast.GtE: "ge", ast.Gt: "gt", ast.LtE: "le", ast.Lt: "lt", ast.Eq: "eq", ast.NotEq: "ne"}
+_OPERATORS = {kind: each.__name__ for kind, each in _ARITHMETIC.items()} | {ast.Div: "truediv", ast.Pow: "pow"}
+_TO_INTEGER = ("floor", "ceil", "trunc", "round", "sym_int")
+_TO_FLOAT = ("float", "sym_float", "truediv", "pow", "sqrt", "_sym_sqrt")
 
 
 def asserted(node: Node) -> Any:
@@ -53,52 +67,47 @@ def slacks(condition: Any) -> list[Any]:
 
 
 class Assumptions:
-    def __init__(self, symbols: Symbols):
-        self._symbols = symbols
-        self._assertions: list[tuple[Node, bool]] = []
-
-    def note(self, node: Node, conditional: bool) -> None:
-        if node.target in _ASSERTS_TENSOR or asserted(node) is not None:
-            self._assertions.append((node, conditional))
-
-    def found(self, guards: Sequence[str], inputs: Mapping[str, Any]) -> list[Assumption]:
-        """Given the inputs' examples by name. What the bounds of the sizes imply is left out."""
+    def __init__(self, symbols: Symbols, inputs: Mapping[str, Any]):
+        """Given the inputs' examples by name."""
+        self._symbols, self._names = symbols, list(inputs)
         shapes = {name: each.shape for name, each in inputs.items() if isinstance(each, torch.Tensor)}
         axes = {f"{name}.shape[{axis}]": size for name, shape in shapes.items() for axis, size in enumerate(shape)}
-        dims = {name: self._symbols.dim(size) for name, size in axes.items()}
-        texts = [_SIZE.sub(lambda size: f"{_input(size[1], list(inputs))}.shape[{size[2]}]", each) for each in guards]
-        found = [*(Assumption(text, "", _checked(text, dims)) for text in texts), *self._asserted(axes, dims)]
-        for name, dim in dims.items():
+        self._dims = {name: symbols.dim(size) for name, size in axes.items()}
+        varying = ((name, size) for name, size in reversed([*axes.items()]) if not isinstance(size, int))
+        self._spelt = {size.node.expr: sympy.Symbol(name, integer=True) for name, size in varying}
+        self._found: list[Assumption] = []
+
+    def add_guards(self, b: Builder, guards: Sequence[str]) -> None:
+        for guard in dict.fromkeys(each for each in guards if not _ABOUT_LAYOUT.search(each)):
+            text = _SIZE.sub(lambda size: f"{_input(size[1], self._names)}.shape[{size[2]}]", guard)
+            if (slack := _checked(text, self._dims)) is not None:
+                self._found.append(Assumption(text, "", slack))
+                continue
+            try:
+                flag = _computed(b, ast.parse(text, mode="eval").body, self._dims)
+            except (Declined, SyntaxError):
+                raise CompileError(f"the export is right only if {text}, which the runtime cannot test") from None
+            b.create(prim.Assert, [], flag, f"the model was exported only for {text}")
+
+    def adopt(self, node: Node) -> bool:
+        """Makes an assertion that every call meets an assumption, if the inputs' sizes decide it."""
+        condition = asserted(node)
+        if condition is None or not condition.free_symbols:
+            return False
+        text = PythonPrinter().doprint(condition.xreplace(self._spelt))
+        if (slack := _checked(text, self._dims)) is not None:
+            self._found.append(Assumption(text, str(origin_of(node)), slack))
+        return slack is not None
+
+    def found(self) -> list[Assumption]:
+        """What the bounds of the sizes imply is left out."""
+        found = list(self._found)
+        for name, dim in self._dims.items():
             if (form := sizes.linear_form(dim)) and form[0] in self._symbols.least:
                 least = form[1] * self._symbols.least[form[0]] + form[2]
                 found.append(Assumption(f"{name} >= {least}", "", dim - least))
-        needed = (each for each in found if each.slack is None or sizes.bounds(each.slack)[0] < 0)
-        return list({each.slack or (each.condition, each.where): each for each in needed}.values())
-
-    def _asserted(self, axes: Mapping[str, Any], dims: Mapping[str, Dim]) -> Iterator[Assumption]:
-        varying = ((name, size) for name, size in reversed([*axes.items()]) if not isinstance(size, int))
-        names = {size.node.expr: sympy.Symbol(name, integer=True) for name, size in varying}
-        seen = set()
-        for node, conditional in self._assertions:
-            condition, where = asserted(node), str(origin_of(node))
-            if condition is None:
-                yield Assumption(str(node.args[1]) if node.args[1:] else "a tensor is true", where)
-            elif (meaning := (*slacks(condition),) or condition) not in seen and not self._holds_for_any_selection(
-                condition
-            ):
-                seen.add(meaning)  # torch asserts both n > 1 and n >= 2
-                text = PythonPrinter().doprint(condition.xreplace(names))
-                yield Assumption(text, where, None if conditional else _checked(text, dims))
-
-    def _holds_for_any_selection(self, condition: Any) -> bool:
-        """torch asserts what it knows of each count: that it is neither negative nor above the number of elements."""
-        counts, (slack, *others) = self._symbols.counts, slacks(condition) or [None]
-        if condition is sympy.true:
-            return True
-        if slack is None or others or len(slack.free_symbols) != 1 or not slack.free_symbols <= counts.keys():
-            return False
-        (count,) = slack.free_symbols
-        return all(slack.subs(count, end) >= 0 for end in (0, counts[count]))
+        needed = (each for each in found if each.slack is not None and sizes.bounds(each.slack)[0] < 0)
+        return list({each.slack: each for each in needed}.values())
 
 
 def _input(path: str, names: Sequence[str]) -> str:
@@ -116,6 +125,8 @@ def _checked(condition: str, dims: Mapping[str, Dim]) -> Dim | None:
 
 def _slack(node: ast.expr, dims: Mapping[str, Dim]) -> Dim:
     match node:
+        case ast.Constant(bool() as holds):
+            return holds - 1
         case ast.Compare(left, [relation], [right]) if type(relation) in _SLACKS:
             return _SLACKS[type(relation)](_size(left, dims), _size(right, dims))
         case ast.BoolOp(joint, parts):
@@ -135,9 +146,43 @@ def _size(node: ast.expr, dims: Mapping[str, Dim]) -> Dim:
             return -_size(operand, dims)
         case ast.BinOp(left, operation, right) if type(operation) in _ARITHMETIC:
             return _ARITHMETIC[type(operation)](_size(left, dims), _size(right, dims))
-        case ast.BinOp(base, ast.Pow(), ast.Constant(int() as power)):
+        case ast.BinOp(base, ast.Pow(), ast.Constant(int() as power)) if power >= 0:
             return sizes.product([_size(base, dims)] * power)
         case ast.Call(ast.Name("min" | "max" as name), arguments):
             return reduce(sizes.FUNCTIONS[name], (_size(each, dims) for each in arguments))
     require(ast.unparse(node) in dims, "")
     return dims[ast.unparse(node)]
+
+
+def _computed(b: Builder, node: ast.expr, dims: Mapping[str, Dim]) -> Value | float:
+    """A guard, or part of one, as Python computes it."""
+
+    def call(name: str, *parts: ast.expr) -> Value:
+        operands = tuple(_computed(b, each, dims) for each in parts)
+        if name in (*_RELATIONS.values(), "not", "and_", "or_"):
+            return scalar_call(b, name, operands, BoolType())
+        has_float = any(isinstance(getattr(each, "type", each), FloatType | float) for each in operands)
+        is_float = name in _TO_FLOAT or (has_float and name not in _TO_INTEGER)
+        return scalar_call(b, name, operands, FloatType() if is_float else IntType(None))
+
+    match node:
+        case ast.Constant(int() | float() as number):
+            return number
+        case ast.Compare(left, [relation], [right]) if type(relation) in _RELATIONS:
+            return call(_RELATIONS[type(relation)], left, right)
+        case ast.BoolOp(joint, [first, *rest]):
+            others = ast.BoolOp(joint, rest) if rest[1:] else rest[0]
+            return call("and_" if isinstance(joint, ast.And) else "or_", first, others)
+        case ast.UnaryOp(ast.Not() | ast.USub() as sign, operand):
+            return call("not" if isinstance(sign, ast.Not) else "neg", operand)
+        case ast.BinOp(left, operation, right) if type(operation) in _OPERATORS:
+            return call(_OPERATORS[type(operation)], left, right)
+        case ast.IfExp(test, one, other):
+            return call("sym_ite", test, one, other)
+        case ast.Call(ast.Name("abs"), [operand]):
+            return call("max", operand, ast.UnaryOp(ast.USub(), operand))
+        case ast.Call(ast.Name("min" | "max") as function, [first, *rest]) if rest[1:]:
+            return call(function.id, first, ast.Call(function, rest, []))
+        case ast.Call(ast.Name(name) | ast.Attribute(_, name), arguments):
+            return call(name, *arguments)
+    return b.size(_size(node, dims))

@@ -13,17 +13,17 @@ from torch._subclasses.fake_tensor import FakeTensorMode, unset_fake_temporarily
 from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 from xdsl.ir import Attribute, SSAValue
 
-from ..dialects import aten, traits
+from ..dialects import aten, prim, traits
 from ..dialects.dtypes import BOOL, C64, C128, U8
 from ..dialects.errors import Declined, require
-from ..dialects.shapes import broadcast, slice_bounds
-from ..dialects.types import Value, dtype, is_tensor, numel, rank, shape
+from ..dialects.shapes import axes, broadcast, slice_bounds
+from ..dialects.types import BoolType, Value, dtype, is_tensor, numel, rank, shape
 from ..ir.builder import Builder, common_dtype, is_tensor_operand
-from ..ir.sizes import Sym, bounds, product
+from ..ir.sizes import Sym, bounds, may_be_empty, product
 from ..ir.torch_bridge import from_torch_dtype, op_name, overload_of, to_blob
 from .aliases import ALIASES, WITHOUT_EFFECT
 from .custom_ops import call_kernel, out_variant
-from .expansions.table import EXPANSIONS, expansion_of
+from .expansions.table import EXPANSIONS, PRECONDITIONS, expansion_of
 from .functionalize import Variable, View
 from .quantization import QUANTIZATION
 from .recorder import Recorder
@@ -36,6 +36,11 @@ _IDEMPOTENT = tuple(f"aten.{name}" for name in ("fill", "zero", "masked_fill", "
 _DROPOUTS = ("aten.dropout", "aten.feature_dropout", "aten.alpha_dropout")
 _RETURN_THEIR_INPUT = (*_DROPOUTS, "aten.type_as", "aten._unsafe_view")
 """These can share memory with their input although their schemas do not say so."""
+
+_ASSERT_A_TENSOR = ("aten._assert_async", "aten._assert_async.msg")
+_OVER_ALL_AXES = ("aten.max", "aten.min")
+_ALONG_AXES = ("amax", "amin", "aminmax", "argmax", "argmin", "max.dim", "min.dim", "median.dim", "nanmedian.dim")
+_NEED_AN_ELEMENT = frozenset((*_OVER_ALL_AXES, *(f"aten.{name}" for name in _ALONG_AXES)))
 
 _SELECT_BY_DATA = ("aten.nonzero", "aten.masked_select", "aten.index.Tensor")
 
@@ -66,6 +71,11 @@ class Calls:
         name = op_name(op)
         if name in WITHOUT_EFFECT:
             return None
+        if name in _ASSERT_A_TENSOR:
+            message = args[1] if args[1:] else kwargs.get("assert_msg", "an assertion of the model is false")
+            return self.b.check(self.b.cast(args[0].read(self.b), BOOL), message)
+        if all(expansion_of(each) == each.decompose for each in self._expanding):  # eager makes this very call
+            self._check_preconditions(name, args, kwargs)
         if name in QUANTIZATION:
             return QUANTIZATION[name](self, dict(zip(_argument_names(op), args), **kwargs), fake)
         if self.autocast and torch._C._dispatch_has_kernel_for_dispatch_key(op.name(), "AutocastCPU"):
@@ -82,6 +92,16 @@ class Calls:
             with unset_fake_temporarily():
                 return tree_map_only(torch.Tensor, self.constant, op(*args, **kwargs))
         return self._expand(op, expansion_of(op), args, kwargs)
+
+    def _check_preconditions(self, name: str, args: Any, kwargs: Any) -> None:
+        if name in PRECONDITIONS:
+            Recorder(self).record(PRECONDITIONS[name], *args, **kwargs)
+        if name in _NEED_AN_ELEMENT:
+            dims = shape(args[0].read(self.b))
+            over = None if name in _OVER_ALL_AXES else args[1] if args[1:] else kwargs.get("dim")
+            if may_be_empty(count := product(dims[each] for each in axes(over, len(dims)))):
+                flag = self.b.create(prim.SCALAR_OPS["gt"], [BoolType()], count, 0).result
+                self.b.check(flag, f"{name.split('.')[1]}: there is no element to choose from")
 
     def _call_custom(self, op: OpOverload, kernel: OpOverload, args: Any, kwargs: Any, fake: Any) -> Any:
         """An expansion of our own comes first, as it runs on XNNPACK and needs nothing linked."""

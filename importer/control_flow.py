@@ -9,10 +9,11 @@ from ..dialects import prim
 from ..dialects.dtypes import BOOL, I64
 from ..dialects.errors import CompileError, require
 from ..dialects.shapes import compatible
-from ..dialects.types import Value, dtype, shape
+from ..dialects.types import Value, dtype, shape, with_shape
 from ..ir.builder import Builder
 from ..ir.inserter import retype
 from ..ir.locations import Origin
+from ..ir.sizes import Dim, bounds
 from .functionalize import Variable
 from .scalars import Number
 
@@ -50,8 +51,19 @@ def _flag(b: Builder, item: Variable | Number | bool) -> Value:
     return item.value if isinstance(item, Number) else b.tensor(item, BOOL)
 
 
-def cond(b: Builder, predicate: Any, bodies: Sequence[Body], operands: Sequence[Any]) -> list[Variable]:
-    """What either branch writes to is a further result."""
+def cond(
+    b: Builder,
+    predicate: Any,
+    bodies: Sequence[Body],
+    operands: Sequence[Any],
+    new_count: Callable[[float, float], Dim],
+) -> list[Variable]:
+    """What either branch writes to is a further result. Where the branches differ in a size, the result has its own."""
+
+    def either(one: Dim, other: Dim) -> Dim:
+        lows, highs = zip(bounds(one), bounds(other))
+        return one if one == other else new_count(min(lows), max(highs))
+
     flag, given = _flag(b, predicate), _Operands(b, operands)
     outputs: dict[Block, list[Value]] = {}
     writes: dict[Block, dict[Variable, Value]] = {}
@@ -65,6 +77,8 @@ def cond(b: Builder, predicate: Any, bodies: Sequence[Body], operands: Sequence[
     for block, after in writes.items():
         outputs[block] += [after.get(each, given.before[each]) for each in written]
     values = b.with_regions(prim.Cond, [flag], outputs)
+    for value, one, other in zip(values[: len(results)], *outputs.values()):
+        retype(value, with_shape(one, map(either, shape(one), shape(other))))
     for variable, value in zip(written, values[len(results) :]):
         variable.write(b, value)
     return [Variable(value, each.fake) for value, each in zip(values, results)]

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -20,11 +21,15 @@ from ..ir import sizes
 from ..ir.inserter import retype, substitute_sizes
 from ..ir.torch_bridge import op_name
 from . import control_flow
+from .assertions import Assertions
 from .assumptions import Assumptions
-from .calls import UNKNOWN, Calls
+from .calls import Calls
+from .expansions.scans import associative_scan
 from .functionalize import Variable
 from .origins import origin_of
+from .recorder import Recorder
 from .scalars import Number, is_number, scalar_call
+from .stale_shapes import StaleShapes
 
 _WRAPPERS = {"wrap_with_set_grad_enabled": 1, "wrap_with_autocast": 4, "wrap": 0, "tag_activation_checkpoint": 0}
 """Higher-order ops that only call a graph, with the position of that graph. Its arguments follow it."""
@@ -46,8 +51,9 @@ def _misfits(result: Any, example: Any) -> bool:
 
 
 class GraphImporter:
-    def __init__(self, calls: Calls, assumptions: Assumptions, conditional: bool = False):
-        self.calls, self.b, self.assumptions, self.conditional = calls, calls.b, assumptions, conditional
+    def __init__(self, calls: Calls, assumptions: Assumptions | None):
+        """A branch or a loop has no `assumptions`, as not every call runs it."""
+        self.calls, self.b, self.assumptions = calls, calls.b, assumptions
 
     def run(self, module: GraphModule, inputs: Sequence[Any]) -> Any:
         """Import a graph, and give its outputs."""
@@ -58,6 +64,7 @@ class GraphImporter:
                 found = environment[node] = found.make()
             return found
 
+        assertions, shapes = Assertions(self.calls, lookup, self.assumptions), StaleShapes()
         for node in module.graph.nodes:
             if node.op == "output":
                 return map_arg(node.args[0], lookup)
@@ -66,8 +73,11 @@ class GraphImporter:
                 environment[node] = self.calls.constant(found) if isinstance(found, torch.Tensor) else found
             elif node.op != "placeholder":
                 self.b.location = origin_of(node).location()
-                self.assumptions.note(node, self.conditional)
-                environment[node] = self._node(node, *map_arg((node.args, node.kwargs), lookup))
+                try:
+                    assertions.visit(node)
+                except Declined as reason:
+                    raise CompileError(f"the check at {origin_of(node)} cannot be compiled: {reason}") from None
+                environment[node] = self._node(node, shapes.example(node), *map_arg((node.args, node.kwargs), lookup))
 
     def value(self, item: Any) -> Value:
         """Any output as an IR value."""
@@ -78,8 +88,8 @@ class GraphImporter:
             return self.b.create(prim.Literal, [LiteralType(found)]).result
         return found
 
-    def _node(self, node: Node, args: Any, kwargs: Any) -> Any:
-        example, first = node.meta.get("val", UNKNOWN), len(self.b.created)
+    def _node(self, node: Node, example: Any, args: Any, kwargs: Any) -> Any:
+        first = len(self.b.created)
         try:
             result = self._call(node.target, args, kwargs, example)
         except Declined as reason:
@@ -102,7 +112,8 @@ class GraphImporter:
                 return self._unsupported_value("getitem", "this result is not computed", [], example)
             return item
         if isinstance(target, HigherOrderOperator):
-            return self._adopted(lambda: self._higher_order(target.name(), args, kwargs, example), example)
+            call = partial(self._higher_order, target.name(), args, kwargs, example)
+            return self._adopted(call, example)
         name = op_name(target) if isinstance(target, OpOverload) else getattr(target, "__name__", str(target))
         if name == "export.access_subclass_inner_tensor":
             return args[0].inner(args[1])
@@ -151,13 +162,17 @@ class GraphImporter:
             case "cond" if isinstance(args[0], bool):
                 return self.run(args[1] if args[0] else args[2], args[3])
             case "cond":
-                return control_flow.cond(self.b, args[0], [self._body(each) for each in args[1:3]], args[3])
+                bodies = [self._body(each) for each in args[1:3]]
+                results = control_flow.cond(self.b, args[0], bodies, args[3], self.calls.symbols.new_count)
+                return list(map(self._merged, results, tree_leaves(example)))
             case "while_loop":
                 carried = list(map(self._as_tensor, args[2]))
                 results = control_flow.while_loop(self.b, self._body(args[0]), self._body(args[1]), carried, args[3])
                 return list(map(self._like, results, example))
             case "scan":
                 return control_flow.scan(self.b, self._body(args[0]), *args[1:4])
+            case "associative_scan":
+                return Recorder(self.calls).record(partial(associative_scan, args[0]), *args[1:3])
             case "map_impl":
                 return control_flow.scan(self.b, self._body(args[0]), [], args[1], args[2])
             case "auto_functionalized" | "auto_functionalized_v2":
@@ -167,7 +182,7 @@ class GraphImporter:
             case "wrap_with_autocast" if args[0] == "cpu":
                 with self.calls.autocasting(args[1] or torch.get_autocast_dtype("cpu") if args[2] else None):
                     return self.run(args[4], args[5:])
-        require(name in _WRAPPERS, "the control flow that compiles is torch.cond, while_loop, scan and map")
+        require(name in _WRAPPERS, "the control flow that compiles is torch.cond, while_loop, map and the scans")
         return self.run(args[_WRAPPERS[name]], args[_WRAPPERS[name] + 1 :])
 
     def _body(self, graph: GraphModule) -> control_flow.Body:
@@ -175,10 +190,19 @@ class GraphImporter:
         examples = [node.meta.get("val") for node in graph.graph.find_nodes(op="placeholder")]
 
         def body(*inputs: Any) -> list[Any]:
-            inner = GraphImporter(self.calls, self.assumptions, conditional=True)
+            inner = GraphImporter(self.calls, None)
             return list(map(self._as_tensor, tree_leaves(inner.run(graph, list(map(self._like, inputs, examples))))))
 
         return body
+
+    def _merged(self, result: Variable, example: Any) -> Any:
+        """A result of a `cond`, with the example that stands for both branches."""
+        if not isinstance(example, torch.Tensor):
+            return self._like(result, example)
+        value = result.read(self.b)
+        for ours, theirs in zip(shape(value), example.shape):
+            self.calls.symbols.identify(theirs, ours)
+        return Variable(value, example)
 
     def _as_tensor(self, item: Any) -> Any:
         if isinstance(item, bool) or not isinstance(item, int | torch.SymInt):

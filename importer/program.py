@@ -31,6 +31,7 @@ from .calls import Calls
 from .functionalize import Variable
 from .graph import Deferred, GraphImporter
 from .scalars import Number
+from .state import make_state
 from .symbols import Symbols
 from .weights import Weights, identifier
 
@@ -49,7 +50,7 @@ def import_program(
     programs = program if isinstance(program, Mapping) else {"forward": program}
     weights = Weights()
     imported = [_Method(name, each, weights) for name, each in programs.items()]
-    weights.make_state()
+    make_state(weights.stored, {each.b: (each.name, each.program) for each in imported})
     module = ModuleOp([each.finish() for each in imported])
     module.attributes[sidecar.ATTRIBUTE] = sidecar.SidecarAttr(sidecar.Home("model"))
     erase_dead(module.walk())
@@ -83,7 +84,6 @@ class _Method:
         for slack in (slack for node in program.graph.nodes for slack in slacks(asserted(node))):
             symbols.bound_by(slack)
         self.calls = Calls(self.b, symbols, fake_mode)
-        self.graph = GraphImporter(self.calls, Assumptions(symbols))
         self.inputs: dict[str, _Input] = {}
         stored: dict[str, Deferred] = {}
         items: list[Any] = []
@@ -98,6 +98,10 @@ class _Method:
             else:
                 make = partial(weights.variable, self.b, spec.target, tensors[spec.target], node.meta["val"])
                 items.append(stored.setdefault(spec.target, Deferred(make)))
+        examples = {name: getattr(each.item, "fake", None) for name, each in self.inputs.items()}
+        self.assumptions = Assumptions(symbols, examples)
+        self.assumptions.add_guards(self.b, getattr(program, "_guards_code", ()))
+        self.graph = GraphImporter(self.calls, self.assumptions)
         # Symbols that expansions make would otherwise trouble the next to trace this program.
         with fake_mode.shape_env.ignore_fresh_unbacked_symbols():
             results = list(zip(program.graph_signature.output_specs, self.graph.run(program.graph_module, items)))
@@ -142,8 +146,7 @@ class _Method:
         ):
             if nested is not None and (template := _template(nested, iter(range(nested.num_leaves)))) != usual:
                 function.attributes[key] = StringAttr(repr(template))
-        examples = {name: getattr(each.item, "fake", None) for name, each in self.inputs.items()}
-        methods.assume(function, self.graph.assumptions.found(getattr(self.program, "_guards_code", ()), examples))
+        methods.assume(function, self.assumptions.found())
         return function
 
 

@@ -16,9 +16,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map
 
 from ..dialects.errors import Declined, require
-from ..ir.torch_bridge import op_name
 from . import control_flow
-from .aliases import WITHOUT_EFFECT
 from .functionalize import Variable
 from .scalars import Number
 
@@ -75,7 +73,7 @@ class Recorder(TorchDispatchMode):
         kwargs = kwargs or {}
         if isinstance(func, HigherOrderOperator):
             return tree_map(self._fake_of, self._loop(func.name(), *tree_map(self._variable_of, args)))
-        if not any("Tensor" in str(each.type) for each in func._schema.returns) and op_name(func) not in WITHOUT_EFFECT:
+        if func._schema.returns and not any("Tensor" in str(each.type) for each in func._schema.returns):
             answer = func(*args, **kwargs)
             if torch.Tag.data_dependent_output not in func.tags or isinstance(answer, int | float):
                 return answer

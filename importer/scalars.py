@@ -5,13 +5,14 @@ from functools import reduce
 from typing import Any
 
 import torch
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, SSAValue
 
 from ..dialects import prim
-from ..dialects.dtypes import F64
+from ..dialects.dtypes import BOOL, F64, I64
 from ..dialects.errors import Declined, require
 from ..dialects.types import BoolType, FloatType, IntType, Value
 from ..ir.builder import Builder
+from ..ir.sizes import Dim, Sym, differ
 from .symbols import Symbols
 
 _PRIM_NAMES = {name: name for name in prim.SCALAR_OPS}
@@ -27,9 +28,11 @@ def scalar_call(b: Builder, name: str, operands: tuple[Any, ...], type: Attribut
     if _PRIM_NAMES.get(name) in ("min", "max") and isinstance(type, FloatType):  # the runtime's takes only integers
         both = b.binary(f"{_PRIM_NAMES[name]}imum", b.tensor(operands[0], F64), b.tensor(operands[1], F64))
         return b.aten("_local_scalar_dense", type, both)
+    if name in ("floordiv", "truediv"):
+        check_divisor(b, operands[1])
     if name == "mod":  # the runtime's takes the sign of the dividend
         kind = type if isinstance(type, FloatType) else IntType(None)
-        return op("sub", type, operands[0], op("mul", kind, op("floordiv", kind, *operands), operands[1]))
+        return op("sub", type, operands[0], op("mul", kind, scalar_call(b, "floordiv", operands, kind), operands[1]))
     if name in _PRIM_NAMES and len(operands) == len(prim.SCALAR_OPS[_PRIM_NAMES[name]].parameters):
         return op(_PRIM_NAMES[name], type, *operands)
     if name == "ne":
@@ -39,6 +42,10 @@ def scalar_call(b: Builder, name: str, operands: tuple[Any, ...], type: Attribut
     # The runtime has the rest for tensors only.
     if name in ("and_", "or_"):
         both = b.binary(f"logical_{name[:-1]}", *operands)
+    elif name == "sym_ite":
+        both = b.where(
+            b.tensor(operands[0], BOOL), *operands[1:], {BoolType: BOOL, FloatType: F64}.get(type.__class__, I64)
+        )
     elif name == "pow" and isinstance(type, FloatType):
         both = b.binary("pow.Tensor_Tensor", b.tensor(operands[0], F64), b.tensor(operands[1], F64))
     elif name.removeprefix("_").removeprefix("sym_") == "sqrt":
@@ -46,6 +53,19 @@ def scalar_call(b: Builder, name: str, operands: tuple[Any, ...], type: Attribut
     else:
         raise Declined("the runtime cannot compute it")
     return b.aten("_local_scalar_dense", type, both)
+
+
+def check_divisor(b: Builder, number: Value | Dim | float) -> None:
+    """Where Python raises, the runtime would crash or give infinity."""
+    if _may_be_zero(number):
+        b.check(scalar_call(b, "ne", (number, 0), BoolType()), "division by zero")
+
+
+def _may_be_zero(number: Value | Dim | float) -> bool:
+    """The bounds of a size that depends on data are checked before it is used."""
+    if isinstance(number, SSAValue):
+        return not isinstance(number.type, IntType) or number.type.data is None or _may_be_zero(number.type.data)
+    return not differ(number, 0) if isinstance(number, Sym) else number == 0
 
 
 _FLOAT_OPS = {"Add": "add", "Mul": "mul", "IntTrueDiv": "truediv", "FloatTrueDiv": "truediv", "FloatPow": "pow"}

@@ -77,6 +77,18 @@ class Symbols:
         self._converted = {key: sizes.substitute(dim, tightened) for key, dim in self._converted.items()}
         return tightened
 
+    def new_count(self, low: float, high: float) -> Dim:
+        """A size that depends on data, and that torch has no symbol for."""
+        self._count += 1
+        return sizes.symbol(f"u{self._count - 1}", low, high)
+
+    def identify(self, size: int | torch.SymInt, ours: Dim) -> None:
+        """Read the symbols that first appear in a size, such as u0 in 2 * u0, as what follows from our own size."""
+        expression = sympy.Integer(size) if isinstance(size, int) else size.node.expr
+        factor, rest = expression.as_coeff_Mul()
+        if rest.is_Symbol and rest not in self._converted:
+            self._converted[expression], self._converted[rest] = ours, ours // int(factor)
+
     def note_clipping(self, exact: Dim, traced: Dim) -> None:
         """Export takes each size to be 2 or more, and so may not clip a slice to a smaller one."""
         for symbol in sizes.symbols(exact) if exact != traced else ():

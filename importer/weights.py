@@ -6,7 +6,6 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
-from ..dialects import prim
 from ..dialects.errors import CompileError, Declined
 from ..dialects.types import Value
 from ..ir.builder import Builder
@@ -15,7 +14,7 @@ from ..ir.torch_bridge import to_blob
 from .functionalize import Variable
 
 
-@dataclass
+@dataclass(eq=False)
 class Stored:
     """One tensor, whatever names the programs know it by."""
 
@@ -54,27 +53,9 @@ class Weights:
             stored.uses[b] = Variable(value, fake), value
         return stored.uses[b][0]
 
-    def make_state(self) -> None:
-        """Once all methods are imported, and before they return: read and write back what any of them changed."""
-        everything = list(self._by_memory.values())
-        written = {stored.name: stored for stored in everything if stored.is_written()}
-        storages = {_storage(stored): stored for stored in written.values() if stored.blob.size}
-        for stored in everything:
-            if stored.name not in written:
-                if (other := storages.get(_storage(stored))) and stored.blob.size:
-                    raise CompileError(f"{stored.name} overlaps {other.name}, which the model writes to")
-                continue
-            # Programs that were saved apart have the same buffer under one name, in different memory.
-            if stored is not written[stored.name] and stored.blob.digest != written[stored.name].blob.digest:
-                raise CompileError(f"the methods start the buffer {stored.name} with different values")
-            for b, (variable, initial) in stored.uses.items():
-                final = variable.read(b)
-                state = prim.ReadState.make([initial.type], stored.name, initial)
-                assert isinstance(initial.owner, prim.Constant) and initial.owner.parent is not None
-                initial.owner.parent.insert_op_after(state, initial.owner)
-                initial.replace_uses_with_if(state.result, lambda use, state=state: use.operation is not state)
-                if final is not initial:
-                    b.create(prim.WriteState, [], state.result, final)
+    @property
+    def stored(self) -> list[Stored]:
+        return list(self._by_memory.values())
 
 
 @dataclass
@@ -93,10 +74,6 @@ class Subclass:
         if fake is None:  # a .pt2 keeps only a plain example of the wrapper
             fake = self.fake.fake_mode.from_tensor(tensor, static_shapes=True)
         return self.weights.variable(self.b, f"{self.name}.{attribute}", tensor, fake)
-
-
-def _storage(stored: Stored) -> int:
-    return stored.tensor.untyped_storage().data_ptr()
 
 
 def identifier(name: str) -> str:

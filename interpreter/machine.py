@@ -126,6 +126,8 @@ class _Functions(InterpreterFunctions):
             case prim.WriteState():
                 self.state[op.key] = operands[1].detach().clone()
                 return []
+            case prim.SumOfSquares():
+                return [operands[0].square().sum()]
             case prim.Assert():
                 if not torch.as_tensor(op.arguments(operands)["condition"]).all():
                     raise AssertionFailed(op.message)

@@ -11,6 +11,7 @@ from xdsl.ir import Attribute, Block, Operation, Region
 from ..dialects import aten, prim
 from ..dialects.dtypes import DType
 from ..dialects.errors import Declined
+from ..dialects.names import unknown_op
 from ..dialects.prim.constant import Constant
 from ..dialects.schema import SchemaOp
 from ..dialects.types import (
@@ -78,6 +79,8 @@ class Inserter:
         return self.insert(op.make(types, *positional, **{k: self._materialized(v) for k, v in named.items()}))
 
     def aten(self, op: Aten, type: Attribute, /, *positional: Any, **named: Any) -> Value:
+        if isinstance(op, str) and op not in aten.OPS:
+            raise unknown_op(op, aten.OPS)
         return self.create(aten.OPS[op] if isinstance(op, str) else op, [type], *positional, **named).result
 
     def node(

@@ -22,7 +22,7 @@ INPUTS = "prim.inputs"
 OUTPUTS = "prim.outputs"
 """On a method: how results nest, likewise. Written inputs are not counted."""
 ASSUMES = "prim.assumes"
-"""On a method: the conditions without which its results mean nothing."""
+"""On a method: conditions on its inputs' sizes, without which a call fails."""
 CONSTANT = "prim.constant_method"
 """On a method: it only tells a runner about the model."""
 
@@ -33,7 +33,7 @@ class Assumption:
     where: str
     """The line of the model that asserts it, if one does."""
     slack: Dim | None = None
-    """A size that is negative where the condition fails, if the inputs' sizes decide that. `load` checks those."""
+    """A size that is negative where the condition fails, which the file tests on entry. Older IR may have none."""
 
     def attribute(self) -> DictionaryAttr:
         slack = {} if self.slack is None else {"slack": DimsAttr((self.slack,))}
@@ -86,10 +86,13 @@ def nesting(method: FuncOp, key: str) -> str | None:
 
 
 def shared_state(module: ModuleOp) -> list[dict[FuncOp, prim.ReadState]]:
-    """For each buffer that several methods use, the read of it in each of them."""
+    """For each buffer that several methods use and one of them writes, the read of it in each of them."""
+    written: set[str] = set()
     reads: defaultdict[str, dict[FuncOp, prim.ReadState]] = defaultdict(dict)
     for method in methods(module):
         for op in method.walk():
             if isinstance(op, prim.ReadState):
                 reads[op.key][method] = op
-    return [by_method for by_method in reads.values() if len(by_method) > 1]
+            elif isinstance(op, prim.WriteState):
+                written.add(op.key)
+    return [by_method for key, by_method in reads.items() if len(by_method) > 1 and key in written]

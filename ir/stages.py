@@ -59,7 +59,7 @@ def _is_partitioned(op: Operation) -> bool:
 
 
 _QDQ = (prim.Quantize, prim.Dequantize, prim.ChooseQparams)
-_WITHOUT_INSTRUCTION = (*_QDQ, prim.ConstantChunk, prim.FusedSplitAndSqueeze, prim.Unsupported)
+_WITHOUT_INSTRUCTION = (*_QDQ, prim.ConstantChunk, prim.FusedSplitAndSqueeze, prim.SumOfSquares, prim.Unsupported)
 
 IMPORTED = Stage("imported", "the importer", _is_imported)
 DECOMPOSED = Stage("decomposed", "decompose", _is_decomposed)

@@ -16,6 +16,7 @@ from ..dialects.errors import CompileError, Declined
 from ..dialects.schema import REQUIRED, Parameter
 from .constants import mapped
 from .constants.blob import Array, Blob
+from .harmless_ops import require_harmless
 
 _PLACEMENT = ("layout", "device", "pin_memory", "memory_format", "non_blocking", "copy", "implicit", "generator")
 _TRAINING = ("cudnn_enable", "cudnn_enabled", "scale_grad_by_freq", "sparse", "sparse_grad", "padding_idx")
@@ -100,6 +101,7 @@ def call_custom(name: str, arguments: Sequence[Any], writes: Sequence[int]) -> l
         overload = overload_of(name)
     except AttributeError:
         raise CompileError(f"{name} cannot be interpreted; import the module that registers it with torch") from None
+    require_harmless(overload)
     given = [each.clone() if position in writes else _in_torch(each) for position, each in enumerate(arguments)]
     returned = overload(**{parameter.name: each for parameter, each in zip(overload._schema.arguments, given)})
     return [*(returned if isinstance(returned, tuple) else [returned]), *(given[position] for position in writes)]
@@ -150,7 +152,7 @@ def schema_line(name: str) -> str:
 
 
 def load_inputs(path: os.PathLike[str]) -> Any:
-    """Tensors and plain containers only: unlike a .pt2, this file cannot run code."""
+    """Tensors and plain containers only, so that the file cannot run code."""
     with open(path, "rb") as stream:
         try:
             return torch.load(stream, map_location="cpu", weights_only=True)

@@ -12,6 +12,7 @@ from xdsl.context import Context
 from xdsl.parser import Parser
 
 from ..dialects import dtypes
+from ..emitter import input_sizes
 from ..ir import sizes
 from ..ir.size_syntax import parse_sizes
 from ..ir.sizes import Dim
@@ -32,7 +33,8 @@ class Input:
     def __str__(self) -> str:
         if self.dtype is None:
             return self.name if self.literal is _ANY else f"{self.name} = {self.literal!r}"
-        return f"{self.name}: {str(self.dtype).removeprefix('torch.')}{_spans(self.shape)}"
+        layout = " channels-last" * self.channels_last
+        return f"{self.name}: {str(self.dtype).removeprefix('torch.')}{_spans(self.shape)}{layout}"
 
 
 class Signature:
@@ -116,7 +118,7 @@ class Signature:
         return given.resolve_conj().resolve_neg().contiguous(memory_format=layout)
 
     def _check_shapes(self, shapes: Sequence[Sequence[int]]) -> None:
-        """The runtime checks only the number of elements, and nothing that ties two sizes together."""
+        """The file checks the same, but can give only an error code."""
         given = zip(self.inputs, shapes)
         axes = [(each, shape, axis, dim) for each, shape in given for axis, dim in enumerate(each.shape)]
         values: dict[str, Dim] = {}
@@ -144,6 +146,11 @@ class Signature:
         """Given the runtime's log of a failed call, the message of the assertion that stopped it, if one did."""
         found = re.search(r"failed at instruction 0:(\d+)", log)
         return self._failures.get(found[1]) if found else None
+
+    def only_checks(self, instruction: int) -> bool:
+        """Whether an instruction tests the inputs' sizes, or is there to fail."""
+        ends = (int(at) for at, message in self._failures.items() if message == input_sizes.MESSAGE)
+        return instruction <= next(ends, -1) or str(instruction) in self._failures
 
     def _wrong(self, input: Input, expected: object, given: object) -> str:
         return f"{self.method}, input {input.name}: expected {expected}; given {given}"

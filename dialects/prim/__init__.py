@@ -17,11 +17,12 @@ from ..dtypes import BOOL
 from ..schema import Parameter, SchemaOp, schema_op
 from ..shapes import expect, expect_result, expect_results
 from ..types import BoolType, Value, axis, dtype, is_tensor, members, numel, rank, shape, with_shape
+from .checks import SumOfSquares
 from .constant import BlobAttr, Constant, blob_of, known
 from .control_flow import Cond, WhileLoop, Yield
 from .quantization import ChooseQparams, Dequantize, Quantize
 
-__all__ = ["ChooseQparams", "Cond", "Constant", "Dequantize", "Prim", "Quantize", "WhileLoop", "Yield"]
+__all__ = ["ChooseQparams", "Cond", "Constant", "Dequantize", "Prim", "Quantize", "SumOfSquares", "WhileLoop", "Yield"]
 
 
 def _tuple_members(value: Value) -> tuple[Any, ...]:
@@ -275,5 +276,5 @@ SCALAR_OPS = {op.name.removeprefix("prim."): op for op in _SCALAR_OPS}
 
 _VALUE_OPS = (Constant, GetItem, ListUnpack, ConstantChunk, FusedSplitAndSqueeze, Literal, Empty, Subview)
 _OPS = [*_VALUE_OPS, ReadState, WriteState, Quantize, Dequantize, ChooseQparams, CallKernel, Unsupported]
-_OPS += [Assert, Cond, WhileLoop, Yield, *_SCALAR_OPS]
+_OPS += [Assert, SumOfSquares, Cond, WhileLoop, Yield, *_SCALAR_OPS]
 Prim = Dialect("prim", _OPS, [ArgumentAttr, BlobAttr, LiteralType, SidecarAttr])

@@ -208,6 +208,11 @@ def _fmin(a: Tensor, b: Tensor) -> Tensor:
     return torch.where((a <= b) | (b != b), a, b)
 
 
+@expands("remainder.Scalar_Tensor")
+def _remainder_of_number(number: float, divisor: Tensor) -> Tensor:
+    return torch.full((), number, dtype=torch.result_type(number, divisor)) % divisor
+
+
 @expands("exp2")
 def _exp2(x: Tensor) -> Tensor:
     """pow is exact at whole exponents, where exp(x · ln 2) is not."""

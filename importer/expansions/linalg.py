@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from ...dialects.errors import require
-from .table import expands, for_each, is_empty
+from .table import check, expands, for_each, is_empty
 
 
 def _grid(matrix: Tensor) -> tuple[Tensor, Tensor]:
@@ -22,9 +22,17 @@ def _diagonal(matrix: Tensor) -> Tensor:
     return matrix.diagonal(0, -2, -1)
 
 
-def _first_failure(failed: Tensor) -> Tensor:
-    """LAPACK's `info`: the first such position, counted from 1, or else 0."""
-    return torch.cat([failed.new_zeros(*failed.shape[:-1], 1), failed], -1).byte().argmax(-1).int()
+def _info(failed: Tensor, check_errors: bool, api_name: str) -> Tensor:
+    """LAPACK's `info`: the first position that failed, counted from 1, or else 0."""
+    info = torch.cat([failed.new_zeros(*failed.shape[:-1], 1), failed], -1).byte().argmax(-1).int()
+    if check_errors:
+        _check_info(info, api_name)
+    return info
+
+
+@expands("_linalg_check_errors")
+def _check_info(info: Tensor, api_name: str, is_matrix: bool = False) -> None:
+    check(info == 0, f"{api_name}: the matrix is {'not positive definite' if 'cholesky' in api_name else 'singular'}")
 
 
 def _swapped(rows: Tensor, k: Tensor, other: Tensor) -> Tensor:
@@ -50,7 +58,7 @@ def _lu(a: Tensor, pivot: bool = True, check_errors: bool = False) -> tuple[Tens
 
     pivots = torch.zeros(*a.shape[:-2], count, dtype=torch.long)
     lu, pivots = for_each(count, eliminate, a, pivots) if not is_empty(a) else (a.clone(), pivots)
-    return lu, pivots.int(), _first_failure(_diagonal(lu) == 0)
+    return lu, pivots.int(), _info(_diagonal(lu) == 0, check_errors, "linalg")
 
 
 def _permutation(lu: Tensor, pivots: Tensor) -> Tensor:
@@ -115,7 +123,7 @@ def _lu_solve(lu: Tensor, pivots: Tensor, b: Tensor, left: bool = True, adjoint:
 
 @expands("_linalg_solve_ex")
 def _solve(a: Tensor, b: Tensor, left: bool = True, check_errors: bool = False) -> tuple[Tensor, ...]:
-    lu, pivots, info = _lu(a)
+    lu, pivots, info = _lu(a, check_errors=check_errors)
     is_vector = b.dim() == 1 or b.shape == a.shape[:-1]
     x = _lu_solve(lu, pivots, b[..., None] if is_vector else b, left)
     return x[..., 0] if is_vector else x, lu, pivots, info
@@ -123,7 +131,7 @@ def _solve(a: Tensor, b: Tensor, left: bool = True, check_errors: bool = False) 
 
 @expands("linalg_inv_ex")
 def _inverse(a: Tensor, check_errors: bool = False) -> tuple[Tensor, Tensor]:
-    lu, pivots, info = _lu(a)
+    lu, pivots, info = _lu(a, check_errors=check_errors)
     return _lu_solve(lu, pivots, _identity(a)), info
 
 
@@ -156,12 +164,12 @@ def _cholesky(a: Tensor, upper: bool = False, check_errors: bool = False) -> tup
 
     source = a.mT if upper else a
     lower = torch.where(rows >= columns, for_each(a.shape[-1], eliminate, source)[0] if not is_empty(a) else a, 0.0)
-    return lower.mT if upper else lower, _first_failure(~(_diagonal(lower) > 0))
+    return lower.mT if upper else lower, _info(~(_diagonal(lower) > 0), check_errors, "linalg.cholesky")
 
 
 @expands("cholesky")
 def _cholesky_factor(a: Tensor, upper: bool = False) -> Tensor:
-    return _cholesky(a, upper)[0]
+    return _cholesky(a, upper, check_errors=True)[0]
 
 
 @expands("cholesky_solve")

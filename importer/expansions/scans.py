@@ -6,6 +6,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.fx import GraphModule, Interpreter
+from torch.utils._pytree import tree_leaves
 
 from .table import expands, for_each, is_empty, while_loop
 
@@ -28,6 +30,26 @@ def _running(combine: Combine, dim: int, *tensors: Tensor) -> list[Tensor]:
 
         _, *parts = while_loop(lambda step, *_: step < count, double, at.new_ones(1), *parts)
     return [each.movedim(-1, dim).clone() for each in parts]
+
+
+def associative_scan(graph: GraphModule, leaves: Sequence[Tensor], others: Sequence[Any]) -> list[Tensor]:
+    """Along the first axis. The graph joins two rows; if it works element by element, it can join all rows at once."""
+
+    def combine(earlier: Sequence[Tensor], later: Sequence[Tensor]) -> list[Tensor]:
+        return tree_leaves(Interpreter(graph).run(*earlier, *later, *others, enable_io_processing=False))
+
+    steps = [node.target for node in graph.graph.nodes if node.op not in ("placeholder", "output")]
+    is_pointwise = all(torch.Tag.pointwise in getattr(each, "tags", ()) for each in steps)
+    if is_pointwise and not others and len({each.dim() for each in leaves}) == 1:
+        return _running(combine, 0, *leaves)
+
+    def step(*given: Tensor) -> list[Tensor]:
+        totals, (at, *rows) = given[: len(leaves)], given[len(leaves) :]
+        joined = [torch.where(at == 0, row, total) for row, total in zip(rows, combine(totals, rows))]
+        return [*joined, *joined]
+
+    rows = [torch.arange(leaves[0].shape[0]), *leaves]
+    return torch.ops.higher_order.scan(step, [each[0] for each in leaves], rows, ())[len(leaves) :]
 
 
 def _running_extreme(beats: Any, x: Tensor, dim: int) -> Sequence[Tensor]:

@@ -155,6 +155,11 @@ def _unique_neighbours(x: Tensor, inverse: bool = False, counts: bool = False, d
     return _runs(x, dim, False, inverse or dim is not None, counts or dim is not None)
 
 
+@expands("unique_dim_consecutive")
+def _unique_neighbouring_slices(x: Tensor, dim: int, inverse: bool = False, counts: bool = False) -> Any:
+    return _runs(x, dim, False, True, True)
+
+
 @expands("nonzero_static")
 def _first_nonzeros(x: Tensor, size: int, fill_value: int = -1) -> Tensor:
     chosen = (x != 0).reshape(-1)

@@ -15,6 +15,7 @@ Expansion = Callable[..., Any]
 ExpansionT = TypeVar("ExpansionT", bound=Expansion)
 
 EXPANSIONS: dict[str, Expansion] = {}
+PRECONDITIONS: dict[str, Expansion] = {}
 
 
 def expands(*names: str) -> Callable[[ExpansionT], ExpansionT]:
@@ -28,6 +29,21 @@ def expands(*names: str) -> Callable[[ExpansionT], ExpansionT]:
         return function
 
     return register
+
+
+def requires(*names: str) -> Callable[[ExpansionT], ExpansionT]:
+    """Register a function that takes an aten op's arguments, and calls `check` with what eager demands of them."""
+
+    def register(function: ExpansionT) -> ExpansionT:
+        PRECONDITIONS.update({f"aten.{name}": function for name in names})
+        return function
+
+    return register
+
+
+def check(condition: Tensor, message: str) -> None:
+    """Fails the call unless every element is true."""
+    torch.ops.aten._assert_async.msg(condition, message)
 
 
 def expansion_of(op: OpOverload) -> Expansion | None:

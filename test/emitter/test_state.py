@@ -1,6 +1,7 @@
 """Buffers that a model writes, and several methods in one file."""
 
 import copy
+import io
 from itertools import pairwise
 
 import pytest
@@ -116,10 +117,54 @@ def writer_and_reader(initial):
 
 
 @pytest.mark.devices("app", "app-mmap")
-def test_loading_a_method_leaves_zero_initialised_state_as_another_wrote_it(device):
+@pytest.mark.parametrize(("initial", "expected"), [(0.0, [3, 9, 6]), (1.0, [4, 12, 7])])
+def test_loading_a_method_leaves_state_as_another_wrote_it(device, initial, expected):
     calls = [(name, (torch.full((4,), 3.0),)) for name in ("write", "read", "write")]
-    results = run_file(writer_and_reader(torch.zeros(4)).buffer, calls, share_arenas=True)
-    assert [result[0].item() for (result,) in results] == [3, 9, 6]
+    results = run_file(writer_and_reader(torch.full((4,), initial)).buffer, calls, share_arenas=True)
+    assert [result[0].item() for (result,) in results] == expected
+
+
+@pytest.mark.devices("app", "runtime-1.6")
+@pytest.mark.parametrize("order", [("write", "read"), ("read", "write")])
+def test_methods_that_share_state_do_not_both_run_on_copies_of_it(device, order):
+    buffer, calls = writer_and_reader(torch.zeros(4)).buffer, [(name, (torch.ones(4),)) for name in order]
+    assert len(run_file(buffer, calls, share_arenas=True)) == 2
+    with pytest.raises(RuntimeError, match="the runtime failed"):
+        run_file(buffer, calls)
+
+
+def adder(total, **parts):
+    return function(lambda m, x: m.total.add_(x) * 1, total=total, **parts)
+
+
+def saved_apart(model):
+    torch.export.save(export(model, [torch.ones(4)]), stream := io.BytesIO())
+    stream.seek(0)
+    return torch.export.load(stream)
+
+
+def totals(one, other):
+    buffer = xdsl_xnnpack.compile({"one": one, "other": other}).buffer
+    calls = [(name, (torch.ones(4),)) for name in ("one", "other", "one")]
+    return [result[0].item() for (result,) in run_file(buffer, calls, share_arenas=True)]
+
+
+@pytest.mark.devices("wheel")
+def test_buffers_of_one_name_are_one_state_only_if_they_are_one_models():
+    x, model = [torch.ones(4)], adder(torch.zeros(4), fc=nn.Linear(2, 2))
+    assert totals(export(model, x), export(adder(torch.full((4,), 5.0)), x)) == [1, 6, 2]
+    assert totals(saved_apart(model), saved_apart(model)) == [1, 2, 3]
+    doubtful = [
+        (export(model, x), export(copy.deepcopy(model), x)),
+        (saved_apart(model), saved_apart(adder(torch.zeros(4), fc=nn.Linear(2, 2)))),
+        (saved_apart(adder(torch.zeros(4))), saved_apart(adder(torch.zeros(4)))),
+    ]
+    for one, other in doubtful:
+        with pytest.raises(xdsl_xnnpack.CompileError, match="each have a buffer total of their own"):
+            totals(one, other)
+    one, other = doubtful[-1]
+    other.state_dict["total"] = one.state_dict["total"]
+    assert totals(one, other) == [1, 2, 3]
 
 
 @pytest.mark.devices("wheel")
@@ -129,14 +174,12 @@ def test_negative_zeros_are_not_taken_for_fresh_memory():
 
 
 @pytest.mark.devices("wheel")
-@pytest.mark.parametrize("initial", [0.0, 1.0])
-def test_the_report_says_what_shared_state_needs(initial):
-    report = writer_and_reader(torch.full((4,), initial)).report
+def test_the_report_says_what_shared_state_needs():
+    report = writer_and_reader(torch.ones(4)).report
     (state,) = report.shared_state
     assert (state.methods, state.buffers, state.bytes) == (["write", "read"], ["shared.memory"], 16)
     for words in ("write and read share 1 written buffer", "share_memory_arenas = true", "Kotlin and Swift cannot"):
         assert words in str(report)
-    assert ("load every method before calling any" in str(report)) == bool(initial)
 
 
 def test_tied_embedding_is_stored_once():

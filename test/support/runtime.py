@@ -5,6 +5,8 @@ from pathlib import Path
 
 from torch.utils._pytree import tree_leaves
 
+from xdsl_xnnpack.runtime.pte import signatures_of
+
 from . import devices
 
 
@@ -31,8 +33,13 @@ def read_program(buffer):
 
 
 def instructions(buffer, method=0):
-    """The number of delegate calls, and the name of each kernel call without its namespace."""
+    """The number of delegate calls, and the name of each kernel call without its namespace.
+
+    Left out are the calls that test the inputs' sizes, and those that are there to fail.
+    """
     plan = read_program(buffer).execution_plan[method]
-    calls = [each.instr_args for each in plan.chains[0].instructions]
+    signature = signatures_of(buffer).get(plan.name)
+    numbered = enumerate(plan.chains[0].instructions)
+    calls = [each.instr_args for at, each in numbered if not (signature and signature.only_checks(at))]
     kernels = [plan.operators[call.op_index].name.split("::")[1] for call in calls if hasattr(call, "op_index")]
     return sum(hasattr(call, "delegate_index") for call in calls), kernels

@@ -4,6 +4,7 @@ from typing import Any
 
 from ...dialects import prim
 from ...dialects.errors import Declined, require
+from ...dialects.names import require_known
 from ...dialects.types import Value
 
 
@@ -23,6 +24,7 @@ def elements(whole: Value) -> list[tuple[int, Value]]:
 
 def producer(value: Value | None, *names: str) -> Any:
     """The op that makes a value, if it has one of these names; else None."""
+    require_known(names)
     return value.owner if value is not None and getattr(value.owner, "name", None) in names else None
 
 

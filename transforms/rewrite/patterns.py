@@ -14,6 +14,7 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from xdsl.traits import OpTrait
 
 from ...dialects import aten
+from ...dialects.names import require_known
 from ...ir.stages import Stage
 from . import driver
 from .options import Options
@@ -32,7 +33,7 @@ class Patterns(RewritePattern):
                 self.by_op[name] = list(dict.fromkeys([*self.by_op.get(name, []), *found]))
 
     def on(self, *ops: str | type[Operation] | type[OpTrait]) -> Callable[[PatternT], PatternT]:
-        """Register a pattern for op classes, or for aten ops by name (`"aten.relu"`) or by trait."""
+        """Register a pattern for ops by class or by name (`"aten.relu"`), or for aten ops by trait."""
 
         def register(pattern: PatternT) -> PatternT:
             for name in (name for op in ops for name in _names(op)):
@@ -50,7 +51,9 @@ class Patterns(RewritePattern):
 
 def _names(op: str | type[Operation] | type[OpTrait]) -> tuple[str, ...]:
     if isinstance(op, str):
-        return (aten.OPS[op.removeprefix("aten.")].name,)
+        name = f"aten.{op}" if op in aten.OPS else op
+        require_known((name,))
+        return (name,)
     return aten.having(op) if issubclass(op, OpTrait) else (op.name,)
 
 

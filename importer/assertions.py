@@ -1,0 +1,100 @@
+"""A graph's checks on numbers, the model's own and those that export adds, as `prim.assert`.
+
+torch's symbols take each check for granted: after `torch._check(n == 3)`, n is 3 everywhere, in the check too. So a
+condition is computed from the nodes that lead to it, and not from its symbolic value.
+"""
+
+import operator
+import re
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch._ops import OpOverload
+from torch.fx import Node
+from torch.fx.node import Argument, map_arg
+from torch.utils._pytree import tree_leaves
+from xdsl.ir import Attribute
+
+from ..dialects import prim
+from ..dialects.types import BoolType, FloatType, IntType, Value
+from .assumptions import Assumptions, asserted, slacks
+from .calls import Calls
+from .scalars import check_divisor, scalar_call
+
+_aten = torch.ops.aten
+_RANGES = (_aten.sym_constrain_range.default, _aten.sym_constrain_range_for_size.default)
+_ITEMS = (_aten.item.default, _aten._local_scalar_dense.default)
+
+
+class Assertions:
+    """Those of one graph. `assumptions` takes the ones on the inputs' sizes, unless the graph is a branch or a loop."""
+
+    def __init__(self, calls: Calls, lookup: Callable[[Node], Any], assumptions: Assumptions | None):
+        self._calls, self._b, self._lookup, self._assumptions = calls, calls.b, lookup, assumptions
+        self._items: dict[Node, Value] = {}
+        self._settled: set[object] = set()
+
+    def visit(self, node: Node) -> None:
+        """Called for each node, when its operands are imported and it is not."""
+        if node.target in _ITEMS:
+            self._items[node] = self._calls.operand(self._lookup(node.all_input_nodes[0]))
+        elif node.target in _RANGES:
+            self._check_range(node)
+        elif node.target in (operator.floordiv, operator.mod):  # integers are computed only where they are used
+            check_divisor(self._b, self._calls.operand(map_arg(node.args[1], self._lookup)))
+        elif node.target is _aten._assert_scalar.default:
+            if not self._is_settled(node):
+                self._check(self._number(node.args[0]), re.sub(r" on node '\w+'$", "", str(node.args[1])))
+        elif isinstance(node.target, OpOverload) and node.target.namespace != "aten":
+            # The meta function of an op such as nms says that it selects two or more, which the op does not need.
+            for example in tree_leaves(node.meta.get("val")):
+                counts = (each for each in getattr(example, "shape", ()) if isinstance(each, torch.SymInt))
+                fresh = node.meta.get("unbacked_bindings") or ()
+                self._settled.update((each.node.expr - 2,) for each in counts if each.node.expr in fresh)
+
+    def _check(self, flag: Value | float, message: str) -> None:
+        if flag is not True:
+            self._b.create(prim.Assert, [], flag, message)
+
+    def _check_range(self, node: Node) -> None:
+        number, least = self._number(node.args[0]), 0 if node.target is _RANGES[1] else None
+        for relation, bound in (("ge", node.kwargs.get("min", least)), ("le", node.kwargs.get("max"))):
+            if bound is not None:
+                flag = scalar_call(self._b, relation, (number, self._number(bound)), BoolType())
+                self._check(flag, "a number is outside the range that the model gives for it")
+
+    def _is_settled(self, node: Node) -> bool:
+        meaning = tuple(slacks(asserted(node)))
+        if meaning in self._settled or self._holds_for_any_selection(meaning):
+            return True
+        if meaning:
+            self._settled.add(meaning)  # torch asserts both n > 1 and n >= 2
+        return bool(self._assumptions and self._assumptions.adopt(node))
+
+    def _holds_for_any_selection(self, slacks: tuple[Any, ...]) -> bool:
+        """torch asserts what it knows of each count: that it is neither negative nor above the number of elements."""
+        counts = self._calls.symbols.counts
+        if len(slacks) != 1 or len(symbols := slacks[0].free_symbols) != 1 or not symbols <= counts.keys():
+            return False
+        (slack,), (count,) = slacks, symbols
+        return not slack.diff(count).free_symbols and all(slack.subs(count, end) >= 0 for end in (0, counts[count]))
+
+    def _number(self, argument: Argument) -> Any:
+        if not isinstance(argument, Node):
+            return argument
+        b, target, type = self._b, argument.target, _loose_type(argument.meta.get("val"))
+        if argument in self._items:
+            return b.aten("_local_scalar_dense", type, self._items[argument])
+        if target is _aten.sym_size.int and argument.all_input_nodes[0].op != "placeholder":
+            tensor = self._calls.operand(self._lookup(argument.all_input_nodes[0]))
+            return b.aten("sym_size.int", type, tensor, argument.args[1])
+        if argument.op != "call_function" or isinstance(target, OpOverload) or target is operator.getitem:
+            return self._calls.operand(self._lookup(argument))
+        return scalar_call(b, getattr(target, "__name__", ""), tuple(map(self._number, argument.args)), type)
+
+
+def _loose_type(example: object) -> Attribute:
+    if isinstance(example, bool | torch.SymBool):
+        return BoolType()
+    return FloatType() if isinstance(example, float | torch.SymFloat) else IntType(None)

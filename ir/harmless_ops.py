@@ -1,0 +1,13 @@
+"""A file names its ops, and torch has a few that reach outside their tensors."""
+
+from torch._ops import OpOverload
+
+from ..dialects.errors import CompileError
+
+_USE_FILES = ("aten::from_file", "aten::save", "debugprims::load_tensor")
+_USE_THE_NETWORK = ("c10d", "_c10d", "_dtensor", "symm_mem")
+
+
+def require_harmless(op: OpOverload) -> None:
+    if op._schema.name in _USE_FILES or op.namespace.startswith(_USE_THE_NETWORK):
+        raise CompileError(f"{op} would use files or the network; take it out of the model, and save that again")
