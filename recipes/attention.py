@@ -15,12 +15,16 @@ import torch
 from torch import Tensor, nn
 from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
-from transformers.masking_utils import bidirectional_mask_function
+from transformers.masking_utils import bidirectional_mask_function, sdpa_mask
 
 from ..dialects.errors import CompileError
 
 IMPLEMENTATION = "xdsl_xnnpack"
-_TOLERANCE = 1e-3
+_PLAIN_OPTIONS = {
+    *("dropout", "scaling", "softcap", "sliding_window", "is_causal", "position_ids", "cache_position", "use_cache"),
+    *("output_attentions", "output_hidden_states", "output_router_logits", "return_dict"),
+}
+"""What an attention function is handed besides its operands, and is applied here, is in the mask, or has no effect."""
 
 MaskFunction = Callable[..., Tensor]
 """From the batch, the head and the positions of a query and a key, whether the query sees the key."""
@@ -33,6 +37,12 @@ class KVCache(nn.Module):
         super().__init__()
         self.context, self.chunk = context, chunk
         self.windows: set[int] = set()
+        self.end = nn.Buffer(torch.zeros(1, dtype=torch.long), persistent=False)
+        """Past the furthest position of this text. Only a model with rings keeps it."""
+
+    @property
+    def is_unused(self) -> bool:
+        return not hasattr(self, "keys_0")
 
     def rows(self, window: int | None) -> int:
         """A layer with a window keeps a ring, long enough for all that the queries of one call can see."""
@@ -41,6 +51,18 @@ class KVCache(nn.Module):
         self.windows.add(window)
         return min(window + self.chunk - 1, self.context)
 
+    def admit(self, positions: Tensor) -> None:
+        """Fails the call if a ring has lost what it would see, or has room that the context has not."""
+        rings = [window for window in self.windows if self.rows(window) < self.context]
+        if not rings:
+            return
+        first, after = positions[:1], positions[-1:] + 1
+        end = torch.where(first == 0, 0, self.end)
+        is_whole = (end <= self.rows(min(rings))) | (end - first < self.chunk)
+        torch._assert_async(is_whole, "a sliding window no longer holds the tokens before this position")
+        torch._assert_async((first >= 0) & (after <= self.context), "the position is outside the context")
+        self.end.copy_(torch.maximum(end, after))
+
     def buffer(self, name: str, new: Tensor, rows: int) -> Tensor:
         if not hasattr(self, name):
             self.register_buffer(name, new.new_zeros(new.shape[0], rows, new.shape[2]), persistent=False)
@@ -48,7 +70,7 @@ class KVCache(nn.Module):
 
     def clear(self, dtype: torch.dtype = torch.float32) -> None:
         for name, each in list(self.named_buffers()):
-            setattr(self, name, torch.zeros(each.shape, dtype=dtype))
+            setattr(self, name, torch.zeros(each.shape, dtype=dtype if each.is_floating_point() else each.dtype))
 
 
 class _Span:
@@ -89,9 +111,13 @@ class Decoding:
     _bias: Tensor | None = None
 
     def mask(self, sees: MaskFunction, window: int | None) -> object:
+        zero = torch.zeros((), dtype=torch.long)
+        if not torch.compiler.is_exporting() and sees(zero, zero, zero, zero + 1):
+            raise CompileError("its attention is bidirectional, so a cache of earlier tokens would go stale")
         return _Span(self.cache, self.positions, sees, window)
 
     def attend(self, module: Any, query: Tensor, key: Tensor, value: Tensor, span: Any, **options: Any) -> Tensor:
+        _require_known_options(module, options)
         if span is None and self.encoded is not None:
             self._cross_layer += 2
             keys, values = self.encoded[self._cross_layer - 2], self.encoded[self._cross_layer - 1]
@@ -109,6 +135,21 @@ class Decoding:
     def _stored(self, kind: str, new: Tensor, span: _Span) -> Tensor:
         buffer = self.cache.buffer(f"{kind}_{self._layer - 1}", new, span.rows)
         return buffer.index_copy_(1, span.slots, new.to(buffer.dtype)).narrow(1, 0, span.filled).float()
+
+
+class Positions:
+    """Stands in for transformers' cache, in a layer that asks it how many tokens came before."""
+
+    def get_seq_length(self, *_: object) -> Tensor:
+        handler = _ACTIVE.get()
+        assert isinstance(handler, Decoding)
+        return handler.positions[:1]
+
+    def update(self, keys: Tensor, values: Tensor, *_: object, **__: object) -> tuple[Tensor, Tensor]:
+        return keys, values
+
+    def pass_to(self, module: nn.Module, args: Any, keywords: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        return args, keywords | {"cache": self} if _ACTIVE.get() else keywords
 
 
 class Recording:
@@ -137,6 +178,13 @@ def attending(handler: Decoding | Recording) -> Iterator[None]:
         _ACTIVE.reset(token)
 
 
+def _require_known_options(module: Any, options: dict[str, Any]) -> None:
+    known = _PLAIN_OPTIONS | ({"position_bias"} if hasattr(module, "has_relative_attention_bias") else set())
+    if unknown := sorted(name for name in options.keys() - known if options[name] is not None):
+        name = "sinks" if unknown[0] == "s_aux" else unknown[0]
+        raise CompileError(f"its attention has {name}, which the recipe does not implement")
+
+
 def _attention(
     query: Tensor,
     keys: Tensor,
@@ -144,12 +192,9 @@ def _attention(
     mask: Tensor | None,
     scaling: float | None = None,
     softcap: float | None = None,
-    s_aux: Tensor | None = None,
     **_: Any,
 ) -> Tensor:
     """The queries that share a head of keys become rows of one product, so no key is repeated."""
-    if s_aux is not None:
-        raise CompileError("its attention has sinks, which the recipe does not implement")
     (heads, count, width), groups = query.shape[1:], keys.shape[0]
     by_group = query[0].transpose(0, 1).reshape(count, groups, -1).transpose(0, 1).reshape(groups, -1, width)
     scores = (by_group * ((width**-0.5 if scaling is None else scaling) / (softcap or 1))) @ keys.transpose(1, 2)
@@ -162,36 +207,16 @@ def _attention(
 def _forward(module: Any, query: Tensor, key: Tensor, value: Tensor, attention_mask: Any, **options: Any) -> Any:
     if handler := _ACTIVE.get():
         return handler.attend(module, query, key, value, attention_mask, **options), None
-    return sdpa_attention_forward(module, query, key, value, None, **options)  # an encoder, whose input has no padding
+    return sdpa_attention_forward(module, query, key, value, attention_mask, **options)  # an encoder
 
 
-def _mask(*, mask_function: MaskFunction, local_size: int | None = None, **_: Any) -> object:
-    handler = _ACTIVE.get()
-    return (
-        handler.mask(mask_function, local_size)
-        if handler and mask_function is not bidirectional_mask_function
-        else None
-    )
+def _mask(*, mask_function: MaskFunction, local_size: int | None = None, **sizes: Any) -> object:
+    if mask_function is bidirectional_mask_function:  # no input has padding
+        return None
+    if handler := _ACTIVE.get():
+        return handler.mask(mask_function, local_size)
+    return sdpa_mask(mask_function=mask_function, local_size=local_size, **sizes)
 
 
 AttentionInterface.register(IMPLEMENTATION, _forward)
 AttentionMaskInterface.register(IMPLEMENTATION, _mask)
-
-
-def use_cached_attention(model: Any, plain: Callable[[], Tensor], in_steps: Callable[[], Tensor]) -> None:
-    """Switches the model over, if it then gives the same logits in steps as it did at once.
-
-    It does not if it carries anything else from token to token, as state-space layers do.
-    """
-    refusal = f"{type(model).__name__} does not get all that it knows of earlier tokens from transformers' attention"
-    with torch.no_grad():
-        model.set_attn_implementation("eager")
-        expected = plain()
-        try:
-            for each in model.modules():  # the stacks of a T5 have configurations of their own
-                getattr(each, "set_attn_implementation", str)(IMPLEMENTATION)
-            error = (in_steps() - expected).abs().max() / expected.abs().max()
-        except (AttributeError, RuntimeError, TypeError, ValueError) as failure:
-            raise CompileError(f"{refusal}, which the recipe needs: {failure}") from failure
-    if not error <= _TOLERANCE:
-        raise CompileError(f"{refusal}, which the recipe needs: with a cache, its logits are off by {error:.2g}")

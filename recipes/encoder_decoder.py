@@ -12,11 +12,14 @@ import torch
 from torch import Tensor, nn
 from transformers import AutoModelForSeq2SeqLM
 
+from ..dialects.errors import CompileError
 from . import DECODER, ENCODER, TEXT_TO_TEXT
-from .attention import Decoding, KVCache, Recording, attending, use_cached_attention
+from .attention import Decoding, KVCache, Recording, attending
 from .checkpoint import Checkpoint
+from .decoders import use_cached_attention
+from .generation_settings import SavedSettings, eos_ids, runner_notes
 from .recipe import Continuation, Exportable, Recipe
-from .references import SENTENCES, eos_ids, greedy, tokens_for
+from .references import SENTENCES, greedy, tokens_for
 from .text_generation import context_within
 
 DEFAULT_CONTEXT = 512
@@ -45,11 +48,15 @@ class Encoder(nn.Module):
 class Decoder(nn.Module):
     def __init__(self, model: Any, context: int):
         super().__init__()
-        self.model, self.cache = model, KVCache(context, 1)
+        self.model, self.cache = model, KVCache(context, context)  # no rings: a beam search goes back
         self.register_buffer("rules", None, persistent=False)
         """What is added to the logits at each position. The last row serves all later ones."""
+        self.start: int | None = None
+        """What a 0 at position 0 stands for: the speech runner starts with that, unless the app names a token."""
 
     def forward(self, token: Tensor, encoded: Tensor, position: Tensor) -> Tensor:
+        if self.start:
+            token = torch.where((token == 0) & (position == 0), self.start, token)
         unused = torch.zeros(1, 1, self.model.config.hidden_size)
         with attending(Decoding(self.cache, position, encoded)):
             logits = _logits(self.model, unused, token, position)
@@ -67,22 +74,29 @@ def halves(model: Any, source: Tensor, context: int) -> tuple[Encoder, Decoder, 
         return [decoder(each, *encoded, torch.tensor([at])) for at, each in enumerate(tokens.split(1, 1))][-1]
 
     use_cached_attention(
-        model, lambda: model(source, decoder_input_ids=tokens, use_cache=False).logits[:, -1], in_steps
+        model, decoder.cache, lambda: model(source, decoder_input_ids=tokens, use_cache=False).logits[:, -1], in_steps
     )
     decoder.cache.clear()
     return encoder, decoder, encoded[0]
 
 
+def start_token(generation: Any) -> int:
+    for each in (generation.decoder_start_token_id, generation.bos_token_id):
+        if isinstance(each, int):
+            return each
+    raise CompileError("it has no decoder_start_token_id, so transformers cannot generate with it")
+
+
 def decoder_calls(generation: Any, encoded: Tensor) -> list[tuple[Tensor, ...]]:
-    return [(torch.tensor([[generation.decoder_start_token_id]]), encoded, torch.tensor([at])) for at in range(2)]
+    return [(torch.tensor([[start_token(generation)]]), encoded, torch.tensor([at])) for at in range(2)]
 
 
 def runner_constants(generation: Any, config: Any, context: int) -> dict[str, Any]:
     return {
         "get_max_context_len": context,
         "get_vocab_size": config.vocab_size,
-        "decoder_start_token_id": generation.decoder_start_token_id,
-        **({"get_eos_ids": ends} if (ends := eos_ids(generation)) else {}),
+        "decoder_start_token_id": start_token(generation),
+        "get_eos_ids": eos_ids(generation),
     }
 
 
@@ -102,10 +116,12 @@ def text_to_text(checkpoint: Checkpoint, context: int | None) -> Recipe:
             ENCODER: Exportable(encoder, (sources[-1],), ({1: length},)),
             DECODER: Exportable(decoder, calls[0], (None, {2: length}, None)),
         },
-        [*filter(None, [tokenizer]), config, generation],
+        [*filter(None, [tokenizer]), config, SavedSettings(generation)],
         runner_constants(generation, config, context),
         {ENCODER: [(each,) for each in sources], DECODER: calls},
         partial(_continuations, checkpoint, sources, min(CHECKED_TOKENS, context)),
+        generation=generation,
+        notes=runner_notes(generation, set()),
     )
 
 

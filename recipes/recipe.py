@@ -25,7 +25,18 @@ class Continuation(NamedTuple):
     tokens: list[int]
     """For an encoder and a decoder, without the token that starts the decoder."""
     scores: Sequence[torch.Tensor | None]
-    """The logits that each token was picked from. None where it was not picked by them alone."""
+    """The logits that each token was picked from, after penalties. None for the tokens that start a transcript."""
+    limit: int
+    """The most tokens that it was asked for, past those that start a transcript."""
+
+
+class Answer(NamedTuple):
+    """What the model's own library gives for one text or pair."""
+
+    library: str
+    inputs: tuple[torch.Tensor, ...]
+    """From the tokenizer that goes beside the file."""
+    output: torch.Tensor
 
 
 class LanguageModel(NamedTuple):
@@ -54,3 +65,11 @@ class Recipe:
     batches_of: Callable[[Sequence[str]], Iterable[tuple[torch.Tensor, ...]]] | None = None
     """Turns calibration data that is given as text into calls."""
     language_model: LanguageModel | None = None
+    longest_sequence: int | None = None
+    """If `forward` is to take more tokens than it is exported for, which the file then reads in chunks."""
+    generation: Any = None
+    """The saved `GenerationConfig` of a model that generates."""
+    answers: Callable[[], Sequence[Answer]] | None = None
+    """For a model of a text or a pair of them."""
+    notes: Sequence[str] = ()
+    """For the report: what an app has to pass to a stock runner."""

@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import GenerationConfig
+from transformers import EosTokenCriteria, StoppingCriteriaList
 
 from .checkpoint import quietly
 from .recipe import Continuation
@@ -13,6 +13,11 @@ SENTENCES = (
     "A river starts as rain on a hill, joins other streams on its way down, and ends in the sea. ",
     "The first thing to know about baking bread is that it takes time. ",
 )
+GREEDY = {
+    **{"do_sample": False, "num_beams": 1, "num_return_sequences": 1},
+    **{"return_dict_in_generate": True, "output_scores": True},
+    **dict.fromkeys(("stop_strings", "max_time", "cache_implementation", "prompt_lookup_num_tokens", "use_mtp")),
+}
 
 
 def tokens_for(tokenizer: Any, text: str, count: int, vocabulary: int) -> Tensor:
@@ -23,16 +28,11 @@ def tokens_for(tokenizer: Any, text: str, count: int, vocabulary: int) -> Tensor
         return torch.tensor([tokenizer(text * (count // 4 + 1)).input_ids[:count]])
 
 
-def eos_ids(generation: Any) -> list[int]:
-    ends = generation.eos_token_id
-    return [] if ends is None else [ends] if isinstance(ends, int) else list(ends)
-
-
 def greedy(model: Any, tokens: Tensor, count: int) -> Continuation:
-    """Without the model's own settings, such as penalties and beams, and past any token that ends a text."""
-    start = getattr(model.generation_config, "decoder_start_token_id", None)
-    model.generation_config = GenerationConfig(decoder_start_token_id=start)
+    """With the model's saved penalties and bans, but with one beam, and past any token that ends a text."""
+    never = StoppingCriteriaList([EosTokenCriteria(-1)])  # it takes the place of the model's own
     with quietly():
-        settings = {"max_new_tokens": count, "do_sample": False, "return_dict_in_generate": True, "output_logits": True}
-        result = model.generate(tokens, attention_mask=torch.ones_like(tokens), **settings)
-    return Continuation(tokens, result.sequences[0, -count:].tolist(), [each[0] for each in result.logits])
+        result = model.generate(
+            tokens, attention_mask=torch.ones_like(tokens), max_new_tokens=count, stopping_criteria=never, **GREEDY
+        )
+    return Continuation(tokens, result.sequences[0, -count:].tolist(), [each[0] for each in result.scores], count)

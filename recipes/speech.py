@@ -7,16 +7,21 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from transformers import AutoFeatureExtractor, AutoModelForSpeechSeq2Seq
+from transformers.modeling_outputs import BaseModelOutput
 
 from ..dialects.errors import CompileError
 from . import DECODER, ENCODER, SPEECH_TO_TEXT
 from .checkpoint import Checkpoint, quietly
-from .encoder_decoder import CHECKED_TOKENS, decoder_calls, halves, runner_constants
+from .encoder_decoder import CHECKED_TOKENS, decoder_calls, halves, runner_constants, start_token
+from .generation_settings import SUPPRESSING, SavedSettings, in_force, refusal, runner_notes
 from .recipe import Continuation, Exportable, Recipe
+from .references import GREEDY
 from .text_generation import context_within
 
 _DECADES = 8.0
 """How far below its loudest value a spectrogram is clipped."""
+_PLAIN_EXTRACTOR = {"dither": 0, "padding_value": 0, "padding_side": "right"}
+_ONE_PASS = GREEDY | {"force_unique_generate_call": True}
 
 
 class LogMel(nn.Module):
@@ -42,10 +47,12 @@ def speech_to_text(checkpoint: Checkpoint, context: int | None) -> Recipe:
         raise CompileError(f"the recipe for speech takes Whisper's kind of model, and this is a {config.model_type}")
     context = context_within(context, config.max_target_positions, config.max_target_positions)
     extractor, model = checkpoint.processor(AutoFeatureExtractor), checkpoint.model(AutoModelForSpeechSeq2Seq)
+    _require_plain_transcripts(generation, extractor)
+    prompt = _prompt(checkpoint, model)
     front_end, waveforms = LogMel(extractor), [_chirp(extractor.n_samples // part) for part in (10, 1)]
     features = front_end(waveforms[0])
     encoder, decoder, encoded = halves(model, features, context)
-    decoder.rules = _rules(generation, config.vocab_size)
+    decoder.rules, decoder.start = _rules(prompt, generation, config.vocab_size), start_token(generation)
     samples, calls = torch.export.Dim("samples", min=1, max=extractor.n_samples), decoder_calls(generation, encoded)
     count = min(CHECKED_TOKENS, context - len(decoder.rules))
     return Recipe(
@@ -55,26 +62,50 @@ def speech_to_text(checkpoint: Checkpoint, context: int | None) -> Recipe:
             ENCODER: Exportable(encoder, (features,)),
             DECODER: Exportable(decoder, calls[0]),
         },
-        [*filter(None, [checkpoint.tokenizer()]), extractor, config, generation],
-        runner_constants(generation, config, context) | {"sampling_rate": extractor.sampling_rate},
+        [*filter(None, [checkpoint.tokenizer()]), extractor, config, SavedSettings(generation)],
+        runner_constants(generation, config, context)
+        | {"sampling_rate": extractor.sampling_rate, "get_prompt_len": len(prompt)},
         {"forward": [(each,) for each in waveforms], ENCODER: [(features,)], DECODER: calls},
         partial(_continuations, checkpoint, extractor, waveforms, count),
+        generation=generation,
+        notes=runner_notes(generation, SUPPRESSING),
     )
 
 
-def _rules(generation: Any, vocabulary: int) -> Tensor:
-    """transformers' rules for a transcript without timestamps, so that a runner need only pick the largest logit.
+def _require_plain_transcripts(generation: Any, extractor: Any) -> None:
+    for name in ("return_timestamps", "no_speech_threshold"):
+        if getattr(generation, name, None):
+            raise refusal(generation, name)
+    if "num_beams" in in_force(generation):
+        raise refusal(generation, "num_beams")
+    for name, plain in _PLAIN_EXTRACTOR.items():
+        if (value := getattr(extractor, name, None)) != plain:
+            raise CompileError(f"its feature extractor has {name}={value!r}, which the recipe does not implement")
 
-    The first tokens name a language and the task, if the model knows several. Then some tokens are never picked.
+
+def _prompt(checkpoint: Checkpoint, model: Any) -> list[list[int]]:
+    """The choices for each token between the start and the transcript: a language, a task, and no timestamps.
+
+    They are those that transformers starts with. Only where it detects the language is there more than one.
     """
-    is_multilingual = bool(getattr(generation, "lang_to_id", None))
-    prompt = [[*generation.lang_to_id.values()], [generation.task_to_id["transcribe"]]] if is_multilingual else []
-    prompt += [[plain]] if (plain := getattr(generation, "no_timestamps_token_id", None)) is not None else []
-    rules = torch.zeros(len(prompt) + 2, vocabulary)
+    generation, silence = model.generation_config, torch.zeros(1, 1, model.config.d_model)
+    with checkpoint.reading("transformers cannot start a transcript with its settings"):
+        result = model.generate(encoder_outputs=BaseModelOutput(silence), max_new_tokens=1, **_ONE_PASS)
+    prompt = [[each] for each in result.sequences[0, 1:-1].tolist()]
+    forced = getattr(generation, "forced_decoder_ids", None) or getattr(model.config, "forced_decoder_ids", None)
+    is_forced = forced and forced[0][0] == 1 and forced[0][1] is not None and not getattr(generation, "task", None)
+    if hasattr(generation, "lang_to_id") and not (is_forced or getattr(generation, "language", None)):
+        prompt[0] = [*generation.lang_to_id.values()]
+    return prompt
+
+
+def _rules(prompt: list[list[int]], generation: Any, vocabulary: int) -> Tensor:
+    """So that a runner need only pick the largest logit. After the prompt, some tokens are never picked."""
+    rules, tokens = torch.zeros(len(prompt) + 2, vocabulary), torch.arange(vocabulary)
     for row, allowed in zip(rules, prompt):
         row.fill_(-math.inf)[allowed] = 0
-    rules[-2:, generation.suppress_tokens or []] = -math.inf
-    rules[-2, generation.begin_suppress_tokens or []] = -math.inf
+    rules[-2:, torch.isin(tokens, torch.tensor(generation.suppress_tokens or []))] = -math.inf
+    rules[-2, torch.isin(tokens, torch.tensor(generation.begin_suppress_tokens or []))] = -math.inf
     return rules
 
 
@@ -86,11 +117,10 @@ def _chirp(count: int) -> Tensor:
 
 def _continuations(checkpoint: Checkpoint, extractor: Any, waveforms: list[Tensor], count: int) -> list[Continuation]:
     model, found = checkpoint.model(AutoModelForSpeechSeq2Seq, attn_implementation="eager"), []
-    settings = {"max_new_tokens": count, "num_beams": 1, "return_dict_in_generate": True, "output_scores": True}
     for waveform in waveforms:
         with quietly():
             features = extractor(waveform.numpy(), sampling_rate=extractor.sampling_rate, return_tensors="pt")
-            result = model.generate(features.input_features, force_unique_generate_call=True, **settings)
+            result = model.generate(features.input_features, max_new_tokens=count, **_ONE_PASS)
         tokens, scores = result.sequences[0, 1:].tolist(), [each[0] for each in result.scores]
-        found.append(Continuation(waveform, tokens, [*[None] * (len(tokens) - len(scores)), *scores]))
+        found.append(Continuation(waveform, tokens, [*[None] * (len(tokens) - len(scores)), *scores], count))
     return found

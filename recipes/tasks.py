@@ -15,13 +15,15 @@ from . import (
     TASKS,
     TEXT_CLASSIFICATION,
     TEXT_GENERATION,
+    TEXT_RANKING,
     TEXT_TO_TEXT,
+    sentence_folder,
 )
 from .checkpoint import Checkpoint
 from .encoder_decoder import text_to_text
 from .recipe import Recipe
 from .speech import speech_to_text
-from .text_encoders import sentence_embedding, text_classification
+from .text_encoders import by_sentence_transformers, text_classification
 from .text_generation import text_generation
 from .vision import vision
 
@@ -29,7 +31,7 @@ _RECIPES: dict[str, Callable[[Checkpoint, int | None], Recipe]] = {
     TEXT_GENERATION: text_generation,
     SPEECH_TO_TEXT: speech_to_text,
     TEXT_TO_TEXT: text_to_text,
-    SENTENCE_EMBEDDING: sentence_embedding,
+    **{task: partial(by_sentence_transformers, task) for task in (SENTENCE_EMBEDDING, TEXT_RANKING)},
     TEXT_CLASSIFICATION: text_classification,
     **{task: partial(vision, task) for task in (IMAGE_EMBEDDING, IMAGE_CLASSIFICATION, OBJECT_DETECTION)},
 }
@@ -41,7 +43,6 @@ _CLASSES = {
     IMAGE_CLASSIFICATION: ("AutoModelForImageClassification", auto.MODEL_FOR_IMAGE_CLASSIFICATION_MAPPING_NAMES),
     OBJECT_DETECTION: ("AutoModelForObjectDetection", auto.MODEL_FOR_OBJECT_DETECTION_MAPPING_NAMES),
     IMAGE_EMBEDDING: ("", auto.MODEL_FOR_IMAGE_MAPPING_NAMES),
-    SENTENCE_EMBEDDING: ("AutoModel", auto.MODEL_MAPPING_NAMES),
 }
 """For each task, the auto class that remote code would register with, and transformers' classes by type of model."""
 
@@ -50,26 +51,27 @@ def prepare(
     name: str, task: str | None, context: int | None, trust_remote_code: bool, is_to_be_quantized: bool
 ) -> Recipe:
     checkpoint = Checkpoint(name, trust_remote_code, is_to_be_quantized)
-    config = checkpoint.config
+    checkpoint.require_present()
     task = task or _task_of(checkpoint)
-    auto_class, classes = _CLASSES[task]
-    if config.model_type not in classes and auto_class not in getattr(config, "auto_map", {}):
-        raise CompileError(f"transformers has no class for {task} with a {config.model_type} model")
+    if task in _CLASSES:
+        config, (auto_class, classes) = checkpoint.config, _CLASSES[task]
+        if config.model_type not in classes and auto_class not in getattr(config, "auto_map", {}):
+            raise CompileError(f"transformers has no class for {task} with a {config.model_type} model")
     return _RECIPES[task](checkpoint, context)
 
 
 def _task_of(checkpoint: Checkpoint) -> str:
     """By the class that the model was saved from."""
-    config = checkpoint.config
     if checkpoint.file("modules.json"):
-        return SENTENCE_EMBEDDING
+        return sentence_folder.saved_task(checkpoint)
+    config = checkpoint.config
     if config.model_type == "timm_wrapper":
         return IMAGE_CLASSIFICATION if config.num_labels else IMAGE_EMBEDDING
     (saved, *_), remote = config.architectures or ["model"], getattr(config, "auto_map", {})
     for task, (auto_class, classes) in _CLASSES.items():
         known = classes.get(config.model_type, ())
         names = [known] if isinstance(known, str) else known
-        if task != SENTENCE_EMBEDDING and saved in (*names, str(remote.get(auto_class)).rpartition(".")[2]):
+        if saved in (*names, str(remote.get(auto_class)).rpartition(".")[2]):
             return task
     raise CompileError(
         f"there is no recipe for a {saved}. If it can serve for one of these, name that task: {', '.join(TASKS)}"

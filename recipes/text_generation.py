@@ -10,16 +10,17 @@ from torch import Tensor, nn
 from transformers import AutoModelForCausalLM
 
 from ..dialects.errors import CompileError
-from . import TEXT_GENERATION
-from .attention import Decoding, KVCache, attending, use_cached_attention
+from . import CHUNK, TEXT_GENERATION
+from .attention import Decoding, KVCache, attending
 from .checkpoint import Checkpoint
+from .decoders import fix_rotary_frequencies, use_cached_attention
+from .generation_settings import SavedSettings, eos_ids, runner_notes
 from .recipe import Continuation, Exportable, Recipe
-from .references import SENTENCES, eos_ids, greedy, tokens_for
+from .references import SENTENCES, greedy, tokens_for
+from .runner_tokenizer import RunnerTokenizer
 from .self_calibration import language_model
 
 DEFAULT_CONTEXT = 2048
-CHUNK = 128
-"""The most tokens in one call. More would not be quicker, and would take more memory."""
 _CHECKED_TOKENS = 16
 
 
@@ -33,6 +34,7 @@ class NextToken(nn.Module):
 
     def forward(self, tokens: Tensor, position: Tensor) -> Tensor:
         positions = position + torch.arange(tokens.shape[1])
+        self.cache.admit(positions)
         # Without a mask, transformers would search the positions for the starts of packed sequences.
         inputs = {"input_ids": tokens, "position_ids": positions[None], "attention_mask": torch.ones_like(tokens)}
         with attending(Decoding(self.cache, positions)):
@@ -40,39 +42,45 @@ class NextToken(nn.Module):
 
 
 def text_generation(checkpoint: Checkpoint, context: int | None) -> Recipe:
-    config = checkpoint.config.get_text_config()
-    context = context_within(context, getattr(config, "max_position_embeddings", None), DEFAULT_CONTEXT)
-    model, cache = checkpoint.mapped_model(AutoModelForCausalLM), KVCache(context, min(CHUNK, context))
-    _fix_rotary_frequencies(model, context)
+    config, generation = checkpoint.config.get_text_config(), checkpoint.generation_config()
+    model = checkpoint.mapped_model(AutoModelForCausalLM)
+    context = _context(model, context)
+    cache = KVCache(context, min(CHUNK, context))
     module, tokenizer = NextToken(model, cache), checkpoint.tokenizer()
     sample = tokens_for(None, "", min(6, context), config.vocab_size)
     use_cached_attention(
-        model, lambda: model(sample, use_cache=False).logits[:, -1], lambda: [*map(module, *_steps(sample, 4))][-1]
+        model,
+        cache,
+        lambda: model(sample, use_cache=False).logits[:, -1],
+        lambda: [*map(module, *_steps(sample, 4))][-1],
     )
     cache.clear(torch.float16 if checkpoint.is_to_be_quantized else torch.float32)
 
-    generation = checkpoint.generation_config()
     constants = {
-        "get_max_seq_len": cache.chunk,
+        "get_max_seq_len": context,  # with less, the text runner would not stop at a full context
         "get_max_context_len": context,
         "get_vocab_size": config.vocab_size,
         "enable_dynamic_shape": True,
         "use_kv_cache": True,
         "use_sdpa_with_kv_cache": False,
-        **({"get_eos_ids": ends} if (ends := eos_ids(generation)) else {}),
+        "get_eos_ids": eos_ids(generation),
         **({} if generation.bos_token_id is None else {"get_bos_id": generation.bos_token_id}),
     }
     prompts = [tokens_for(tokenizer, text, n, config.vocab_size) for text, n in zip(SENTENCES, _prompt_lengths(cache))]
     shapes = {1: torch.export.Dim("length", min=1, max=cache.chunk)}, None
+    saved = [] if tokenizer is None else [RunnerTokenizer(tokenizer)]
     return Recipe(
         TEXT_GENERATION,
         {"forward": Exportable(module, (sample, torch.tensor([0])), shapes)},
-        [*filter(None, [tokenizer]), checkpoint.config, generation],
+        [*saved, checkpoint.config, SavedSettings(generation)],
         constants,
         {"forward": list(zip(*_steps(sample, sample.shape[1] - 1)))},
         partial(_continuations, checkpoint, prompts, context),
         partial(_calibration_batches, tokenizer, cache),
         language_model(module, module.model, tokenizer, cache.chunk),
+        longest_sequence=context if context > cache.chunk else None,
+        generation=generation,
+        notes=[*(note for each in saved for note in each.notes()), *runner_notes(generation, set())],
     )
 
 
@@ -87,17 +95,12 @@ def _steps(tokens: Tensor, chunk: int) -> tuple[list[Tensor], list[Tensor]]:
     return list(tokens.split(chunk, 1)), [torch.tensor([start]) for start in range(0, tokens.shape[1], chunk)]
 
 
-def _fix_rotary_frequencies(model: Any, context: int) -> None:
-    """Some encodings change their frequencies once a text passes the original length. Below it, they are plain."""
-    for module in model.modules():
-        kind = getattr(module, "rope_type", None)
-        if kind in ("dynamic", "longrope"):
-            original = (
-                module.config.rope_parameters.get("original_max_position_embeddings") if kind == "longrope" else 0
-            )
-            if context > (limit := original or module.original_max_seq_len):
-                raise CompileError(f"its rotary encoding changes past {limit:,} tokens; keep the context within that")
-            module.rope_type = "default"
+def _context(model: Any, asked: int | None) -> int:
+    positions = getattr(model.config.get_text_config(), "max_position_embeddings", None)
+    context = context_within(asked, positions, DEFAULT_CONTEXT)
+    if (limit := fix_rotary_frequencies(model)) and asked and asked > limit:
+        raise CompileError(f"its rotary encoding changes past {limit:,} tokens; keep the context within that")
+    return min(context, limit or context)
 
 
 def _prompt_lengths(cache: KVCache) -> list[int]:

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import math
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +13,7 @@ import torch
 from ... import recipes
 from ...runtime.model import Model, load
 from .sampling import Sampler
-from .steppers import Stepper, after_encoder, after_prompt
+from .steppers import after_encoder, after_prompt
 
 _WARM_UP_TOKENS = 4
 """A piece of text is decoded with so many tokens before it, on which its spacing can depend."""
@@ -24,15 +22,20 @@ _WARM_UP_TOKENS = 4
 class Generation(Iterator[str]):
     """The text, piece by piece as it is generated. `"".join(generation)` gives it whole."""
 
-    def __init__(self, stepper: Stepper, sampler: Sampler, tokenizer: Any, ends: Sequence[int], limit: int):
-        self.input_tokens = stepper.input_tokens
+    def __init__(self, picked: Iterator[int], input_tokens: int, room: int, tokenizer: Any, ends: Sequence[int]):
+        self.input_tokens = input_tokens
         self.tokens: list[int] = []
         """Those generated so far."""
         self.is_finished = False
         """Whether the model has ended its text, rather than a limit."""
         self.prefill_seconds = self.decode_seconds = 0.0
         """The time to the first token, and that of the others."""
-        self._pieces = _pieces(islice(self._tokens(stepper, sampler, ends), limit), tokenizer)
+        self._room = room
+        self._pieces = _pieces(self._tokens(picked, ends), tokenizer)
+
+    @property
+    def is_context_full(self) -> bool:
+        return not self.is_finished and len(self.tokens) == self._room
 
     def __next__(self) -> str:
         return next(self._pieces)
@@ -46,17 +49,19 @@ class Generation(Iterator[str]):
         rate = f" at {(len(self.tokens) - 1) / self.decode_seconds:.1f} tokens a second" if self.tokens[1:] else ""
         return f"{first}; {len(self.tokens):,} generated{rate}"
 
-    def _tokens(self, stepper: Stepper, sampler: Sampler, ends: Sequence[int]) -> Iterator[int]:
-        while not self.is_finished:
-            start = time.perf_counter()
-            token = sampler(stepper.step(self.tokens[-1], len(self.tokens) - 1) if self.tokens else stepper.first())
+    def _tokens(self, picked: Iterator[int], ends: Sequence[int]) -> Iterator[int]:
+        start = time.perf_counter()
+        for token in picked:
             if self.tokens:
                 self.decode_seconds += time.perf_counter() - start
             else:
                 self.prefill_seconds = time.perf_counter() - start
             self.tokens.append(token)
             self.is_finished = token in ends
-            yield from () if self.is_finished else [token]
+            if self.is_finished:
+                return
+            yield token
+            start = time.perf_counter()
 
 
 def _pieces(tokens: Iterator[int], tokenizer: Any) -> Iterator[str]:
@@ -95,30 +100,33 @@ def generate(
 
     Args:
         prompt: a text; a chat as a list of {"role": ..., "content": ...}; or for a speech model, the path of a .wav.
-        max_tokens: by default it goes on until the model ends its text or the context is full.
+        max_tokens: by default the model's saved limit, if any. It also stops at the text's end or a full context.
         temperature, top_k, top_p, seed: how tokens are drawn. At a temperature of 0, each is the most likely.
         chat: whether a text goes through the tokenizer's chat template, if there is one.
-        tokenizer: its folder, if that is no longer beside the file.
+        tokenizer: its folder, with the model's generation_config.json, if that is no longer beside the file.
         weights, threads: as for `load`.
     """
     if max_tokens is not None and (not isinstance(max_tokens, int) or max_tokens < 1):
         raise ValueError(f"max_tokens must be a positive integer, not {max_tokens!r}")
     sampler, model = Sampler(temperature, top_k, top_p, seed), load(file, threads=threads, weights=weights)
     task = _task_of(model, file)
-    coder = _tokenizer(Path(tokenizer or recipes.processor_folder(Path(file), task)))
+    coder, settings = _companions(Path(tokenizer or recipes.processor_folder(Path(file), task)))
     if task == recipes.SPEECH_TO_TEXT:
         from .audio import waveform_for
 
         waveform = waveform_for(model, prompt)
-        stepper = after_encoder(model, lambda: model(waveform), 0)
+        stepper, input_tokens = after_encoder(model, lambda: model(waveform), waveform), 0
     elif task == recipes.TEXT_TO_TEXT:
         source = _encoded(coder, prompt, chat=False, most=model.get_max_context_len())
-        stepper = after_encoder(model, lambda: source, source.shape[1])
+        stepper, input_tokens = after_encoder(model, lambda: source, source), source.shape[1]
     else:
         stepper = after_prompt(model, _encoded(coder, prompt, chat, most=model.get_max_context_len() - 1))
+        input_tokens = len(stepper.start)
+    from .picking import picked
+
     ends = model.get_eos_ids() if "get_eos_ids" in model.methods else [coder.eos_token_id]
-    limit = int(min(max_tokens or math.inf, stepper.room))
-    return Generation(stepper, sampler, coder, [ends] if isinstance(ends, int) else ends, limit)
+    tokens = picked(model, stepper, sampler, settings, coder, max_tokens)
+    return Generation(tokens, input_tokens, stepper.room, coder, [ends] if isinstance(ends, int) else ends)
 
 
 def _task_of(model: Model, file: object) -> str:
@@ -129,14 +137,16 @@ def _task_of(model: Model, file: object) -> str:
     raise ValueError(f"{file} lacks the methods of a model that generates text; compile one by a recipe, from hf:NAME")
 
 
-def _tokenizer(folder: Path) -> Any:
+def _companions(folder: Path) -> tuple[Any, Any]:
+    """The tokenizer, and the model's settings for generating."""
     if not (folder / "tokenizer_config.json").is_file():
         raise ValueError(f"there is no tokenizer in {folder}; name the folder that has the model's as `tokenizer`")
     try:
         from ...recipes.checkpoint import Checkpoint
     except ModuleNotFoundError as error:
         raise ValueError(f"{error.name} is missing; {recipes.INSTALL_HINT}") from None
-    return Checkpoint(str(folder)).tokenizer()
+    checkpoint = Checkpoint(str(folder))
+    return checkpoint.tokenizer(), checkpoint.generation_config()
 
 
 def _encoded(tokenizer: Any, prompt: Any, chat: bool, most: int) -> torch.Tensor:

@@ -15,12 +15,13 @@ class Sampler:
         if not 0 < top_p <= 1:
             raise ValueError(f"top_p must be above 0 and at most 1, not {top_p!r}")
         self._temperature, self._top_k, self._top_p = temperature, top_k, top_p
+        self.is_greedy = not temperature
         self._generator = torch.Generator()
         self._generator.manual_seed(self._generator.seed() if seed is None else seed)
 
     def __call__(self, logits: Tensor) -> int:
         logits = logits.flatten()
-        if not self._temperature:
+        if self.is_greedy:
             return int(logits.argmax())
         tokens = torch.arange(len(logits))
         if self._top_k or self._top_p < 1:

@@ -47,15 +47,20 @@ class Verification:
     tokens: int = 0
     same_tokens: int = 0
     """For a recipe that generates: so many of transformers' greedy tokens were compared, and were the file's too."""
+    library: str | None = None
+    library_error: float = 0.0
+    """For a recipe that takes a text: its own library, and the error against that, from the saved tokenizer on."""
 
     def __str__(self) -> str:
         measured = f"error {self.error:.1e} in {counted(self.calls, 'call')}"
         if self.quantized_nodes:
             measured = f"{counted(self.quantized_nodes, 'quantized node')} to one step, and elsewhere {measured}"
-        greedy = f"\nit picks {self.same_tokens} of transformers' {counted(self.tokens, 'greedy token')}" * bool(
-            self.tokens
-        )
-        return f"the runtime matches {self.reference}: {measured} (tolerance {self.tolerance:.2g}){greedy}"
+        lines = [f"the runtime matches {self.reference}: {measured} (tolerance {self.tolerance:.2g})"]
+        if self.tokens:
+            lines.append(f"it picks {self.same_tokens} of transformers' {counted(self.tokens, 'greedy token')}")
+        if self.library:
+            lines.append(f"with the saved tokenizer, its error against {self.library} is {self.library_error:.1e}")
+        return "\n".join(lines)
 
 
 def verify(

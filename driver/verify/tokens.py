@@ -3,8 +3,9 @@
 The file is given transformers' tokens. If it would have picked each of them, it generates the same text by itself.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 import torch
 from torch import Tensor
@@ -35,12 +36,27 @@ def with_tokens(
         found = _logits(child, buffer, recipe, continuations)
     except RuntimeFailure as failure:
         raise MismatchError(f"generating fails on the runtime: {failure}") from None
+    found = list(_scores(recipe, continuations, iter(found)))
     steps = [(number, *step) for each in continuations for number, step in enumerate(zip(each.tokens, each.scores), 1)]
     for logits, (number, token, expected) in zip(found, steps) if is_float else ():
         if finding := _difference(logits, token, expected, verification.tolerance):
             raise MismatchError(f"at generated token {number}, {finding}")
     same = sum(int(logits.argmax()) == token for logits, (_, token, _) in zip(found, steps))
     return replace(verification, tokens=len(steps), same_tokens=same)
+
+
+def _scores(recipe: Recipe, continuations: Sequence[Continuation], logits: Iterator[Tensor]) -> Iterator[Tensor]:
+    """The file's logits after the saved penalties, as `generate` applies them."""
+    from ..generation.rules import Rules
+
+    for each in continuations:
+        has_encoder, opening = recipe.task != recipes.TEXT_GENERATION, sum(score is None for score in each.scores)
+        start = [recipe.constants["decoder_start_token_id"]] if has_encoder else each.given[0].tolist()
+        start, tokens = start + each.tokens[:opening], each.tokens[opening:]
+        source = each.given if has_encoder else None
+        rules = Rules(recipe.generation, recipe.constants["get_vocab_size"], start, source, each.limit, None)
+        yield from islice(logits, opening)
+        yield from (rules.scores(start + tokens[:count], next(logits)) for count in range(len(tokens)))
 
 
 def _difference(logits: Tensor, token: int, expected: Tensor | None, tolerance: float) -> str | None:

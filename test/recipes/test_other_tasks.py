@@ -11,7 +11,8 @@ from PIL import Image
 
 import xdsl_xnnpack
 from support import assert_close, run_file
-from support.checkpoints import END, VOCABULARY, bert_config, byte_tokenizer, saved
+from support.checkpoints import END, VOCABULARY, bert_config, byte_tokenizer, edit, saved
+from xdsl_xnnpack.recipes.tasks import prepare
 
 
 @pytest.mark.devices("app")
@@ -42,7 +43,7 @@ def _write_wave(path, samples, rate):
         file.writeframes((samples * 32768).astype("<i2").tobytes())
 
 
-def test_whisper_from_a_waveform(tmp_path, command):
+def _whisper(folder, **settings):
     layers = {
         f"{half}_{key}": n
         for half in ("encoder", "decoder")
@@ -52,17 +53,54 @@ def test_whisper_from_a_waveform(tmp_path, command):
     config = t.WhisperConfig(
         **layers, **tokens, vocab_size=VOCABULARY, d_model=16, max_source_positions=50, init_std=0.3
     )
-    rules = dict(lang_to_id={"<|en|>": 251, "<|fr|>": 252}, task_to_id={"transcribe": 253}, no_timestamps_token_id=257)
+    rules = dict(lang_to_id={"<|en|>": 251, "<|fr|>": 252}, task_to_id={"transcribe": 253, "translate": 249})
+    rules |= dict(no_timestamps_token_id=257)
     rules |= dict(
         suppress_tokens=list(range(100, 254)), begin_suppress_tokens=[END], forced_decoder_ids=[[1, None], [2, 253]]
     )
     extractor = t.WhisperFeatureExtractor(chunk_length=1)
     companions = extractor, byte_tokenizer(), t.GenerationConfig(**tokens, **rules, is_multilingual=True)
-    model = saved(tmp_path, t.AutoModelForSpeechSeq2Seq, config, *companions)
+    saved(folder, t.AutoModelForSpeechSeq2Seq, config, *companions)
+    edit(folder / "generation_config.json", **settings)
+    return t.AutoModelForSpeechSeq2Seq.from_pretrained(folder), extractor
+
+
+@pytest.mark.parametrize(
+    "settings, prompt",
+    [
+        ({}, [[251, 252], [253], [257]]),
+        ({"language": "french", "task": "translate"}, [[252], [249], [257]]),
+        ({"task": "translate"}, [[251, 252], [249], [257]]),
+        ({"forced_decoder_ids": [[1, 251], [2, 249]]}, [[251], [249], [257]]),
+        ({"forced_decoder_ids": None}, [[251, 252], [257]]),
+    ],
+)
+def test_a_transcript_starts_as_the_saved_settings_say(tmp_path, settings, prompt):
+    _whisper(tmp_path, **settings)
+    rules = prepare(str(tmp_path), None, None, False, False).methods["text_decoder"].module.rules
+    assert [row.isfinite().nonzero().flatten().tolist() for row in rules[:-2]] == prompt
+
+
+@pytest.mark.parametrize("settings", [{"return_timestamps": True}, {"num_beams": 2}])
+def test_whisper_is_refused_with(tmp_path, settings):
+    _whisper(tmp_path, **settings)
+    with pytest.raises(xdsl_xnnpack.CompileError, match=f"have {next(iter(settings))}="):
+        xdsl_xnnpack.compile(tmp_path)
+
+
+def test_whisper_from_a_waveform(tmp_path, command):
+    model, extractor = _whisper(tmp_path, language="fr", no_repeat_ngram_size=1)
     result = xdsl_xnnpack.compile(tmp_path)
     verification = result.verify()
     assert verification.same_tokens == verification.tokens > 8
     result.save(tmp_path / "w.pte")
+    file = xdsl_xnnpack.load(tmp_path / "w.pte")
+    encoded, texts = file.encoder(file(torch.randn(99))), [[first, 252, 253, 257] for first in (0, 250)]
+    logits = [
+        [file.text_decoder(torch.tensor([[x]]), encoded, torch.tensor([at])) for at, x in enumerate(each)]
+        for each in texts
+    ]
+    assert torch.equal(logits[0][-1], logits[1][-1]), "the speech runner's default start token is not replaced"
 
     def tone(rate, seconds=0.5):
         times = np.arange(int(rate * seconds))[:, None] / rate
@@ -83,10 +121,14 @@ def test_whisper_from_a_waveform(tmp_path, command):
 def test_embeddings_are_pooled_as_the_folder_says_at_any_length(tmp_path):
     model = saved(tmp_path, t.AutoModel, bert_config())
     steps = [("Transformer", ""), ("Pooling", "1_Pooling"), ("Normalize", "2_Normalize")]
-    (tmp_path / "modules.json").write_text(json.dumps([{"type": f"models.{kind}", "path": at} for kind, at in steps]))
+    home = "sentence_transformers.models"
+    (tmp_path / "modules.json").write_text(
+        json.dumps([{"name": kind, "type": f"{home}.{kind}", "path": at} for kind, at in steps])
+    )
     (tmp_path / "1_Pooling").mkdir()
     flags = ("cls_token", "max_tokens", "mean_tokens", "mean_sqrt_len_tokens", "weightedmean_tokens", "lasttoken")
-    (tmp_path / "1_Pooling/config.json").write_text(json.dumps({f"pooling_mode_{each}": True for each in flags}))
+    settings = {"word_embedding_dimension": 64} | {f"pooling_mode_{each}": True for each in flags}
+    (tmp_path / "1_Pooling/config.json").write_text(json.dumps(settings))
     result = xdsl_xnnpack.compile(f"hf:{tmp_path}")
     for length, padding in ((1, 0), (7, 2), (40, 0)):
         tokens, count = torch.randint(VOCABULARY, (1, length)), length - padding
@@ -138,7 +180,8 @@ def test_the_saved_processor_fits_any_image_to_the_file(make, tmp_path):
     "name",
     [
         *("HuggingFaceTB/SmolLM2-135M-Instruct", "openai-community/gpt2", "openai/whisper-tiny", "google-t5/t5-small"),
-        *("sentence-transformers/all-MiniLM-L6-v2", "timm/resnet18.a1_in1k", "facebook/detr-resnet-50"),
+        *("sentence-transformers/all-MiniLM-L6-v2", "cross-encoder/ms-marco-MiniLM-L6-v2"),
+        *("timm/resnet18.a1_in1k", "facebook/detr-resnet-50"),
     ],
 )
 def test_models_from_the_hub(name):

@@ -47,13 +47,13 @@ def test_code_that_comes_with_a_model_does_not_run_unasked(folder, command):
     assert "--trust-remote-code" in command("compile m").err and not Path("ran").exists()
 
 
-def test_saving_replaces_its_own_folder_and_no_other(bert):
+def test_saving_replaces_its_own_files_and_no_others(bert):
     result = xdsl_xnnpack.compile("bert", task="sentence-embedding")
     result.save("a.pte")
-    Path("a.tokenizer/chat_template.jinja").write_text("another model's")
+    Path("a.tokenizer/notes.txt").write_text("the user's")
     result.save("a.pte")
-    assert Path("a.tokenizer/tokenizer.json").exists() and not Path("a.tokenizer/chat_template.jinja").exists()
+    assert Path("a.tokenizer/tokenizer.json").exists() and Path("a.tokenizer/notes.txt").exists()
     Path("b.tokenizer").mkdir()
     with pytest.raises(xdsl_xnnpack.CompileError, match=r"b\.tokenizer is in the way"):
         result.save("b.pte")
-    assert {each.name for each in Path().iterdir()} == {"model.pt2", "bert", "a.pte", "a.tokenizer", "b.tokenizer"}
+    assert [each.name for each in Path().glob("b.*")] == ["b.tokenizer"]

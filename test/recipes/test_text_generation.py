@@ -12,6 +12,7 @@ import xdsl_xnnpack
 from support import assert_close, devices, instructions, run_file
 from support.checkpoints import END, LANGUAGE_MODELS, VOCABULARY, byte_tokenizer, saved
 from xdsl_xnnpack import CompileError, MismatchError
+from xdsl_xnnpack.recipes.tasks import prepare
 from xdsl_xnnpack.transforms.rewrite import PatternPass, Patterns
 
 CONTEXT = 200
@@ -88,33 +89,40 @@ with internals.weights_cache(True):
     for prompt in sys.argv[3:]:
         texts.append([])
         runner.reset()
-        runner.generate(prompt, GenerationConfig(echo=False, max_new_tokens=8, temperature=0.0), texts[-1].append)
+        runner.generate(prompt, GenerationConfig(echo=False, temperature=0.0), texts[-1].append)
 print(json.dumps(list(map("".join, texts))), file=sys.stderr)
 """
 
 
-def test_executorchs_runner_generates_the_same_text(tmp_path):
+def test_executorchs_runner_generates_the_same_text_until_the_context_is_full(tmp_path):
     tokenizer = byte_tokenizer()
     model = saved(tmp_path, t.AutoModelForCausalLM, LANGUAGE_MODELS["gpt2"](), tokenizer)
     is_letter = torch.tensor([tokenizer.decode([each]).isascii() and each < END for each in range(VOCABULARY)])
     model.lm_head.weight.data[~is_letter] = 0  # the runner hands over each token as text, so it must be whole
     model.save_pretrained(tmp_path)
     xdsl_xnnpack.compile(tmp_path, context=CONTEXT).save(tmp_path / "m.pte")
-    prompts = ["Longer than one chunk. " * 6, "Short"]
+    prompts = ["Longer than one chunk. " * 8, "Short"]
     arguments = [tmp_path / "m.pte", tmp_path / "m.tokenizer/tokenizer.json", *prompts]
     done = subprocess.run([sys.executable, "-c", _RUNNER, *arguments], capture_output=True, text=True, check=True)
     coded = [tokenizer(each, return_tensors="pt") for each in prompts]
-    expected = [tokenizer.decode(model.generate(**each, max_new_tokens=8)[0, -8:]) for each in coded]
+    expected = [
+        tokenizer.decode(model.generate(**each, max_length=CONTEXT)[0, each.input_ids.shape[1] :]) for each in coded
+    ]
     assert json.loads(done.stderr.splitlines()[-1]) == expected
 
 
 def test_the_constants_and_a_position_past_the_context(llama):
     _, model, path = llama
     file = xdsl_xnnpack.load(path)
-    assert (file.get_max_seq_len(), file.get_max_context_len(), file.get_eos_ids()) == (128, CONTEXT, [END])
+    assert (file.get_max_seq_len(), file.get_max_context_len(), file.get_eos_ids()) == (CONTEXT, CONTEXT, [END])
     tokens = torch.randint(VOCABULARY, (1, CONTEXT))
     logits = [file(each, torch.tensor([at])) for at, each in zip((0, 128), tokens.split(128, 1))][-1]
     assert_close(logits, model(tokens).logits[:, -1].detach())
+    assert torch.equal(file(tokens, torch.tensor([0])), logits), "a long call is not the same as its chunks"
+    assert_close(
+        run_file(path.read_bytes(), [(tokens[:, :5], torch.tensor([0])), (tokens[:, 5:], torch.tensor([5]))])[-1][0],
+        logits,
+    )
     with pytest.raises(RuntimeError, match="forward failed"):
         file(tokens[:, :2], torch.tensor([CONTEXT - 1]))
     assert instructions(path.read_bytes())[1].count("index_put_") == 4
@@ -181,9 +189,56 @@ def test_verify_sees_a_fault_that_only_a_long_text_shows(llama):
         xdsl_xnnpack.compile(llama[0], context=CONTEXT, passes=[ShortSighted()]).verify()
 
 
+_SMALL = dict(vocab_size=32, hidden_size=24, intermediate_size=16, num_attention_heads=2, num_key_value_heads=1)
+_SMALL |= dict(num_hidden_layers=2, head_dim=8, initializer_range=0.2, pad_token_id=0)
+
+
+def _gemma3(**rotary):
+    plain = dict(rope_type="default", rope_theta=1e4)
+    kinds = {"sliding_attention": plain, "full_attention": dict(plain, factor=4.0, **rotary)}
+    return t.Gemma3TextConfig(**_SMALL, sliding_window=8, layer_types=[*kinds], rope_parameters=kinds)
+
+
+def test_mixed_precision_a_dynamic_rotary_layer_and_going_back_in_a_ring(tmp_path):
+    """Neither the f32 scales of the norms nor Gemma's own scale, the root of 24, is a bf16."""
+    model = saved(tmp_path, t.AutoModelForCausalLM, _gemma3(rope_type="dynamic"))
+    for weight in model.parameters():
+        weight.data = weight.data.bfloat16() if weight.dim() > 1 else torch.rand_like(weight)
+    model.save_pretrained(tmp_path)
+    model, tokens = model.float(), torch.randint(32, (1, CONTEXT))
+    file, expected = xdsl_xnnpack.load(xdsl_xnnpack.compile(tmp_path, context=CONTEXT).buffer), model(tokens).logits
+
+    def check(start, end):
+        assert_close(file(tokens[:, start:end], torch.tensor([start])), expected[:, end - 1].detach())
+
+    check(0, 190)
+    check(63, 65)  # the oldest key that the ring of 135 rows holds is 55
+    for position, message in ((61, "no longer holds the tokens"), (CONTEXT - 1, "outside the context")):
+        with pytest.raises(RuntimeError, match=message):
+            file(tokens[:, :2], torch.tensor([position]))
+    check(65, 70)
+    check(0, 20)
+    check(3, 5)
+
+
+def test_the_context_ends_where_one_layer_type_changes_its_frequencies(tmp_path):
+    factors = dict(short_factor=[1.0] * 4, long_factor=[4.0] * 4, original_max_position_embeddings=160)
+    saved(tmp_path, t.AutoModelForCausalLM, _gemma3(rope_type="longrope", **factors))
+    assert prepare(str(tmp_path), None, None, False, False).constants["get_max_context_len"] == 160
+    with pytest.raises(CompileError, match="its rotary encoding changes past 160 tokens"):
+        xdsl_xnnpack.compile(tmp_path, context=161)
+
+
+def test_a_temperature_of_attention_follows_the_position_in_the_text(tmp_path):
+    sizes = dict(intermediate_size_mlp=16, moe_layers=[], no_rope_layers=[1, 0], attention_chunk_size=16)
+    saved(tmp_path, t.AutoModelForCausalLM, t.Llama4TextConfig(**_SMALL, **sizes, floor_scale=16, attn_scale=0.5))
+    assert xdsl_xnnpack.compile(tmp_path, context=64).verify().same_tokens == 32
+
+
 def test_a_model_with_other_state_is_refused(tmp_path):
+    """Its weights are so small that its logits would hardly show it."""
     sizes = dict(vocab_size=32, hidden_size=16, intermediate_size=16, num_attention_heads=2, num_key_value_heads=2)
-    config = t.Lfm2Config(**sizes, num_hidden_layers=2, layer_types=["conv", "full_attention"], initializer_range=0.5)
+    config = t.Lfm2Config(**sizes, num_hidden_layers=2, layer_types=["conv", "full_attention"])
     saved(tmp_path, t.AutoModelForCausalLM, config)
-    with pytest.raises(CompileError, match="Lfm2ForCausalLM does not get all that it knows of earlier tokens from"):
+    with pytest.raises(CompileError, match=r"Lfm2ForCausalLM does not get all that it knows .* its conv layers"):
         xdsl_xnnpack.compile(tmp_path)

@@ -1,5 +1,8 @@
 """Folders with tiny random models, as transformers saves them."""
 
+import json
+import string
+
 import torch
 import transformers as t
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
@@ -28,13 +31,32 @@ def bert_config(**more):
     return t.BertConfig(**_SIZES, max_position_embeddings=40, initializer_range=0.1, **more)
 
 
-def byte_tokenizer(**more):
-    """One token for each byte."""
-    alphabet = {letter: at for at, letter in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}
-    tokenizer = Tokenizer(models.BPE(alphabet, []))
+def byte_tokenizer(merges=(), **more):
+    """One token for each byte. What is merged takes the place of the last ones."""
+    letters = [*sorted(pre_tokenizers.ByteLevel.alphabet())[: END - len(merges)], *map("".join, merges)]
+    tokenizer = Tokenizer(models.BPE({letter: at for at, letter in enumerate(letters)}, list(merges)))
     tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
     tokenizer.add_special_tokens(["<end>", "<pad>"])
     return t.PreTrainedTokenizerFast(tokenizer_object=tokenizer, eos_token="<end>", pad_token="<pad>", **more)
+
+
+def word_tokenizer(**more):
+    """BERT's kind, which keeps capitals."""
+    letters = string.ascii_letters + ".,:?"
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "the", *letters, *(f"##{each}" for each in letters)]
+    return t.BertTokenizer({each: at for at, each in enumerate(pieces)}, do_lower_case=False, **more)
+
+
+def pieces_tokenizer(**more):
+    """SentencePiece's kind, which marks the start of a word."""
+    merges = [("▁", "t"), ("h", "e"), ("▁t", "he"), ("▁", "▁")]
+    in_bytes = [f"<0x{each:02X}>" for each in "é\n".encode()]
+    pieces = ["<unk>", "<s>", "</s>", "▁", *string.ascii_letters, *".,", *in_bytes, *map("".join, merges)]
+    return t.LlamaTokenizer({each: at for at, each in enumerate(pieces)}, merges, **more)
+
+
+def edit(path, **settings):
+    path.write_text(json.dumps((json.loads(path.read_text()) if path.exists() else {}) | settings))
 
 
 def saved(folder, auto_class, config, *companions, dtype=torch.float32):

@@ -1,0 +1,45 @@
+"""Comparing a recipe's file with the model's own library."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import torch
+
+from ...dialects.errors import MismatchError
+from ...recipes.recipe import Recipe
+from ...runtime.child import Child, RuntimeFailure
+from ..report import counted
+from . import Verification
+from .distance import distance
+from .tokens import with_tokens
+
+
+def with_library(
+    verification: Verification,
+    recipe: Recipe,
+    buffer: bytes,
+    is_float: bool,
+    child: Child,
+    progress: Callable[[str], object],
+) -> Verification:
+    """A quantized file is meant to differ from the float model, so its distance is only reported."""
+    if recipe.continuations is not None:
+        return with_tokens(verification, recipe, buffer, is_float, child, progress)
+    if recipe.answers is None:
+        return verification
+    progress("running the model's own library on texts")
+    with torch.no_grad():
+        answers = recipe.answers()
+    if not answers:
+        return verification
+    library, tolerance = answers[0].library, verification.tolerance
+    try:
+        found = child.run_in_order(buffer, [("forward", list(each.inputs)) for each in answers])
+    except RuntimeFailure as failure:
+        raise MismatchError(f"a text from the saved tokenizer fails on the runtime: {failure}") from None
+    errors = [distance(got, each.output) for (got,), each in zip(found, answers)]
+    for error, each in zip(errors, answers) if is_float else ():
+        if not error <= tolerance:
+            text = f"for a text of {counted(each.inputs[0].shape[1], 'token')}"
+            raise MismatchError(f"{text}, the file differs from {library} by {error:.2g} (tolerance {tolerance:.2g})")
+    return replace(verification, library=library, library_error=max(errors))

@@ -1,0 +1,140 @@
+"""A folder of sentence-transformers: its steps and settings are checked by name, and then that library loads it.
+
+The library imports the classes and activations that the folder names, and hands its arguments to other loaders. So
+nothing reaches it that is not listed here.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import PurePosixPath
+from typing import Any
+
+import torch
+
+from ..dialects.errors import CompileError
+from . import INSTALL_HINT, SENTENCE_EMBEDDING, TEXT_RANKING
+from .checkpoint import Checkpoint, entries, require_builtin_kernels
+
+_CLASSES = {SENTENCE_EMBEDDING: "SentenceTransformer", TEXT_RANKING: "CrossEncoder"}
+_OVERALL = "config_sentence_transformers.json"
+_OVERALL_SETTINGS = {
+    *("__version__", "model_type", "requirements", "prompts", "default_prompt_name", "similarity_fn_name"),
+    *("truncate_dim", "activation_fn", "keep_in_fp32_modules"),
+}
+_FEATURE_NAMES = "module_input_name", "module_output_name"
+_WIDTHS = "embedding_dimension", "word_embedding_dimension"
+_POOLINGS = "cls_token", "max_tokens", "mean_tokens", "mean_sqrt_len_tokens", "weightedmean_tokens", "lasttoken"
+_STEPS = {
+    "Pooling": {*_WIDTHS, "include_prompt", "pooling_mode", *(f"pooling_mode_{each}" for each in _POOLINGS)},
+    "WeightedLayerPooling": {*_WIDTHS, "layer_start", "num_hidden_layers"},
+    "Dense": {"in_features", "out_features", "bias", "activation_function", "use_residual", *_FEATURE_NAMES},
+    "LayerNorm": {"dimension"},
+    "Dropout": {"dropout"},
+    "Normalize": {*_FEATURE_NAMES},
+    "LogitScore": {"true_token_id", "false_token_id", *_FEATURE_NAMES},
+}
+"""Those that may follow the Transformer, with their settings."""
+_TRANSFORMER_FILES = [
+    f"sentence_{each}_config.json"
+    for each in ("bert", "roberta", "distilbert", "camembert", "albert", "xlm-roberta", "xlnet")
+]
+_TRANSFORMER_SETTINGS = {
+    *("transformer_task", "modality_config", "module_output_name", "max_seq_length", "do_lower_case", "unpad_inputs"),
+    *("model_args", "model_kwargs", "tokenizer_args", "processor_kwargs", "config_args", "config_kwargs"),
+    *("query_length", "document_length"),  # only `encode_query` and `encode_document` read these
+}
+_MODEL_ARGUMENTS = {"dtype", "torch_dtype", "attn_implementation", "add_pooling_layer", "trust_remote_code"}
+_ACTIVATIONS = {"activation_function", "activation_fn", "sbert_ce_default_activation_function"}
+
+
+def saved_task(checkpoint: Checkpoint) -> str:
+    saved = _object(checkpoint, _OVERALL).get("model_type", _CLASSES[SENTENCE_EMBEDDING])
+    for task, name in _CLASSES.items():
+        if name == saved:
+            return task
+    raise CompileError(f"there is no recipe for a {saved} of sentence-transformers")
+
+
+def transformer_of(checkpoint: Checkpoint) -> Checkpoint:
+    """The first step's model, which may have a folder of its own."""
+    steps = _steps(checkpoint)
+    return replace(checkpoint, subfolder=steps[0][1]) if steps and steps[0][1] else checkpoint
+
+
+def loaded(checkpoint: Checkpoint, task: str) -> Any:
+    """In float32."""
+    _require_known(checkpoint)
+    try:
+        import sentence_transformers
+    except ModuleNotFoundError as error:
+        raise CompileError(f"{error.name} is missing; {INSTALL_HINT}") from None
+    kind = getattr(sentence_transformers, _CLASSES[task])
+    with checkpoint.reading("sentence-transformers cannot load it"):
+        library = kind(
+            checkpoint.name,
+            device="cpu",
+            trust_remote_code=checkpoint.trust_remote_code,
+            model_kwargs={"dtype": torch.float32},
+            model_card_data=kind.model_card_data_class(local_files_only=True),  # or it looks a folder up on the hub
+        )
+    transformer_of(checkpoint).require_weights(library[0].auto_model)
+    if "message" in library[0].modality_config:
+        raise CompileError("it puts each text through its chat template, which the recipe does not implement")
+    return library.eval().requires_grad_(False)
+
+
+def _require_known(checkpoint: Checkpoint) -> None:
+    first = transformer_of(checkpoint)
+    _require_torch_activations("config.json", first.config.to_dict(), only_paths=True)
+    if not (steps := _steps(checkpoint)):
+        return
+    _require_settings(_OVERALL, _object(checkpoint, _OVERALL), _OVERALL_SETTINGS)
+    for kind, path in steps[1:]:
+        name = str(PurePosixPath(path, "config.json"))
+        settings = _object(checkpoint, name) if path else {}
+        if kind == "Pooling" and not settings:
+            raise CompileError(f"it lacks {name}, which says how to pool")
+        _require_settings(name, settings, _STEPS[kind])
+    for name in _TRANSFORMER_FILES:
+        if settings := _object(first, name):
+            _require_settings(name, {key: each for key, each in settings.items() if each}, _TRANSFORMER_SETTINGS)
+            for key in ("model_args", "model_kwargs"):
+                _require_settings(f"{key} in {name}", settings.get(key) or {}, _MODEL_ARGUMENTS)
+            require_builtin_kernels(settings)
+            break
+
+
+def _steps(checkpoint: Checkpoint) -> list[tuple[str, str]]:
+    """The name of the class and the folder of each."""
+    with checkpoint.reading("its modules.json cannot be read"):
+        listed = [(str(each["type"]), str(each["path"])) for each in checkpoint.settings("modules.json") or ()]
+    for at, (kind, path) in enumerate(listed):
+        package, name = kind.partition(".")[0], kind.rpartition(".")[2]
+        if package != "sentence_transformers" or name not in (_STEPS if at else ["Transformer"]):
+            raise CompileError(f"its modules.json has a {kind} step, which the recipe does not implement")
+        if PurePosixPath(path).is_absolute() or ".." in PurePosixPath(path).parts:
+            raise CompileError(f"its modules.json names {path}, which is outside the model's folder")
+    return [(kind.rpartition(".")[2], path) for kind, path in listed]
+
+
+def _object(checkpoint: Checkpoint, name: str) -> Mapping[str, Any]:
+    settings = checkpoint.settings(name) or {}
+    if not isinstance(settings, Mapping):
+        raise CompileError(f"its {name} holds no JSON object")
+    return settings
+
+
+def _require_settings(where: str, settings: Mapping[str, Any], known: Iterable[str]) -> None:
+    if unknown := sorted({key for key in settings if settings[key] is not None} - {*known}):
+        raise CompileError(f"its {where} has the setting {unknown[0]}, which the recipe does not implement")
+    _require_torch_activations(where, settings)
+
+
+def _require_torch_activations(where: str, settings: Mapping[str, Any], only_paths: bool = False) -> None:
+    """A model's own configuration names its activations by a word, under the same keys."""
+    for key, value in entries(settings):
+        if key in _ACTIVATIONS and isinstance(value, str) and ("." in value or not only_paths):
+            module, _, name = value.rpartition(".")
+            home = getattr(getattr(torch.nn, name, None), "__module__", "")
+            if module not in ("torch.nn", home) or not (name == "Identity" or home == "torch.nn.modules.activation"):
+                raise CompileError(f"its {where} has {key}={value}, which is not one of torch's activations")

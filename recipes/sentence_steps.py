@@ -1,0 +1,65 @@
+"""A model of sentence-transformers as one module, from tokens to the embedding or the scores."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+
+class Steps(nn.Module):
+    """The library's own steps, but for its pooling, which branches on the mask's values."""
+
+    def __init__(self, library: Any, example: Mapping[str, Any], gives_scores: bool, fewest_tokens: int):
+        """`example` is what the library's preprocessing gives. All but its tensors is the same for every text."""
+        super().__init__()
+        first, *later = library
+        self.model, self._transformer = first.auto_model, first.forward
+        self.steps = nn.ModuleList(_Pooling(each) if type(each).__name__ == "Pooling" else each for each in later)
+        self.activation = library.activation_fn if gives_scores else None
+        self._width = None if gives_scores else library.truncate_dim
+        self._settings = {name: each for name, each in example.items() if not isinstance(each, Tensor)}
+        self._has_segments, self._fewest_tokens = "token_type_ids" in example, fewest_tokens
+
+    def forward(self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor | None = None) -> Tensor:
+        if self._fewest_tokens > 1:
+            torch._assert_async(attention_mask.sum() >= self._fewest_tokens, "the text is empty")
+        features = {"input_ids": input_ids, "attention_mask": attention_mask, **self._settings}
+        if self._has_segments:
+            features["token_type_ids"] = torch.zeros_like(input_ids) if token_type_ids is None else token_type_ids
+        for step in (self._transformer, *self.steps):
+            features = step(features)
+        if self.activation is not None:
+            return self.activation(features["scores"])
+        return features["sentence_embedding"][:, : self._width]
+
+
+class _Pooling(nn.Module):
+    def __init__(self, step: Any):
+        super().__init__()
+        self.modes = [step.pooling_mode] if isinstance(step.pooling_mode, str) else step.pooling_mode
+        self.includes_prompt = step.include_prompt
+
+    def forward(self, features: dict[str, Any]) -> dict[str, Any]:
+        hidden, mask = features["token_embeddings"], features["attention_mask"].float()
+        places = torch.arange(1, mask.shape[1] + 1) - mask.argmax(1, keepdim=True)  # padding may come first
+        if not self.includes_prompt and features.get("prompt_length"):
+            mask = mask * (places > features["prompt_length"])
+        pooled = [_pooled(hidden, mask, places, mode) for mode in self.modes]
+        return features | {"sentence_embedding": torch.cat(pooled, -1)}
+
+
+def _pooled(hidden: Tensor, mask: Tensor, places: Tensor, mode: str) -> Tensor:
+    """`places` count the tokens from 1."""
+    match mode:
+        case "max":
+            return hidden.masked_fill(mask[..., None] == 0, -torch.inf).amax(1)
+        case "cls":
+            return hidden[0].index_select(0, mask.argmax(1))
+        case "lasttoken":
+            return hidden[0].index_select(0, (mask * places).argmax(1)) * mask.amax()
+        case "mean" | "weightedmean" | "mean_sqrt_len_tokens":
+            weights = mask * places if mode == "weightedmean" else mask
+            total = weights.sum(1, keepdim=True).clamp(min=1e-9)
+            return (weights[:, None] @ hidden)[:, 0] / (total.sqrt() if mode == "mean_sqrt_len_tokens" else total)
+    raise ValueError(f"it pools by {mode}, which the recipe does not implement")
