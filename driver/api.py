@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import os
 import time
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from xdsl.dialects.builtin import ModuleOp
 
-from ..emitter import emit
-from ..ir.text import IrWriter
+from ..emitter import emit_parts
+from ..emitter.debug_info import DebugInfo
+from ..ir.files import require_apart
+from ..ir.methods import channels_last_inputs, methods
 from ..recipes import checkpoint_name
 from ..targets import runtimes
 from ..targets.cpus import TargetName
+from .dumps import dumper
 from .progress import Progress
 from .sources import ONE_AT_A_TIME, Source, collector_paused, require_plannable_inputs, source_of
 from .steps import IMPORT, TUNE_SECONDS, TUNED, ExtraPasses, Observer, Pipeline, pipeline_for
@@ -40,16 +43,22 @@ class CompileResult:
     _source: Source
     _pipeline: Pipeline
     _seconds: float
+    _debug_info: dict[str, DebugInfo]
     _quantized: Quantized | None = None
     _tuning: str | None = None
 
     def __repr__(self) -> str:
         return f"<CompileResult of {len(self.buffer):,} bytes>"
 
+    @property
+    def _files_read(self) -> list[Path]:
+        return [*self._source.files, *self._pipeline.files]
+
     def save(self, path: str | os.PathLike[str], weights: str | os.PathLike[str] | None = None) -> None:
-        """Write the .pte, and beside it a recipe's tokenizer. If that fails, a file that was at `path` stays as it was.
+        """Write the .pte, and beside it its debug file and a recipe's tokenizer.
 
         With `weights`, those go to that .ptd instead. What it holds already stays, so several programs can share it.
+        A file that the compile read is never replaced, and if writing fails, a file at `path` stays as it was.
         """
         from .saving import save
 
@@ -89,7 +98,8 @@ class CompileResult:
         from .report import report_of
 
         options = self._pipeline.options
-        report = report_of(self.module, self.buffer, options, self._seconds, self._tuning)
+        report = report_of(self.module, self.buffer, self._debug_info, options, self._seconds, self._tuning)
+        report = replace(report, notes=list(self._source.recipe.notes)) if self._source.recipe else report
         if self._quantized is None:
             return report
         from .report.quantization import with_quantization
@@ -114,8 +124,10 @@ class CompileResult:
         """
         from ..runtime.child import Child
         from .verify import verify
-        from .verify.tokens import with_tokens
+        from .verify.library import with_library
 
+        if reproducer:
+            require_apart([Path(reproducer), Path(reproducer).with_suffix(".inputs.pt")], self._files_read)
         with nullcontext(progress) if progress else Progress("verifying") as show, Child() as child:
             # The quantized reference has the faults of these passes too.
             if any(each.foreign or each.name == "equalize" for each in self._pipeline.split()[0]):
@@ -126,10 +138,10 @@ class CompileResult:
             verification = verify(
                 self._source, start, self._pipeline, self.buffer, given, tolerance, reproducer, child, show
             )
-            if recipe is None or recipe.continuations is None:
+            if recipe is None:
                 return verification
             with self._source.named_in_errors():
-                return with_tokens(verification, recipe, self.buffer, start is None, child, show)
+                return with_library(verification, recipe, self.buffer, start is None, child, show)
 
 
 def compile(
@@ -158,7 +170,7 @@ def compile(
     tuning_file: str | os.PathLike[str] | None = None,
     passes: ExtraPasses = (),
     dump_ir: str | os.PathLike[str] | None = None,
-    debug_info: bool = True,
+    debug_info: bool | None = None,
 ) -> CompileResult:
     """Compile a model to a .pte for the stock ExecuTorch runtime, or raise CompileError.
 
@@ -191,7 +203,8 @@ def compile(
         passes: further passes or rewrite patterns. A list runs first, on the float model; a dict maps a stage to what
             follows it.
         dump_ir: a folder that receives the IR after each pass.
-        debug_info: whether the file names the module and line of each op, for `explain` and `profile` on the .pte.
+        debug_info: where each op's module and line go, for `explain` and `profile` on the .pte. By default only to a
+            file that `save` writes beside it; with True into the .pte too, for all who get it; with False nowhere.
     """
     pipeline = pipeline_for(
         model,
@@ -217,8 +230,21 @@ def compile(
         source = source_of(
             model, example_args, example_kwargs, dynamic_shapes, task, context, trust_remote_code, quantize is not None
         )
-        observers = [] if dump_ir is None else [dumper(Path(dump_ir))]
-        return build(source.with_constants(constant_methods), pipeline(source, show), observers, show)
+        source, steps = source.with_constants(constant_methods), pipeline(source, show)
+        observers = [] if dump_ir is None else [dumper(Path(dump_ir), [*source.files, *steps.files])]
+        result = build(source, steps, observers, show)
+    if source.ir is None:  # IR states its layouts
+        _warn_of_layouts(result.module)
+    return result
+
+
+def _warn_of_layouts(module: ModuleOp) -> None:
+    from .report import channels_last_note
+
+    for method in methods(module):
+        for index in sorted(channels_last_inputs(method)):
+            note = channels_last_note(method.args[index].name_hint or f"#{index}")
+            warnings.warn(f"{note}; for NCHW order, export with example.contiguous()", stacklevel=3)
 
 
 def import_model(
@@ -274,13 +300,7 @@ def build(
                 step.apply(module)
             finished(step.name)
         show("emit")
-        buffer = emit(module, pipeline.debug_info)
+        buffer, debug_info, _ = emit_parts(module, bool(pipeline.debug_info))
         if quantized and quantized.confirmation:
             quantized.confirmation.require_of(buffer)
-    return CompileResult(buffer, module, source, pipeline, time.perf_counter() - start, quantized, tuning)
-
-
-def dumper(folder: Path) -> Observer:
-    folder.mkdir(parents=True, exist_ok=True)
-    writer, numbers = IrWriter("weights"), count()
-    return lambda stage, module: writer.write(module, folder / f"{next(numbers):02}-{stage}.mlir")
+    return CompileResult(buffer, module, source, pipeline, time.perf_counter() - start, debug_info, quantized, tuning)

@@ -5,9 +5,8 @@ call must notice when one has changed.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch.fx import GraphModule, Node
 from torch.utils._pytree import tree_leaves
@@ -20,7 +19,6 @@ from .steps import pipeline_of
 
 _KEPT_MODELS = 8
 """For one graph. Each set of input sizes, and of weights, has a model of its own."""
-_CHECKSUM_BLOCK = 1024
 
 _NEEDS_GRADIENTS = (
     'the backend "xdsl_xnnpack" is for inference, and this call needs gradients; '
@@ -35,6 +33,25 @@ def backend(
     if mode not in (None, "default"):
         raise ValueError(f'the backend "xdsl_xnnpack" has no mode {mode!r}; give it options instead')
     return _Compiled(graph, example_inputs, **(options or {})).run
+
+
+class _Snapshot:
+    """Weights as they were. A tensor's version misses writes through `.data` or NumPy, so only its data shows all."""
+
+    def __init__(self, weights: Sequence[torch.Tensor], with_data: bool):
+        self._held = [each.detach() for each in weights]  # so that their addresses do not pass to other tensors
+        self._versions = _versions(weights)
+        self._data = [bytearray(_bytes(each)) for each in weights] if with_data else []
+
+    def matches(self, weights: Sequence[torch.Tensor]) -> bool:
+        if self._data:
+            return all(before == _bytes(now) for before, now in zip(self._data, weights))
+        return self._versions == _versions(weights)
+
+
+class _Key(NamedTuple):
+    kinds: object
+    addresses: object
 
 
 class _Compiled:
@@ -52,30 +69,39 @@ class _Compiled:
         self._weights = {i for i, pair in enumerate(zip(placeholders, examples)) if _is_weight(*pair)}
         results = (node.meta.get("example_value") for node in graph.graph.output_node().all_input_nodes)
         self._needs_gradients = any(getattr(each, "requires_grad", False) for each in tree_leaves(list(results)))
-        self._models: dict[object, tuple[Model, list[torch.Tensor]]] = {}
+        self._models: dict[_Key, tuple[Model, _Snapshot]] = {}
 
     def run(self, *args: Any) -> Any:
         if self._needs_gradients and torch.is_grad_enabled():
             raise RuntimeError(_NEEDS_GRADIENTS)
         key = self._key(args)
-        entry = self._models.pop(key, None)
+        entry = self._models.pop(key, None) if self._unchanged(key, args) else None
         if entry is None:
-            # Holding the weights keeps their addresses, which are in the key, from passing to other tensors.
-            entry = self._compile(args), [args[i].detach() for i in self._weights]
-            key = self._key(args)
+            model, key = self._compile(args), self._key(args)  # which may find that a buffer is no weight
+            entry = model, self._unchanged(key, args) or _Snapshot(self._weights_in(args), not self._frozen)
         self._models[key] = entry
         if len(self._models) > _KEPT_MODELS:
             del self._models[next(iter(self._models))]
         return entry[0](*(args[i] for i in self._varying(args)))
 
-    def _key(self, args: Sequence[Any]) -> object:
+    def _key(self, args: Sequence[Any]) -> _Key:
         kinds = tuple((each.shape, each.dtype) if isinstance(each, torch.Tensor) else each for each in args)
-        return kinds, tuple((i, self._fingerprint(args[i])) for i in sorted(self._weights))
+        places = (
+            (i, args[i].data_ptr(), args[i].shape, args[i].stride(), args[i].dtype) for i in sorted(self._weights)
+        )
+        return _Key(kinds, tuple(places))
 
-    def _fingerprint(self, weight: torch.Tensor) -> object:
-        """The version counts writes, but not those through `.data` or NumPy. Only the data shows these."""
-        version = None if weight.is_inference() else weight._version
-        return weight.data_ptr(), weight.stride(), version, None if self._frozen else _checksums(weight)
+    def _unchanged(self, key: _Key, args: Sequence[Any]) -> _Snapshot | None:
+        """The snapshot that the models of these weights share. If the weights have changed, those models go."""
+        sharing = [each for each in self._models if each.addresses == key.addresses]
+        if sharing and (snapshot := self._models[sharing[0]][1]).matches(self._weights_in(args)):
+            return snapshot
+        for each in sharing:
+            del self._models[each]
+        return None
+
+    def _weights_in(self, args: Sequence[Any]) -> list[torch.Tensor]:
+        return [args[i] for i in sorted(self._weights)]
 
     def _varying(self, args: Sequence[Any]) -> list[int]:
         return [i for i, each in enumerate(args) if isinstance(each, torch.Tensor) and i not in self._weights]
@@ -116,9 +142,13 @@ def _is_weight(node: Node, example: Any) -> bool:
     return is_buffer or isinstance(example, torch.nn.Parameter)
 
 
-def _checksums(weight: torch.Tensor) -> bytes:
-    """A sum for each block of the data, which goes as fast as memory can be read."""
-    data = weight.detach().contiguous().view(-1).view(torch.uint8).numpy()
-    whole = len(data) - len(data) % _CHECKSUM_BLOCK
-    words = data[:whole].view(np.uint64).reshape(-1, _CHECKSUM_BLOCK // 8)
-    return np.einsum("ij->i", words).tobytes() + data[whole:].tobytes()
+def _versions(weights: Sequence[torch.Tensor]) -> list[int | None]:
+    return [None if each.is_inference() else each._version for each in weights]
+
+
+def _bytes(weight: torch.Tensor) -> memoryview:
+    """In the order of its memory, so that a channels-last weight is not copied."""
+    axes = sorted(range(weight.dim()), key=weight.stride, reverse=True)
+    flat = weight.detach().permute(axes).reshape(-1)
+    dense = flat if flat.stride() == (1,) else flat.clone(memory_format=torch.contiguous_format)
+    return dense.view(torch.uint8).numpy().data

@@ -5,7 +5,6 @@ from __future__ import annotations
 import gc
 import math
 import os
-import re
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
@@ -14,7 +13,7 @@ from itertools import count, starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import IntegerAttr, ModuleOp
 from xdsl.dialects.func import FuncOp
 
 from .. import recipes
@@ -22,8 +21,9 @@ from ..dialects.arguments import LiteralType
 from ..dialects.errors import CompileError
 from ..dialects.types import MAX_SIZE, is_tensor, shape
 from ..ir import sizes
-from ..ir.methods import channels_last_inputs, forget_assumptions, methods
+from ..ir.methods import IN_CHUNKS, channels_last_inputs, method_named, methods
 from ..ir.text import load_ir
+from .model_files import model_files
 
 if TYPE_CHECKING:
     from torch.export import ExportedProgram
@@ -31,8 +31,6 @@ if TYPE_CHECKING:
     from ..recipes.recipe import Recipe
 
 MAX_CONTEXT = 1 << 20
-_BOUNDS_A_CACHE = re.compile(r"u\d+ [<>]= \d+")
-"""A recipe asserts this of the filled rows. It needs no warning, as the runtime fails on a write past the last row."""
 ONE_AT_A_TIME = threading.RLock()
 """Held while compiling. torch traces, reads archives and runs fake tensors with state that all threads share."""
 
@@ -57,6 +55,8 @@ class Source:
     """For a model that came as IR, and so has no programs."""
     recipe: Recipe | None = None
     constants: Sequence[FuncOp] = ()
+    files: Sequence[Path] = ()
+    """What it was read from."""
 
     def imported(self, keep_unsupported: bool = True) -> ModuleOp:
         """A new module at each call."""
@@ -67,8 +67,8 @@ class Source:
                 module = import_program(self.programs, keep_unsupported=keep_unsupported)
         else:
             module = self.ir.clone()
-        for method in methods(module) if self.recipe else ():
-            forget_assumptions(method, unless=lambda each: not _BOUNDS_A_CACHE.fullmatch(each.condition))
+        if self.recipe and self.recipe.longest_sequence:
+            method_named(module, "forward").attributes[IN_CHUNKS] = IntegerAttr(self.recipe.longest_sequence, 64)
         module.body.block.add_ops([each.clone() for each in self.constants])
         return module
 
@@ -115,9 +115,17 @@ def source_of(
     if (name := recipes.checkpoint_name(model)) is not None:
         if any(each is not None for each in (example_args, example_kwargs, dynamic_shapes)):
             raise TypeError("example arguments and dynamic_shapes are for an nn.Module; a recipe has its own")
-        return _by_recipe(name, task, context, trust_remote_code, is_to_be_quantized)
-    if task is not None or context is not None or trust_remote_code:
+        source = _by_recipe(name, task, context, trust_remote_code, is_to_be_quantized)
+    elif task is not None or context is not None or trust_remote_code:
         raise TypeError('task, context and trust_remote_code are for a model from the hub ("hf:NAME") or a folder')
+    else:
+        source = _as_given(model, example_args, example_kwargs, dynamic_shapes)
+    return replace(source, files=[*{*model_files(model), *model_files(source.ir)}])
+
+
+def _as_given(
+    model: Any, example_args: tuple[Any, ...] | None, example_kwargs: Mapping[str, Any] | None, dynamic_shapes: Any
+) -> Source:
     is_path = isinstance(model, str | os.PathLike)
     if isinstance(model, ModuleOp) or (is_path and Path(model).suffix.lower() == ".mlir"):
         _expect_no_examples(example_args, example_kwargs, dynamic_shapes)

@@ -26,7 +26,7 @@ from ..transforms.quantization.schemes import PlannedPass
 from ..transforms.rewrite import Options
 from ..transforms.rewrite.stock import RewritePatternPass
 from .quantizing.for_recipes import adapted
-from .quantizing.request import Request, request_of
+from .quantizing.request import Request, plan_file, request_of
 
 if TYPE_CHECKING:
     from .sources import Source
@@ -71,7 +71,10 @@ class Pipeline:
     tuner: Tuner | None = None
     request: Request | None = None
     """What the user asked of quantization."""
-    debug_info: bool = True
+    debug_info: bool | None = None
+    """As the keyword of `compile`."""
+    files: Sequence[Path] = ()
+    """The plan and the tuning file, where they come from files."""
 
     def following(self, plan: QuantizationPlan) -> Pipeline:
         steps = [
@@ -107,7 +110,7 @@ def pipeline_of(
     tune: bool = False,
     tune_seconds: float = TUNE_SECONDS,
     tuning_file: str | os.PathLike[str] | None = None,
-    debug_info: bool = True,
+    debug_info: bool | None = None,
     **keywords: Any,
 ) -> Pipeline:
     """Checks the keywords of `compile` before any slow work."""
@@ -128,7 +131,8 @@ def pipeline_of(
         Timings.read(path, options.target)
     plan, batches = (request.plan, request.batches) if request else (None, None)
     own = pipeline.passes(options, plan, batches, quantize_embeddings, str(path or ""), moments)
-    return Pipeline(options, _with_extra(own, passes), tuner, request, debug_info)
+    files = [each for each in (plan_file(quantize), path) if each]
+    return Pipeline(options, _with_extra(own, passes), tuner, request, debug_info, files)
 
 
 def pipeline_for(model: object, **keywords: Any) -> Callable[[Source, Callable[[str], object]], Pipeline]:

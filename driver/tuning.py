@@ -52,12 +52,8 @@ class Tuner:
         if path is None:
             folder = platformdirs.user_cache_path("xdsl-xnnpack", ensure_exists=True)
             path = folder / f"tuning-{'-'.join(re.findall('[a-z0-9]+', _cpu_name().lower()))}-{host.name}.json"
-        tuner = Tuner(path, seconds)
-        tuner._timings().write(path)  # what cannot be read or written is refused before the slow work
-        return tuner
-
-    def _timings(self) -> Timings:
-        return Timings.read(self.path, "host") if self.path.exists() else Timings(resolve("host").name, _cpu_name())
+        with Timings.editing(path, _cpu_name()):  # what cannot be read or written is refused before the slow work
+            return Tuner(path, seconds)
 
     def run(
         self,
@@ -67,7 +63,7 @@ class Tuner:
         show: Callable[[str], object],
     ) -> str:
         """Measures what the file lacks, and gives a line for the report. `passes` are the rest of the pipeline."""
-        choose, deadline, timings = passes[0], time.monotonic() + self.seconds, self._timings()
+        choose, deadline, timings = passes[0], time.monotonic() + self.seconds, Timings.read(self.path, "host")
         assert isinstance(choose, ChooseConvolutions)
         target, problems = resolve(choose.target), [problem for problem, _ in planned_layers(module, choose).values()]
         layers = {p: found for p in _costliest_first(problems, target) if (found := _shortlist(p, target, choose))[1:]}
@@ -79,12 +75,14 @@ class Tuner:
                     if measured and time.monotonic() > deadline:
                         break
                     show(f"tuning {bar(measured, len(missing))} {measured} of {len(missing)} layers")
-                    timings.layers[layer_key(p)], measured = _microseconds(child, p, layers[p]), measured + 1
-                    timings.models.pop(key, None)
-                    timings.write(self.path)  # an interrupted run keeps what it has
+                    times, measured = _microseconds(child, p, layers[p]), measured + 1
+                    with Timings.editing(self.path, _cpu_name()) as timings:  # an interrupted run keeps what it has
+                        timings.layers[layer_key(p)] = times
+                        timings.models.pop(key, None)
                 show("tuning: timing the whole model")
-                timings.models[key] = _is_quicker(child, module, passes, examples)
-                timings.write(self.path)
+                is_quicker = _is_quicker(child, module, passes, examples)
+                with Timings.editing(self.path, _cpu_name()) as timings:
+                    timings.models[key] = is_quicker
         outcome = "the measured choices are quicker" if timings.models[key] else "the cost model's choices stay"
         return f"tuned {len(layers) - len(missing) + measured} of {len(layers)} layers; {outcome}; see {self.path}"
 

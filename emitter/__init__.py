@@ -1,5 +1,5 @@
 """From partitioned IR to a .pte file."""
 
-from .container import emit, emit_apart
+from .container import Emitted, emit, emit_parts
 
-__all__ = ["emit", "emit_apart"]
+__all__ = ["Emitted", "emit", "emit_parts"]

@@ -1,6 +1,7 @@
 """The .pte file: the ET12 flatbuffer, its extended header, and the segments behind it."""
 
 import struct
+from typing import NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -11,10 +12,12 @@ from ..ir.sizes import static
 from ..ir.stages import PARTITIONED
 from ..targets.formats import ET12, FT01
 from ..targets.formats.tables import Table, serialize
-from . import debug_info, signature
-from .method import Method, Shared
+from . import debug_info, signature, weights_file
+from .debug_info import DebugInfo
+from .method import Method
 from .nulls import non_null_names
 from .segments import SLACK, Segments, Span
+from .shared import Shared
 from .values import Tensor
 from .weights_file import Entry
 from .xn01 import payload
@@ -25,15 +28,24 @@ _LEAST_EXTERNAL = 4096
 """A smaller constant stays in the program: a loader maps each entry of a .ptd by itself."""
 
 
-def emit(module: ModuleOp, debug_info: bool = True) -> bytes:
-    """The file for a partitioned module. The same module always gives the same bytes."""
-    return _program(module, debug_info, None)
+class Emitted(NamedTuple):
+    program: bytes
+    debug_info: dict[str, DebugInfo]
+    weights: dict[str, Entry]
+    """What the program needs in its .ptd, if it has one."""
 
 
-def emit_apart(module: ModuleOp, debug_info: bool, name: str) -> tuple[bytes, dict[str, Entry]]:
-    """The program without its weights, and the entries that it needs in the .ptd of that name."""
-    weights = _External(name)
-    return _program(module, debug_info, weights), weights.entries()
+def emit(module: ModuleOp, debug_info: bool = False) -> bytes:
+    """The file for a partitioned module. The same module always gives the same bytes.
+
+    With `debug_info`, the file itself names modules and source files.
+    """
+    return emit_parts(module, debug_info).program
+
+
+def emit_parts(module: ModuleOp, debug_info: bool = False, weights_name: str | None = None) -> Emitted:
+    """With `weights_name`, the program leaves its weights to the .ptd of that name."""
+    return _program(module, debug_info, None if weights_name is None else _External(weights_name))
 
 
 class _External:
@@ -49,10 +61,6 @@ class _External:
         self._tensors[key] = span, layout
         return key
 
-    @property
-    def keys(self) -> list[str]:
-        return [*self._tensors, *self.data.named]
-
     def entries(self) -> dict[str, Entry]:
         data, found = self.data.stream.getbuffer(), self._tensors | {k: (v, None) for k, v in self.data.named.items()}
         return {
@@ -61,7 +69,7 @@ class _External:
         }
 
 
-def _program(module: ModuleOp, with_debug_info: bool, weights: _External | None) -> bytes:
+def _program(module: ModuleOp, with_debug_info: bool, weights: _External | None) -> Emitted:
     PARTITIONED.require(module, "writing a .pte")
     functions = methods(module)
     shared = Shared({read.key for reads in shared_state(module) for read in reads.values()})
@@ -102,9 +110,13 @@ def _program(module: ModuleOp, with_debug_info: bool, weights: _External | None)
     tables = [plan.table(delegates[plan.name], key_of) for plan in plans]
     tables += [plan.table(delegates[plan.name], key_of, twins[plan.name]) for plan in plans if plan.name in twins]
     named = {name: (span.offset, span.size + SLACK) for name, span in data.named.items()}
-    named[signature.KEY] = data.add(signature.signature(module, *([weights.name, weights.keys] if weights else [])))[:2]
+    entries, failures = weights.entries() if weights else {}, {plan.name: plan.failures for plan in plans}
+    described = signature.signature(module, weights.name if weights else None, entries, failures)
+    named[signature.KEY] = data.add(described)[:2]
+    if weights:
+        named[weights_file.CHECKSUM_KEY] = data.add(weights_file.checksum(entries, entries))[:2]
+    infos = {plan.name: debug_info.of_method(each, plan.handles) for each, plan in zip(functions, plans)}
     if with_debug_info:
-        infos = {plan.name: debug_info.of_method(each, plan.handles) for each, plan in zip(functions, plans)}
         named[debug_info.KEY] = data.add(debug_info.serialize(infos))[:2]
 
     program = ET12.Program(
@@ -115,7 +127,7 @@ def _program(module: ModuleOp, with_debug_info: bool, weights: _External | None)
         mutable_data_segments=offsets[1:],
         named_data=[ET12.NamedData(key=name, segment_index=index) for index, name in enumerate(named, len(segments))],
     )
-    return _assemble(serialize(program, b"ET12"), data)
+    return Emitted(_assemble(serialize(program, b"ET12"), data), infos, entries)
 
 
 def _assemble(flatbuffer: bytes, data: Segments) -> bytes:

@@ -1,8 +1,11 @@
 """The .ptd file: weights by name, outside any program. A name is a digest, so equal names hold equal weights."""
 
 import struct
-from collections.abc import Mapping
+import zlib
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
+
+import numpy as np
 
 from ..targets.formats import FT01
 from ..targets.formats.tables import Reader, Table, serialize
@@ -11,6 +14,8 @@ from .segments import aligned
 _HEADER = struct.Struct("<4sIQQQQ8x")
 """After the root's offset and the identifier. It is a multiple of 16 bytes long, which keeps the rest aligned."""
 _PAGE = 4096
+CHECKSUM_KEY = "xdsl_xnnpack.weights_crc32"
+"""In a .pte: the checksum of what it needs from its .ptd. The runtime would compute with damaged weights."""
 
 
 class Entry(NamedTuple):
@@ -19,6 +24,22 @@ class Entry(NamedTuple):
     """Entries with the same place share their bytes."""
     layout: Table | None = None
     """For a tensor of the program. What XNNPACK packs has none."""
+
+    def equals(self, other: "Entry | None") -> bool:
+        if other is None or _values(self.layout) != _values(other.layout):
+            return False
+        return np.array_equal(np.frombuffer(self.data, np.uint8), np.frombuffer(other.data, np.uint8))
+
+
+def _values(layout: Table | None) -> list[list[int]] | None:
+    return layout and [np.ravel(layout.values[name]).tolist() for name in layout.type.fields]
+
+
+def checksum(entries: Mapping[str, Entry], keys: Iterable[str]) -> bytes:
+    total = 0
+    for key in sorted(keys):
+        total = zlib.crc32(entries[key].data, total)
+    return total.to_bytes(4, "little")
 
 
 def write(entries: Mapping[str, Entry]) -> bytes:

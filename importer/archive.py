@@ -1,21 +1,23 @@
-"""Reading a .pt2 file, which may hold pickled code and must be trusted."""
+"""Reading a .pt2 without running anything that is in it, which torch's own loader would."""
 
-import json
 import logging
 import os
 import warnings
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from importlib import import_module
-from typing import IO, Any
+from typing import IO
 
-from torch._export.serde import serialize
+from torch._export.serde.serialize import ExportedProgramDeserializer
+from torch._functorch import predispatch
 from torch.export import ExportedProgram
-from torch.export.pt2_archive._package import load_pt2
-from torch.utils import _pytree as pytree
+from torch.export.pt2_archive.constants import ARCHIVE_VERSION_PATH, ARCHIVE_VERSION_VALUE
 
 from ..dialects.errors import CompileError
+from .archive_graph import checked_program
+from .archive_tensors import example_inputs, tensors
 
 File = str | os.PathLike[str] | IO[bytes]
 
@@ -35,11 +37,11 @@ def load_programs(file: File) -> dict[str, ExportedProgram]:
     is_path = isinstance(file, str | os.PathLike)
     name = os.fspath(file) if is_path else getattr(file, "name", "the input")
     try:
-        with open(file, "rb") if is_path else nullcontext(file) as stream, _quiet(), _plain_containers():
-            for library in _inspect(stream):
-                import_module(library)
-            stream.seek(0)
-            programs = load_pt2(stream).exported_programs
+        with open(file, "rb") if is_path else nullcontext(file) as stream, _quiet():
+            archive = _Archive(stream)
+            programs = {model: archive.program(model) for model in archive.models}
+    except (zipfile.BadZipFile, zlib.error, EOFError):
+        raise CompileError(f"{name}: the file is truncated or damaged") from None
     except OSError as error:
         raise CompileError(f"{name}: {error.strerror or error}") from error
     except CompileError as error:
@@ -58,28 +60,48 @@ def load_program(file: File) -> ExportedProgram:
     return first
 
 
-def _inspect(stream: IO[bytes]) -> set[str]:
-    """Names the usual wrong files before anything is unpickled. Gives the modules that define the graphs' ops."""
-    start = stream.read(8)
-    if not start:
-        raise CompileError("the file is empty")
-    if start[4:] == b"ET12":
-        raise CompileError("this is a compiled .pte, not a .pt2")
-    if not start.startswith(b"PK"):
-        raise CompileError(f"this is not a .pt2; {_HOW}")
-    try:
-        archive = zipfile.ZipFile(stream)
-    except zipfile.BadZipFile:
-        raise CompileError("the file is truncated or damaged") from None
-    entries = {entry.partition("/")[2]: entry for entry in archive.namelist()}
-    graphs = [archive.read(entry) for key, entry in entries.items() if key.startswith("models/")]
-    if graphs:
-        return {library for prefix, library in _OP_LIBRARIES.items() if any(prefix in graph for graph in graphs)}
-    if "constants.pkl" in entries:
-        raise CompileError(f"this is a TorchScript file, not a .pt2; {_HOW}")
-    if "data.pkl" in entries:
-        raise CompileError(f"this is a torch.save file, such as a state_dict, and has no graph; for a .pt2, {_HOW}")
-    raise CompileError(f"the archive holds no exported program that this torch can read; {_HOW}")
+class _Archive:
+    """Names the usual wrong files."""
+
+    def __init__(self, stream: IO[bytes]):
+        start = stream.read(8)
+        if not start:
+            raise CompileError("the file is empty")
+        if start[4:] == b"ET12":
+            raise CompileError("this is a compiled .pte, not a .pt2")
+        if not start.startswith(b"PK"):
+            raise CompileError(f"this is not a .pt2; {_HOW}")
+        self._zip = zipfile.ZipFile(stream)
+        self._entries = {entry.partition("/")[2]: entry for entry in self._zip.namelist()}
+        graphs = (key for key in self._entries if key.startswith("models/") and key.endswith(".json"))
+        self.models = [key.removeprefix("models/").removesuffix(".json") for key in graphs]
+        if "constants.pkl" in self._entries:
+            raise CompileError(f"this is a TorchScript file, not a .pt2; {_HOW}")
+        if "data.pkl" in self._entries:
+            raise CompileError(f"this is a torch.save file, such as a state_dict, and has no graph; for a .pt2, {_HOW}")
+        if not self.models or self._read(ARCHIVE_VERSION_PATH).decode() != ARCHIVE_VERSION_VALUE:
+            raise CompileError(f"the archive holds no exported program that this torch can read; {_HOW}")
+
+    def _read(self, entry: str) -> bytes:
+        """Unlike torch's reader, this one checks the entry's CRC."""
+        if entry not in self._entries:
+            raise CompileError(f"the file is damaged: it lacks {entry}")
+        return self._zip.read(self._entries[entry])
+
+    def program(self, model: str) -> ExportedProgram:
+        graph = self._read(f"models/{model}.json")
+        for library in (library for prefix, library in _OP_LIBRARIES.items() if prefix in graph):
+            import_module(library)
+        checked = checked_program(graph)
+        weights, constants = (tensors(self._read, self._entries, model, kind) for kind in ("weights", "constants"))
+        program = ExportedProgramDeserializer().deserialize(checked, weights, constants)
+        if any(getattr(node.target, "__module__", "") == predispatch.__name__ for node in program.graph.nodes):
+            # vmap needs tracing again. That must come now: with example inputs, torch would run the guards as Python.
+            program = program.run_decompositions({})
+            program._guards_code = checked.guards_code
+        examples = f"data/sample_inputs/{model}.pt"
+        program._example_inputs = example_inputs(self._read(examples)) if examples in self._entries else None
+        return program
 
 
 @contextmanager
@@ -91,32 +113,3 @@ def _quiet() -> Iterator[None]:
             yield
     finally:
         logging.disable(before)
-
-
-@contextmanager
-def _plain_containers() -> Iterator[None]:
-    """Reads output classes that nobody has imported, such as Hugging Face's, as dicts and tuples."""
-
-    def loads(text: str) -> pytree.TreeSpec:
-        protocol, spec = json.loads(text)
-        return pytree.treespec_loads(json.dumps([protocol, _plain(spec)]))
-
-    original, serialize.treespec_loads = serialize.treespec_loads, loads
-    try:
-        yield
-    finally:
-        serialize.treespec_loads = original
-
-
-def _plain(spec: dict[str, Any]) -> dict[str, Any]:
-    children = [_plain(child) for child in spec["children_spec"]]
-    is_namedtuple = spec["type"] == "collections.namedtuple"
-    name = spec["context"] if is_namedtuple else spec["type"]
-    if name is None or name in pytree.SERIALIZED_TYPE_TO_PYTHON_TYPE:
-        return {**spec, "children_spec": children}
-    fields = json.loads(spec["context"]) if not is_namedtuple and str(spec["context"]).startswith('["') else None
-    if not is_namedtuple and str(spec["context"]).startswith("[["):
-        fields = json.loads(spec["context"])[0]  # a dataclass also lists the fields that are None
-    if fields is None or len(fields) != len(children):
-        return {"type": "builtins.tuple", "context": "null", "children_spec": children}
-    return {"type": "builtins.dict", "context": json.dumps(fields), "children_spec": children}

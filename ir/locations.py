@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from xdsl.dialects.builtin import FileLineColLoc, IntAttr, LocationAttr, NameLoc, NoneAttr, StringAttr
+from xdsl.dialects.builtin import FileLineColLoc, IntAttr, LocationAttr, ModuleOp, NameLoc, NoneAttr, StringAttr
 from xdsl.ir import Attribute, Operation
+
+from .methods import ASSUMES, assume, assumptions, methods
+
+_FOLDERS = re.compile(r"^.*[/\\](?=[^/\\]*:\d+( in |$))")
+"""In the text of an Origin."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,26 @@ class Origin:
     def __str__(self) -> str:
         parts = [f"{self.file}:{self.line}" if self.file else "", f"in {self.module}" if self.module else ""]
         return " ".join(filter(None, parts)) or (f"node {self.node}" if self.node else "an unknown line")
+
+
+def portable(file: str) -> str:
+    """A path that tells nothing of the machine: a library's file from its package on, and any other by its name."""
+    path = file.replace("\\", "/")
+    if not re.match(r"/|~|\.\./|[A-Za-z]:", path):
+        return file
+    _, is_library, within = path.rpartition("-packages/")
+    return within if is_library else path.rpartition("/")[2]
+
+
+def forget_folders(module: ModuleOp) -> None:
+    """For IR that is to be saved."""
+    for op in module.walk():
+        if (origin := Origin.of(op)).file != portable(origin.file):
+            op.location = replace(origin, file=portable(origin.file)).location()
+    for method in methods(module):
+        shortened = [replace(each, where=_FOLDERS.sub("", each.where)) for each in assumptions(method)]
+        method.attributes.pop(ASSUMES, None)
+        assume(method, shortened)
 
 
 @lru_cache(maxsize=4096)

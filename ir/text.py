@@ -17,8 +17,8 @@ from ..dialects.errors import CompileError, Declined
 from ..dialects.prim.constant import BlobAttr, Constant, blobs_in
 from .constants import sidecar
 from .constants.blob import Blob
-from .files import is_special, replacing
-from .locations import Origin
+from .files import creation_mode, is_special, replacing
+from .locations import Origin, forget_folders
 
 MAX_TEXT_BYTES = 64 << 20
 
@@ -114,8 +114,8 @@ class IrWriter:
         home = sidecar.Home(self._stem, path.parent)
         copy = _copy(module, home, lambda blob: self._copies.setdefault(blob, _unstored(blob)))
         with replacing(path) as temporary:
-            temporary.touch()  # so that a bad path is reported before any sidecar is written
-            sidecar.spill(blobs_in(copy), self._stem, path.parent)
+            temporary.touch(creation_mode(path))  # so that a bad path is reported before any sidecar is written
+            sidecar.spill(blobs_in(copy), self._stem, path.parent, like=path)
             temporary.write_text(_text(copy, locations=True), encoding="utf-8")
         return [path, *sorted({path.with_name(blob.stored_as[0]) for blob in blobs_in(copy) if blob.stored_as})]
 
@@ -131,6 +131,7 @@ def _elided(blob: Blob) -> Blob:
 def _copy(module: ModuleOp, home: sidecar.Home, twin: Callable[[Blob], Blob]) -> ModuleOp:
     """Printing notes on each blob where it went, which must not show in a module that is still being compiled."""
     copy = module.clone()
+    forget_folders(copy)
     copy.attributes[sidecar.ATTRIBUTE] = sidecar.SidecarAttr(home)
     for op in copy.walk():
         if isinstance(op, Constant):

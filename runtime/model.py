@@ -5,20 +5,25 @@ from __future__ import annotations
 import gc
 import io
 import os
+import shutil
 import sys
+import tempfile
 import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from importlib import import_module
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, ClassVar
 
 from ..targets.runtimes import release
 from . import internals
-from .pte import Contents, read_contents, read_file, require_weights
+from .pte import Contents, read_contents, read_debug_file, read_file, require_weights
 from .signatures import Signature
 
 _STDERR = threading.RLock()
+_COPY_BLOCK = 1 << 20
 
 
 def load(
@@ -91,8 +96,12 @@ class Method:
         program = self._loaded.program or self._loaded.load()
         # A string can only be the one that was fixed at export, and the runtime takes none.
         inputs = [None if isinstance(each, str) else each for each in inputs]
-        with _Explained(RuntimeError, f"{name} failed in the runtime"):
+        with _Explained(RuntimeError, f"{name} failed in the runtime", self._failed_assertion):
             return program.load_method(name).execute(inputs)
+
+    def _failed_assertion(self, log: str) -> str | None:
+        message = self.signature.failed_assertion(log)
+        return message and f"{self.signature.method} failed: {message}"
 
 
 class _Loaded:
@@ -105,34 +114,50 @@ class _Loaded:
     ):
         self.name = file if isinstance(file, str) else "the buffer"
         self.program: Any = None
-        self._source = self._held_open(file) if isinstance(file, str) else file
+        self._source = self._private_copy(file) if isinstance(file, str) else file
         self._options = options
         try:
             self.contents = read_file(self._source) if isinstance(self._source, str) else read_contents(self._source)
             require_installed_runtime(self.contents)
         except ValueError as error:
             raise ValueError(f"{self.name}: {error}") from None
-        if weights := weights or self._weights_beside(file):
-            require_weights(self.contents, os.fspath(weights))
-            self._options = {**options, "data_path": self._held_open(os.fspath(weights))}
+        self.weights = Path(weights) if weights else self._weights_of(file)
+        if self.weights:
+            self._options = {**options, "data_path": self._private_copy(os.fspath(self.weights))}
+            require_weights(self.contents, self._options["data_path"], os.fspath(self.weights))
         self.stateful = any(plan.signature["stateful"] for plan in self.contents.plans)
         with _Explained(ValueError, f"{self.name}: the runtime cannot load this file"):
             _set_threads(threads)
         self.load()
         self.live.add(self)
 
-    def _weights_beside(self, file: str | bytes) -> str | None:
+    def _weights_of(self, file: str | bytes) -> Path | None:
+        """Where the debug file says that they were saved, or else beside the program."""
         if not (name := self.contents.weights):
             return None
-        if isinstance(file, str) and os.path.isfile(path := os.path.join(os.path.dirname(file), name)):
-            return path
+        if isinstance(file, str):
+            saved_at = None
+            with suppress(ValueError, OSError):
+                saved_at = (found := read_debug_file(Path(file))) and found.weights
+            for way in filter(None, (saved_at, name)):
+                if (path := Path(file).parent / way).is_file():
+                    return path
         raise ValueError(f"{self.name}: its weights are in {name}, which is not beside it; name that as `weights`")
 
-    def _held_open(self, path: str) -> str:
-        """A path that leads to the same data at every `load`, even after the file is replaced or deleted."""
-        stream = open(path, "rb")  # noqa: SIM115
-        weakref.finalize(self, stream.close)
-        return path if os.name == "nt" else f"/dev/fd/{stream.fileno()}"
+    def _private_copy(self, path: str) -> str:
+        """The runtime maps its files, so it would see them change, and crash if they were cut short."""
+        if os.name == "nt":  # which lets nobody write to a mapped file
+            return path
+        copy = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, copy.close)
+        with open(path, "rb") as original:
+            try:
+                shutil.copyfileobj(original, copy, _COPY_BLOCK)
+                copy.seek(0)
+            except OSError as error:
+                cause = f"cannot copy it to {tempfile.gettempdir()}, to load it from there: {error.strerror}"
+                raise OSError(error.errno, cause, path) from error
+        return f"/dev/fd/{copy.fileno()}"
 
     def load(self) -> Any:
         """A new program, whose memory starts as zeros, and all its methods, each of which writes its initial state."""
@@ -181,8 +206,9 @@ def _set_threads(count: int | None) -> None:
 class _Explained:
     """The runtime's exceptions hold only a code. The reason goes to sys.stderr, and is noise when all goes well."""
 
-    def __init__(self, kind: type[Exception], heading: str):
-        self._kind, self._heading = kind, heading
+    def __init__(self, kind: type[Exception], heading: str, known: Callable[[str], str | None] = lambda log: None):
+        """`known` gives a better message for a log, where it can."""
+        self._kind, self._heading, self._known = kind, heading, known
 
     def __enter__(self) -> None:
         _STDERR.acquire()
@@ -193,5 +219,7 @@ class _Explained:
         sys.stderr = self._original
         _STDERR.release()
         if isinstance(error, RuntimeError):
+            if message := self._known(self._log.getvalue()):
+                raise self._kind(message) from None
             reasons = [line for line in self._log.getvalue().splitlines() if " with type id " not in line]
             raise self._kind("\n".join([f"{self._heading}: {error}", *reasons])) from None

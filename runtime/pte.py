@@ -6,13 +6,15 @@ import os
 import struct
 import zlib
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from xdsl.utils.exceptions import ParseError
 
 from ..dialects import dtypes
-from ..emitter import debug_info, signature, weights_file
+from ..emitter import debug_file, debug_info, signature, weights_file
+from ..emitter.debug_file import DebugFile
 from ..emitter.debug_info import DebugInfo
 from ..targets.formats import ET12
 from ..targets.formats.tables import Reader
@@ -20,7 +22,7 @@ from ..targets.runtimes import release
 from .signatures import Signature
 
 _EXTENDED_HEADER = struct.Struct("<4sIQQ")
-_OUR_KEYS = signature.KEY, debug_info.KEY
+_OUR_KEYS = signature.KEY, debug_info.KEY, weights_file.CHECKSUM_KEY
 DELEGATE_CALL = "delegate call"
 
 
@@ -49,9 +51,10 @@ class Contents:
     needs_cache_off: bool
     """Whether it is from the first release, whose files are wrong or crash with XNNPACK's weights cache on."""
     weights: str | None = None
-    """The .ptd that it was saved with, from the file's own folder."""
+    """The name of the .ptd that it was saved with."""
     weight_keys: list[str] = field(default_factory=list)
     debug_info: dict[str, DebugInfo] = field(default_factory=dict)
+    weights_checksum: bytes | None = None
 
 
 def read_plans(data: Any) -> list[Plan]:
@@ -70,14 +73,24 @@ def read_file(path: str | os.PathLike[str]) -> Contents:
             return read_contents(data)
 
 
-def require_weights(contents: Contents, path: str) -> None:
-    """Raises ValueError unless that .ptd has all that the program needs."""
+def read_debug_file(pte: Path) -> DebugFile | None:
+    """None if there is none beside the .pte. Raises ValueError for one that is damaged, or another program's."""
+    if not (path := debug_file.beside(pte)).is_file():
+        return None
+    with pte.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return debug_file.read(path.read_bytes(), data)
+
+
+def require_weights(contents: Contents, path: str, name: str) -> None:
+    """Raises ValueError, which calls it `name`, unless that .ptd has all that the program needs."""
     try:
-        missing = set(contents.weight_keys) - weights_file.read(np.memmap(path, mode="r").data).keys()
+        entries = weights_file.read(np.memmap(path, mode="r").data if os.path.getsize(path) else b"")
     except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
-    if missing:
-        raise ValueError(f"{path} lacks {len(missing)} of the program's {len(contents.weight_keys)} weights")
+        raise ValueError(f"{name}: {error}") from None
+    if missing := set(contents.weight_keys) - entries.keys():
+        raise ValueError(f"{name} lacks {len(missing)} of the program's {len(contents.weight_keys)} weights")
+    if contents.weights_checksum not in (None, weights_file.checksum(entries, contents.weight_keys)):
+        raise ValueError(f"{name}: the program's weights are damaged in this file; save the model again to repair it")
 
 
 def read_contents(data: Any) -> Contents:
@@ -102,9 +115,8 @@ def read_contents(data: Any) -> Contents:
             raise KeyError
         runtime = stored.get("runtime") and ".".join(map(str, release(stored["runtime"])))
         infos = debug_info.deserialize(named[debug_info.KEY]) if debug_info.KEY in named else {}
-        return Contents(
-            plans, runtime, stored.get("version") == 1, stored.get("weights"), stored.get("weight_keys", []), infos
-        )
+        weights, checksum = (stored.get("weights"), stored.get("weight_keys", [])), named.get(weights_file.CHECKSUM_KEY)
+        return Contents(plans, runtime, stored.get("version") == 1, *weights, infos, checksum)
     except (struct.error, zlib.error, AttributeError, LookupError, TypeError, ValueError):
         raise ValueError("the file is truncated or damaged") from None
 

@@ -9,6 +9,7 @@ from xdsl.passes import ModulePass
 
 from ..dialects.prim.constant import blobs_in
 from ..ir.constants import sidecar
+from ..ir.locations import forget_folders
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class WriteSidecar(ModulePass):
     folder: str = "."
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        forget_folders(op)
         marker, folder = op.attributes.get(sidecar.ATTRIBUTE), Path(self.folder).resolve()
         if isinstance(marker, sidecar.SidecarAttr):  # any other module has its constants in the text
             if marker.data.folder is None or marker.data.folder.resolve() != folder:

@@ -18,9 +18,9 @@ from ...targets.cpus import TARGET_NAMES
 
 REFUSED, USAGE, MISMATCH, INTERRUPTED = 1, 2, 3, 130
 
-_EPILOG = """\
-exit codes: 0 done, 1 bad input or a model that cannot be compiled, 2 bad usage, 3 the results differ.
-A .pt2 can hold pickled code. Open only files that you trust."""
+_EPILOG = "exit codes: 0 done, 1 bad input or a model that cannot be compiled, 2 bad usage, 3 the results differ."
+_DEBUG_INFO = "name modules and lines in the .pte itself, or nowhere; default: in FILE.pte.debug beside it"
+_MAX_TOKENS = "default: the model's saved limit, or until the text ends or the context is full"
 _EXACT_NONFINITE = (
     "by default a call gives eager's numbers or fails; with this it never fails because of NaN, an infinity or an "
     "extreme value, at the cost of a larger or slower file"
@@ -144,7 +144,7 @@ def _recipe_options(command: argparse.ArgumentParser) -> None:
 
 def _generate_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
-    add("--max-tokens", type=_count, metavar="N", help="default: until the text ends or the context is full")
+    add("--max-tokens", type=_count, metavar="N", help=_MAX_TOKENS)
     add("--temperature", type=_fraction, default=0.0, metavar="T", help="default: 0, the most likely token")
     add("--top-k", type=_count, metavar="K", help="draw from the K most likely tokens")
     add("--top-p", type=_fraction, default=1.0, metavar="P", help="draw from the fewest whose chances add up to P")
@@ -178,7 +178,7 @@ def _compile_options(command: argparse.ArgumentParser) -> None:
     add("--pass", dest="passes", action="append", default=[], metavar="PASS", help="run a pass before the pipeline")
     add("--pass-after", nargs=2, action="append", default=[], metavar=("STAGE", "PASS"), help="run one inside it")
     add("--dump-ir", type=Path, metavar="DIR", help="write the IR after each pass")
-    add("--debug-info", action=argparse.BooleanOptionalAction, default=True, help="modules and lines; default: yes")
+    add("--debug-info", action=argparse.BooleanOptionalAction, help=_DEBUG_INFO)
 
 
 def _inputs_option(command: argparse.ArgumentParser, default: str) -> None:

@@ -10,14 +10,14 @@ import time
 from argparse import ArgumentError, Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...dialects.errors import CompileError
-from ...ir.files import replacing
-from ...recipes import checkpoint_name
+from ...ir.files import write_bytes
 from ..progress import Progress
+from . import outputs
 
 if TYPE_CHECKING:
     from ...runtime.pte import Contents
@@ -40,6 +40,7 @@ def run_command(arguments: Namespace) -> None:
     every = _demo, _compile, _run, _generate, _verify, _explain, _profile, _import
     commands = {each.__name__[1:]: each for each in every}
     with Progress("starting") as progress:
+        outputs.require_writable(arguments)
         lines = list(commands[arguments.command](arguments, progress))
     for line in lines:
         print(line)
@@ -59,26 +60,20 @@ def _demo(arguments: Namespace, progress: Progress) -> Iterator[object]:
 
 
 def _compile(arguments: Namespace, progress: Progress) -> Iterator[object]:
-    output = _output(arguments.output, arguments.model, ".pte")
+    output = outputs.main_output(arguments)
     if not arguments.verify and (arguments.inputs or arguments.reproducer or arguments.tolerance is not None):
         raise ArgumentError(None, "--inputs, --tolerance and --reproducer go with --verify")
-    if arguments.save_plan:
-        if not (arguments.quantize or arguments.quantize_module or arguments.precision == "fp16"):
-            raise ArgumentError(None, "--save-plan goes with --quantize")
-        if _output(arguments.save_plan, arguments.model, ".json").resolve() == output.resolve():
-            raise ArgumentError(None, "--save-plan and -o name the same file")
-    if arguments.weights:
-        _output(arguments.weights, arguments.model, ".ptd")
+    if arguments.save_plan and not (arguments.quantize or arguments.quantize_module or arguments.precision == "fp16"):
+        raise ArgumentError(None, "--save-plan goes with --quantize")
     result = _build(arguments, progress)
     progress("measuring the error" if result.plan else "writing the report")
     yield result.report
     if arguments.verify:
         yield _verified(result, arguments, progress)
     progress(f"writing {output}")
-    from ..saving import companion_folder
+    from ..saving import save
 
-    result.save(output, arguments.weights)
-    yield from (f"wrote {each}" for each in (output, arguments.weights, companion_folder(result, output)) if each)
+    yield from (f"wrote {each}" for each in save(result, output, arguments.weights))
     if arguments.save_plan and result.plan:
         result.plan.save(arguments.save_plan)
         yield f"wrote {arguments.save_plan}"
@@ -96,12 +91,14 @@ def _verified(result: CompileResult, arguments: Namespace, progress: Progress) -
 
     progress("comparing the runtime with eager PyTorch")
     inputs = load_inputs(arguments.inputs) if arguments.inputs else None
+    if not arguments.inputs and result._source.example_inputs().keys() != result._source.programs.keys():
+        progress.warn(f"{arguments.model} has no example inputs that are plain tensors, so random ones were used")
     with _about(arguments.inputs or arguments.model):
         return result.verify(inputs, tolerance=arguments.tolerance, reproducer=arguments.reproducer, progress=progress)
 
 
 def _import(arguments: Namespace, progress: Progress) -> Iterator[object]:
-    output = _output(arguments.output, arguments.model, ".mlir")
+    output = outputs.main_output(arguments)
     progress(f"reading {arguments.model}")
     from ...ir.text import save_ir
 
@@ -114,17 +111,14 @@ def _import(arguments: Namespace, progress: Progress) -> Iterator[object]:
 
 def _explain(arguments: Namespace, progress: Progress) -> Iterator[object]:
     if _is_pte(arguments.model):
-        yield from _explain_file(arguments)
+        yield from _explain_file(arguments, progress)
         return
     from ..report import page
 
     stages = page.Stages()
-    if arguments.html:
-        _output(arguments.html, arguments.model, ".html")
     result = _build(arguments, progress, [stages] if arguments.html else [])
     if arguments.html:
-        with replacing(arguments.html) as temporary:
-            temporary.write_text(page.render(arguments.model.name, result, stages), encoding="utf-8")
+        write_bytes(arguments.html, page.render(arguments.model.name, result, stages).encode())
     if arguments.json:
         yield json.dumps(asdict(result.report), indent=1)
     else:
@@ -132,12 +126,18 @@ def _explain(arguments: Namespace, progress: Progress) -> Iterator[object]:
         yield from [f"wrote {arguments.html}"] if arguments.html else []
 
 
-def _explain_file(arguments: Namespace) -> Iterator[object]:
+def _explain_file(arguments: Namespace, progress: Progress) -> Iterator[object]:
+    from ...emitter.debug_info import without_names
     from ..report import explain, report_of_file
 
     if arguments.html:
         raise ArgumentError(None, "--html shows each pass, so it needs the model and not its .pte")
-    contents = _contents(arguments.model)
+    shipped = _contents(arguments.model)
+    contents = _with_debug_file(shipped, arguments.model, progress)
+    if arguments.json and contents is not shipped and not arguments.debug_info:
+        # JSON gets stored and passed on, so it names no more than the .pte does unless that is asked for.
+        contents = replace(contents, debug_info={key: without_names(each) for key, each in contents.debug_info.items()})
+        progress.warn("modules and lines are left out, as the .pte itself names none; for them, add --debug-info")
     report = report_of_file(contents, arguments.model.stat().st_size)
     if arguments.json:
         yield json.dumps(asdict(report), indent=1)
@@ -169,15 +169,17 @@ def _profile_file(arguments: Namespace, progress: Progress) -> Profile:
     from ...runtime.signatures import Signature
     from ..report import profile
 
-    contents = _contents(arguments.model)
+    contents = _with_debug_file(_contents(arguments.model), arguments.model, progress)
     if not contents.debug_info:
         progress.warn(f"{arguments.model} has no debug information, so no time can be traced to a module")
     name, flat = _one_call(arguments, {each.name: Signature(each.name, each.signature) for each in contents.plans}, {})
+    info = contents.debug_info.get(name)
     with _about(arguments.etdump):
         if arguments.etdump:
-            return profile.of_trace(contents, name, arguments.etdump.read_bytes(), arguments.depth)
+            pte, trace = arguments.model.read_bytes(), arguments.etdump.read_bytes()
+            return profile.of_trace(pte, name, info, trace, arguments.depth)
         settings = arguments.threads, arguments.repeat, arguments.depth
-        return profile.of_file(str(arguments.model), arguments.weights, name, flat, *settings)
+        return profile.of_file(str(arguments.model), arguments.weights, name, info, flat, *settings)
 
 
 def _generate(arguments: Namespace, progress: Progress) -> Iterator[object]:
@@ -192,9 +194,8 @@ def _generate(arguments: Namespace, progress: Progress) -> Iterator[object]:
             progress.end()
             print(piece if number else piece.lstrip(" "), end="", flush=True)
     print(flush=True)
-    is_full = not generation.is_finished and len(generation.tokens) != arguments.max_tokens
     progress.end()
-    print(f"{generation}{'; the context is full' * is_full}", file=sys.stderr)
+    print(f"{generation}{'; the context is full' * generation.is_context_full}", file=sys.stderr)
     yield from ()
 
 
@@ -209,9 +210,19 @@ def _contents(path: Path) -> Contents:
         return read_file(path)
 
 
+def _with_debug_file(contents: Contents, path: Path, progress: Progress) -> Contents:
+    from ...emitter import debug_file
+    from ...runtime.pte import read_debug_file
+
+    try:
+        found = None if contents.debug_info else read_debug_file(path)
+    except ValueError as error:
+        progress.warn(f"{debug_file.beside(path)} is not used: {error}")
+        return contents
+    return replace(contents, debug_info=found.methods) if found else contents
+
+
 def _run(arguments: Namespace, progress: Progress) -> Iterator[object]:
-    if arguments.output:
-        _output(arguments.output, arguments.model, ".pt")
     progress(f"loading {arguments.model}")
     from torch.utils._pytree import keystr, tree_leaves_with_path
 
@@ -220,23 +231,24 @@ def _run(arguments: Namespace, progress: Progress) -> Iterator[object]:
 
     with _about(None):
         model = load(arguments.model, threads=arguments.threads, weights=arguments.weights)
+    outputs.require_sparing(arguments, [model._loaded.weights])
     if model._loaded.contents.needs_cache_off:
         progress.warn(f"{arguments.model}: {_UNSAFE}")
     name, flat = _one_call(arguments, {name: each.signature for name, each in model.methods.items()}, {})
     method, times = model.methods[name], []
     progress(f"running {name}")
     with _about(arguments.model):
-        outputs = method.signature.nest(method._execute(flat)[len(method.signature.written) :])
+        results = method.signature.nest(method._execute(flat)[len(method.signature.written) :])
         for _ in range(arguments.repeat):
             start = time.perf_counter()
             method._execute(flat)
             times.append(time.perf_counter() - start)
     yield f"{method.signature}, on {arguments.inputs or 'random inputs'}"
-    for path, value in tree_leaves_with_path(outputs):
+    for path, value in tree_leaves_with_path(results):
         yield f"output{keystr(path)}: {_glimpse(value)}"
     yield f"{statistics.median(times) * 1e3:.3f} ms" + (f", the median of {len(times)} calls" if times[1:] else "")
     if arguments.output:
-        save_tensors(outputs, arguments.output)
+        save_tensors(results, arguments.output)
         yield f"wrote {arguments.output}"
 
 
@@ -264,8 +276,8 @@ def _one_call(
 
 def _build(arguments: Namespace, progress: Progress, observers: Sequence[Observer] = ()) -> CompileResult:
     progress(f"reading {arguments.model}")
-    _require_readable(arguments.model)
-    from ..api import build, dumper
+    from ..api import build
+    from ..dumps import dumper
     from ..steps import IMPORT, pipeline_for
 
     passes = {IMPORT: list(arguments.passes)}
@@ -280,7 +292,8 @@ def _build(arguments: Namespace, progress: Progress, observers: Sequence[Observe
     except (TypeError, ValueError) as error:
         raise ArgumentError(None, str(error)) from None
     source = _source(arguments)
-    dumpers = [dumper(arguments.dump_ir)] if arguments.dump_ir else []
+    files = [*outputs.read(arguments), *outputs.written(arguments)]
+    dumpers = [dumper(arguments.dump_ir, files)] if arguments.dump_ir else []
     return build(source, pipeline(source, progress), [*observers, *dumpers], progress)
 
 
@@ -288,7 +301,7 @@ def _source(arguments: Namespace) -> Source:
     from ..sources import source_of
 
     try:
-        return source_of(
+        source = source_of(
             arguments.model,
             task=arguments.task,
             context=arguments.context,
@@ -299,6 +312,8 @@ def _source(arguments: Namespace) -> Source:
         )
     except (TypeError, ValueError) as error:
         raise ArgumentError(None, str(error)) from None
+    outputs.require_sparing(arguments, source.files)
+    return source
 
 
 def _calibration(path: Path) -> object:
@@ -309,26 +324,6 @@ def _calibration(path: Path) -> object:
         return load_inputs(path)
     with _about(path):
         return [each.strip() for each in re.split(r"\n\s*\n", path.read_text("utf-8-sig")) if each.strip()]
-
-
-def _require_readable(model: Path) -> None:
-    """A mistyped name should not wait for torch."""
-    if checkpoint_name(model) is None:
-        if model.is_dir():
-            raise CompileError(f"{model}: Is a directory, and it has no config.json of a model")
-        model.open("rb").close()
-
-
-def _output(given: Path | None, model: Path, suffix: str) -> Path:
-    """Checked before the slow work."""
-    _require_readable(model)
-    name = checkpoint_name(model)
-    output = given or (model.with_suffix(suffix) if name is None else Path(Path(name).resolve().name + suffix))
-    if output.exists() and name is None and output.samefile(model):
-        raise CompileError(f"{output}: the output would replace the input; name another with -o")
-    if output.is_dir() or not output.parent.is_dir():
-        raise CompileError(f"{output}: {'this is a folder' if output.is_dir() else 'its folder does not exist'}")
-    return output
 
 
 @contextmanager

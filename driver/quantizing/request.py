@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -126,12 +127,20 @@ def plan_of(quantize: object) -> QuantizationPlan:
     if isinstance(quantize, Mapping):
         modules: dict[str, Any] = {_selector(selector): scheme for selector, scheme in quantize.items()}
         return plans.checked(QuantizationPlan(modules.pop("*", FLOAT), modules=modules))
-    if isinstance(quantize, os.PathLike) or (isinstance(quantize, str) and quantize.lower().endswith(".json")):
+    if _names_a_file(quantize):
         return QuantizationPlan.load(quantize)
     if not isinstance(quantize, str) or quantize not in SCHEMES:
         others = '"auto", a dict of schemes by module, or a plan or its .json file'
         raise ValueError(f"quantize must be one of {', '.join(map(repr, SCHEMES))}, not {quantize!r}; or {others}")
     return QuantizationPlan(quantize)
+
+
+def plan_file(quantize: object) -> Path | None:
+    return Path(quantize).absolute() if _names_a_file(quantize) else None
+
+
+def _names_a_file(quantize: object) -> TypeGuard[str | os.PathLike[str]]:
+    return isinstance(quantize, os.PathLike) or (isinstance(quantize, str) and quantize.lower().endswith(".json"))
 
 
 def _precision(plan: QuantizationPlan, is_auto: bool, options: Options) -> str:

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 from xdsl.dialects.builtin import ModuleOp
 
 from ...dialects import prim
-from ...emitter import debug_info
 from ...emitter.debug_info import DebugInfo
-from ...ir.methods import methods, shared_state
+from ...ir.methods import shared_state
 from ...ir.summaries import OpReport, Place
 from ...runtime.pte import DELEGATE_CALL, Contents, Plan, read_contents
+from ...runtime.signatures import Signature
 from ...targets import runtimes
 from ...targets.cpus import resolve
 from ...transforms.rewrite import Options
@@ -34,19 +34,28 @@ class MethodReport:
     """Planned memory for inputs, outputs and what passes between calls. XNNPACK's own workspace comes on top."""
     state_bytes: int
     kernels: list[str]
-    """The kernels that an app must link."""
+    """The kernels that the model's own work calls. An app must link these, and the `guard_kernels`."""
     non_null_method: str | None = None
     """What Java and Swift call instead, if the method takes a string or None, or gives None."""
     checked_by_load: list[str] = field(default_factory=list)
-    """Conditions on the inputs' sizes, beyond their bounds. `load` checks them; an app must do so itself."""
+    """Conditions on the inputs' sizes, beyond their bounds. A call that breaks one fails."""
     unchecked: list[str] = field(default_factory=list)
-    """The model's assertions that nothing checks, each with its line."""
+    """For IR that an older release saved: the model's assertions that nothing checks, each with its line."""
     cuts_for_memory: int = 0
     """How many of the delegate calls only serve to load the weights in parts. Nothing runs between them."""
+    channels_last_inputs: list[str] = field(default_factory=list)
+    guard_kernels: list[str] = field(default_factory=list)
+    """The kernels that only checks and exact branches call. Their work is in no count here, and not among the ops."""
+    on_extreme_values: str = ""
+    """What a call does on NaN, an infinity or an extreme value, if it checks for those."""
+
+    @property
+    def linked_kernels(self) -> list[str]:
+        return sorted([*self.kernels, *self.guard_kernels])
 
     @property
     def custom_kernels(self) -> list[str]:
-        return [each for each in self.kernels if not each.startswith(("aten::", "executorch_prim::"))]
+        return [each for each in self.linked_kernels if not each.startswith(("aten::", "executorch_prim::"))]
 
     def on(self, place: Place) -> list[OpReport]:
         return [each for each in self.ops if each.runs_on == place]
@@ -63,7 +72,10 @@ class MethodReport:
         yield from self.conditions(most_reasons)
 
     def conditions(self, most: int | None = None) -> Iterator[str]:
-        yield from _listed("it is right only if (`load` checks this, and an app must too)", self.checked_by_load, most)
+        yield from (f"  {channels_last_note(name)}" for name in self.channels_last_inputs)
+        if self.on_extreme_values:
+            yield f"  on NaN, an infinity or an extreme value, a call {self.on_extreme_values}"
+        yield from _listed("the call fails unless", self.checked_by_load, most)
         yield from _listed("it assumes, and nothing checks", self.unchecked, most)
 
 
@@ -75,15 +87,13 @@ class SharedState:
     buffers: list[str]
     bytes: int
     starts_at_zero: bool
-    """Otherwise, loading one of the methods writes the initial values again."""
 
     def summary(self) -> Iterator[str]:
-        first = "" if self.starts_at_zero else ", and load every method before calling any"
         names = f"{', '.join(self.methods[:-1])} and {self.methods[-1]}"
         state = f"{counted(len(self.buffers), 'written buffer')} ({in_units(self.bytes)})"
-        yield f"{names} share {state}, and are silently wrong unless they share their memory:"
-        yield f"  Python: use xdsl_xnnpack.load; or Runtime.load_program{first}"
-        yield f"  C++: give Module share_memory_arenas = true{first}"
+        yield f"{names} share {state}, and fail with an error code unless they share their memory:"
+        yield "  Python: use xdsl_xnnpack.load, or Runtime.load_program"
+        yield "  C++: give Module share_memory_arenas = true"
         yield "  Java, Kotlin and Swift cannot: compile one method, or pass the tensors from one method to the next"
 
 
@@ -119,6 +129,8 @@ class Report:
     output_errors: list[OutputError] = field(default_factory=list)
     layers: list[LayerReport] = field(default_factory=list)
     constant_methods: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """For a recipe: what an app must pass to a stock runner."""
 
     def __str__(self) -> str:
         return "\n".join([*(line for each in self.methods for line in each.summary()), *self.totals()])
@@ -126,6 +138,7 @@ class Report:
     def totals(self) -> Iterator[str]:
         if self.constant_methods:
             yield f"constant methods: {', '.join(self.constant_methods)}"
+        yield from self.notes
         for each in self.shared_state:
             yield from each.summary()
         for method in filter(lambda each: each.non_null_method, self.methods):
@@ -139,8 +152,9 @@ class Report:
         yield f"{in_units(self.file_bytes)}{runtime}{build}"
 
 
-def report_of(module: ModuleOp, buffer: bytes, options: Options, seconds: float, tuning: str | None) -> Report:
-    infos = {each.sym_name.data: debug_info.of_method(each, {}) for each in methods(module)}
+def report_of(
+    module: ModuleOp, buffer: bytes, infos: dict[str, DebugInfo], options: Options, seconds: float, tuning: str | None
+) -> Report:
     report = report_of_file(replace(read_contents(buffer), debug_info=infos), len(buffer))
     target, shared = resolve(options.target).name, list(_shared_state(module))
     return replace(report, target=target, seconds=seconds, shared_state=shared, tuning=tuning)
@@ -157,10 +171,29 @@ def report_of_file(contents: Contents, size: int) -> Report:
 
 def _method_report(plan: Plan, info: DebugInfo | None) -> MethodReport:
     info, (arena, *state) = info or DebugInfo([], [], [], [], 0), plan.arenas or [0]
-    counts = plan.instructions.count(DELEGATE_CALL), info.ops, arena, sum(state)
-    conditions = info.checked_by_load, info.unchecked
-    twin = plan.signature.get("non_null")
-    return MethodReport(plan.name, *counts, sorted(plan.kernels), twin, *conditions, info.cuts_for_memory)
+    signature, guards = Signature(plan.name, plan.signature), set(info.guard_instructions)
+    own = [each for at, each in enumerate(plan.instructions) if at not in guards and not signature.only_checks(at)]
+    kernels = set(own) - {"", DELEGATE_CALL}
+    outcomes = ["takes a slower, exact branch"] * info.has_exact_branch + ["may fail"] * info.may_fail
+    return MethodReport(
+        name=plan.name,
+        delegate_calls=own.count(DELEGATE_CALL),
+        ops=info.own_ops,
+        arena_bytes=arena,
+        state_bytes=sum(state),
+        kernels=sorted(kernels),
+        non_null_method=plan.signature.get("non_null"),
+        checked_by_load=info.checked_by_load,
+        unchecked=info.unchecked,
+        cuts_for_memory=info.cuts_for_memory,
+        channels_last_inputs=[each.name for each in signature.inputs if each.channels_last],
+        guard_kernels=sorted(set(plan.kernels) - kernels),
+        on_extreme_values=", or ".join(outcomes),
+    )
+
+
+def channels_last_note(input: str) -> str:
+    return f"input {input} is channels-last, as its example was: pass its data in NHWC order"
 
 
 def _shared_state(module: ModuleOp) -> Iterator[SharedState]:

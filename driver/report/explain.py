@@ -21,7 +21,7 @@ def lines(report: Report, depth: int, has_ops: bool = True) -> Iterator[str]:
         planned = f"{in_units(method.arena_bytes)}{state}"
         yield f"\nplanned memory: {planned}, besides XNNPACK's workspace and packed weights\n"
     yield from _by_sensitivity(report)
-    kernels = sorted({kernel for method in report.methods for kernel in method.kernels})
+    kernels = sorted({kernel for method in report.methods for kernel in method.linked_kernels})
     needed = f"{counted(len(kernels), 'kernel')}:" if kernels else "no kernel"
     yield f"an app must link the XNNPACK backend and {needed}"
     yield from (f"  {kernel}" for kernel in kernels)

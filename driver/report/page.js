@@ -48,7 +48,7 @@ function showOverview(method) {
   byId("summary").textContent = method.summary;
   const state = method.state_bytes ? ` and ${inUnits(method.state_bytes)} of state` : "";
   byId("memory").textContent = `Planned memory: ${inUnits(method.arena_bytes)}${state}, besides XNNPACK's workspace and packed weights.`;
-  byId("kernels").textContent = method.kernels.join(", ") || "None, only the XNNPACK backend.";
+  byId("kernels").textContent = [...method.kernels, ...method.guard_kernels].join(", ") || "None, only the XNNPACK backend.";
   const outside = ops.filter((op) => op.reason);
   const table = groupTable(
     ["Op", "Count", "Why", "Line", "Module"],

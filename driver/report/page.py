@@ -11,8 +11,11 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation
 
 from ...dialects import prim, xnnpack
+from ...dialects.prim.checks import EXACT
 from ...dialects.regions import yielded
 from ...dialects.types import Value, is_tensor
+from ...ir.guard_ops import guard_ops
+from ...ir.locations import portable
 from ...ir.methods import methods
 from ...ir.summaries import running_ops, type_text
 from ...ir.text import ir_text
@@ -54,7 +57,8 @@ def _graph(method: FuncOp, report: MethodReport) -> list[dict[str, Any]]:
     """Inputs, ops and outputs in order, each with the positions of those that feed it."""
     nodes = [_end("input", value.name_hint or str(value.index), value, []) for value in method.args]
     positions: dict[Operation | Value, int] = {value: value.index for value in method.args}
-    subgraphs = [op for op in method.walk() if isinstance(op, xnnpack.Subgraph)]
+    guards = guard_ops(method)
+    subgraphs = [op for op in method.walk() if isinstance(op, xnnpack.Subgraph) and op not in guards]
     calls: dict[Operation | None, int] = {op: number for number, op in enumerate(subgraphs, 1)}
 
     def sources(value: Value) -> list[int]:
@@ -63,11 +67,13 @@ def _graph(method: FuncOp, report: MethodReport) -> list[dict[str, Any]]:
             return [positions[value if isinstance(op, Block) else op]]
         if isinstance(op, Block):  # what a loop carries
             return sources(op.parent_op().operands[value.index])  # pyright: ignore
+        if EXACT in op.attributes:
+            return sources(yielded(op.regions[0])[op.results.index(value)])  # pyright: ignore[reportArgumentType]
         regions = [op.body] if isinstance(op, prim.WhileLoop) else op.regions
         inner = [yielded(region)[op.results.index(value)] for region in regions]  # pyright: ignore[reportArgumentType]
         return [position for each in (*op.operands, *inner) for position in sources(each)]
 
-    described = dict(zip(running_ops(method), report.ops))
+    described = dict(zip((op for op in running_ops(method) if op not in guards), report.ops))
     for op in method.walk():
         if isinstance(op, prim.ReadState):
             positions[op] = len(nodes)
@@ -78,6 +84,7 @@ def _graph(method: FuncOp, report: MethodReport) -> list[dict[str, Any]]:
             feeds = sorted({position for value in op.operands for position in sources(value)})
             positions[op] = len(nodes)
             nodes.append({**asdict(described[op]), "from": feeds, "call": calls.get(op.parent_op())})
+            nodes[-1]["file"] = portable(described[op].file)
     return nodes + [_end("output", str(i), value, sources(value)) for i, value in enumerate(yielded(method.body))]
 
 

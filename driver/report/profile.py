@@ -14,14 +14,16 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
-from ...emitter import emit
+from ...emitter import debug_info
+from ...emitter.debug_info import DebugInfo
 from ...importer.origins import origin_of
 from ...ir.methods import method_named
 from ...runtime.internals import thread_count
 from ...runtime.model import Model
-from ...runtime.pte import Contents, signatures_of
+from ...runtime.pte import Contents, Plan, read_contents, signatures_of
 from ..eager import Eager
 from ..inputs import chosen_method, made_up, one_call
+from .delegates import nodes_by_instruction
 from .tabular import module_at, table
 from .trace import Event, calls_in
 
@@ -76,8 +78,8 @@ def of_result(
     signature = chosen_method(signatures_of(result.buffer), method)
     name, examples = signature.method, result._source.example_inputs()
     flat = signature.prepare(examples.get(name) or made_up(signature) if inputs is None else one_call(inputs, name))
-    buffer = result.buffer if result._pipeline.debug_info else emit(result.module)
-    profile = of_file(buffer, None, name, flat, threads, repeat, depth)
+    info = debug_info.from_json(debug_info.as_json(result._debug_info))[name]  # as the saved file would have it
+    profile = of_file(result.buffer, None, name, info, flat, threads, repeat, depth)
     if not (program := result._source.programs.get(name)):
         return profile
     eager = Eager(program, method_named(result.module, name))
@@ -91,6 +93,7 @@ def of_file(
     file: str | bytes,
     weights: os.PathLike[str] | None,
     method: str,
+    info: DebugInfo | None,
     flat: list[Any],
     threads: int | None,
     repeat: int,
@@ -102,13 +105,22 @@ def of_file(
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "events")
         model._loaded.program.write_etdump_result_to_file(str(path), None)
-        profile = of_trace(model._loaded.contents, method, path.read_bytes(), depth)
+        calls = calls_in(path.read_bytes(), _plan(model._loaded.contents, method), info, {})
+    profile = _of_calls(method, calls, depth)
     return replace(profile, threads=thread_count(), ms=ms)
 
 
-def of_trace(contents: Contents, method: str, etdump: bytes, depth: int) -> Profile:
-    (plan,) = (each for each in contents.plans if each.name == method)
-    calls = calls_in(etdump, plan, contents.debug_info.get(method))
+def of_trace(pte: bytes, method: str, info: DebugInfo | None, etdump: bytes, depth: int) -> Profile:
+    """For a trace from elsewhere, which may be another file's."""
+    calls = calls_in(etdump, _plan(read_contents(pte), method), info, nodes_by_instruction(pte, method))
+    return _of_calls(method, calls, depth)
+
+
+def _plan(contents: Contents, method: str) -> Plan:
+    return next(each for each in contents.plans if each.name == method)
+
+
+def _of_calls(method: str, calls: Sequence[Sequence[Event]], depth: int) -> Profile:
     calls = calls[1:] or calls  # the first also allocates
     kinds = _rows(calls, lambda event: event.kind)
     modules = _rows(calls, lambda event: module_at(event.origin.module, depth) if event.origin else UNTRACED)

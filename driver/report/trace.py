@@ -2,8 +2,8 @@
 
 import re
 import struct
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -13,22 +13,8 @@ from ...ir.summaries import OpReport
 from ...runtime.pte import DELEGATE_CALL, Plan
 from ...targets.formats import ETDUMP
 from ...targets.formats.tables import Reader
+from .delegates import can_come_from, family
 
-_FAMILIES = {
-    **dict.fromkeys(("conv2d", "depthwise_conv2d", "conv_transpose2d", "convolution", "deconvolution"), "product"),
-    **dict.fromkeys(("fully_connected", "dynamic_fully_connected", "batch_matrix_multiply"), "product"),
-    "static_reshape": "reshape",
-    "static_slice": "slice",
-    "constant_pad": "pad",
-    "square_root": "sqrt",
-    "reciprocal_square_root": "rsqrt",
-    "max_pooling": "max_pool2d",
-    "average_pooling": "avg_pool2d",
-    "mean": "global_avg_pool2d",
-    "resize_bilinear": "resize_bilinear2d",
-    "ceiling": "ceil",
-}
-"""Where the runtime's name for an operator is not the op's. XNNPACK turns some products into others as it loads."""
 _KERNEL_PREFIX = "native_call_"
 
 
@@ -49,8 +35,11 @@ class _Step(NamedTuple):
     """XNNPACK's, if it was built to time them."""
 
 
-def calls_in(etdump: bytes, plan: Plan, info: DebugInfo | None) -> list[list[Event]]:
-    """The events of each call of a method. A trace does not name methods, so those calls count that fit its plan."""
+def calls_in(etdump: bytes, plan: Plan, info: DebugInfo | None, nodes: Mapping[int, Counter[str]]) -> list[list[Event]]:
+    """The events of each call of a method.
+
+    A trace does not name methods, so those calls count that fit its plan, and the `nodes` of its delegate calls.
+    """
     if etdump[8:10] != b"ED":
         raise ValueError("this is not an ETDump")
     try:
@@ -63,12 +52,16 @@ def calls_in(etdump: bytes, plan: Plan, info: DebugInfo | None) -> list[list[Eve
     has_jumps = "" in plan.instructions
 
     def fits(step: _Step) -> bool:
-        name = called.get(step.number)
+        name, operators = called.get(step.number), [kind for kind, _ in step.operators]
+        if operators and step.number in nodes and not can_come_from(operators, nodes[step.number]):
+            return False
         return name == step.called if step.called else name not in (None, DELEGATE_CALL)
 
     fitting = [run for run in runs if run and all(map(fits, run))]
     if not (fitting := [run for run in fitting if has_jumps or run[-1].number == last]):
-        raise ValueError(f"none of its {len(runs)} calls is one of this file's method {plan.name}")
+        raise ValueError(
+            f"none of its {len(runs)} calls is one of this file's method {plan.name}; it is another's trace"
+        )
     ops: defaultdict[int | None, list[OpReport]] = defaultdict(list)
     for op, handle in zip(info.ops, info.handles) if info else ():
         ops[handle].append(op)
@@ -97,11 +90,11 @@ def _events(step: _Step, ops: Sequence[OpReport]) -> Iterator[Event]:
         yield Event(step.called if step.called == DELEGATE_CALL else f"{step.called} (kernel)", step.ms, _common(ops))
     nodes: defaultdict[str, list[OpReport]] = defaultdict(list)
     for op in ops:
-        nodes[_family(op.op.removeprefix("xnnpack."))].append(op)
-    families = [_family(kind) for kind, _ in step.operators]
+        nodes[family(op.op)].append(op)
+    families = [family(kind) for kind, _ in step.operators]
     paired = {each: iter(nodes[each]) for each in set(families) if families.count(each) == len(nodes[each])}
-    for (kind, ms), family in zip(step.operators, families):
-        yield Event(kind, ms, _common([next(paired[family])] if family in paired else nodes[family] or ops))
+    for (kind, ms), each in zip(step.operators, families):
+        yield Event(kind, ms, _common([next(paired[each])] if each in paired else nodes[each] or ops))
 
 
 def _common(ops: Sequence[OpReport]) -> Origin | None:
@@ -110,8 +103,3 @@ def _common(ops: Sequence[OpReport]) -> Origin | None:
     levels = zip(*(op.module.split(".") for op in ops))
     module = ".".join(names[0] for names in takewhile(lambda names: len(set(names)) == 1, levels))
     return Origin("", module, *places.pop()) if len(places) == 1 else Origin("", module) if module else None
-
-
-def _family(name: str) -> str:
-    name = name.lower().replace(" ", "_")
-    return _FAMILIES.get(name, name)

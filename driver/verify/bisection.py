@@ -15,7 +15,7 @@ from torch.fx import Node
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from ...dialects.errors import CompileError
+from ...dialects.errors import AssertionFailed, CompileError
 from ...emitter import emit
 from ...importer.origins import origin_of
 from ...interpreter import Machine, interpret
@@ -24,7 +24,7 @@ from ...ir.methods import method_named
 from ...ir.text import save_ir
 from ...runtime.child import Child
 from ...runtime.signatures import Calls
-from ...targets.cpus import host_family, is_for_arm
+from ...transforms.guards.passes import GuardSpecialValues
 from ...transforms.rewrite import Options
 from ...transforms.rewrite.stock import RewritePatternPass
 from ..eager import Eager
@@ -59,6 +59,9 @@ class Investigation:
             before = module.clone()
             step.apply(module)
             if self._is_wrong(module):
+                if step.name == GuardSpecialValues.name and (message := self._failed_assertion(module)):
+                    yield f"the file refuses these inputs by design: {message}"
+                    break
                 yield f"first wrong pass: {step.name}"
                 yield from self._narrow(before, self._wrong_after(step), reproducer, command_for(step))
                 break
@@ -66,15 +69,19 @@ class Investigation:
             yield "the IR is right after every pass, so the difference arises in the file or on the runtime"
             command = command_to_verify(self.pipeline.options)
             yield from self._narrow(self.start, self._wrong_on_runtime, reproducer, command)
-        options, nonfinite = self.pipeline.options, any(map(_has_nonfinite, [*self.calls, *self.expected]))
-        if nonfinite and not options.exact_nonfinite:
-            yield "the inputs or outputs hold NaN or infinity, which only exact_nonfinite (--exact-nonfinite) keeps"
-        if nonfinite and is_for_arm(options.target) and host_family() != "arm64":
-            yield "a file for Arm has no guards against x86's faults on NaN and infinity; verify those without it"
 
     def _is_wrong(self, module: ModuleOp) -> bool:
         machine = Machine(module)
         return self._differs(lambda: [machine(*flat, method=self.method) for flat in self.calls], self.expected)
+
+    def _failed_assertion(self, module: ModuleOp) -> str | None:
+        machine = Machine(module)
+        try:
+            for flat in self.calls:
+                machine(*flat, method=self.method)
+        except Exception as error:  # as in `_differs`
+            return str(error) if isinstance(error, AssertionFailed) else None
+        return None
 
     def _differs(self, run: Callable[[], Calls], expected: Calls) -> bool:
         try:
@@ -185,7 +192,3 @@ def _transformed(window: Window, steps: Sequence[Step]) -> ModuleOp | None:
     except CompileError:
         return None
     return module if window.expected else None
-
-
-def _has_nonfinite(flat: Sequence[Any]) -> bool:
-    return any(isinstance(each, torch.Tensor) and not each.isfinite().all() for each in flat)

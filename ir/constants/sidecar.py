@@ -1,6 +1,7 @@
 """Large constants live in a safetensors file beside the IR text, keyed by a digest of their contents."""
 
 import hashlib
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -17,13 +18,14 @@ from xdsl.printer import Printer
 
 from ...dialects.dtypes import DType
 from ...dialects.errors import CompileError
-from ..files import replacing
+from ..files import creation_mode, replacing
 from . import literals
 from .blob import Array, Blob
 
 ATTRIBUTE = "prim.weights"
 LARGEST_LITERAL = 64
 """Constants with more elements than this go to the sidecar."""
+_DIGEST = re.compile("[0-9a-f]{24}")
 
 
 @dataclass(frozen=True)
@@ -76,11 +78,11 @@ def is_literal(blob: Blob) -> bool:
     return small or (blob.stored_as is None and blob.splat is not None)
 
 
-def store(blobs: Iterable[Blob], path: Path) -> None:
-    """Write `blobs` to the sidecar `path`, and note on each where it is."""
+def store(blobs: Iterable[Blob], path: Path, like: Path | None = None) -> None:
+    """Write `blobs` to the sidecar `path`, and note on each where it is. It is as private as the file `like`."""
     blobs = list(blobs)
-    with replacing(path) as temporary:
-        temporary.touch()
+    with replacing(path, like) as temporary:
+        temporary.touch(creation_mode(path, like))
         mode = temporary.stat().st_mode  # safetensors would leave the file readable by its owner alone
         try:
             save_file({blob.digest: _storable(blob) for blob in blobs}, temporary)
@@ -91,13 +93,13 @@ def store(blobs: Iterable[Blob], path: Path) -> None:
         blob.stored_as = path.name, blob.digest
 
 
-def spill(blobs: Iterable[Blob], stem: str, folder: Path) -> None:
+def spill(blobs: Iterable[Blob], stem: str, folder: Path, like: Path | None = None) -> None:
     """Store those blobs that no sidecar holds yet. The file is named by its contents, so none is overwritten."""
     fresh = [blob for blob in blobs if blob.stored_as is None and not is_literal(blob)]
     if not fresh:
         return
     contents = hashlib.sha256("".join(sorted({blob.digest for blob in fresh})).encode()).hexdigest()
-    store(fresh, folder / f"{stem}.{contents[:8]}.safetensors")
+    store(fresh, folder / f"{stem}.{contents[:8]}.safetensors", like)
 
 
 def entry(folder: Path, file: str, key: str, shape: tuple[int, ...], dtype: DType) -> Blob:
@@ -106,13 +108,20 @@ def entry(folder: Path, file: str, key: str, shape: tuple[int, ...], dtype: DTyp
     if not path.is_relative_to(folder.resolve()):
         raise CompileError(f"the sidecar {file!r} lies outside the folder of the file that names it")
 
+    checked: set[tuple[int, int]] = set()
+
     def read() -> Array:
         try:
             status = path.stat()
-            stored = _open(path, status.st_ino, status.st_mtime_ns).get_tensor(key)
+            version = status.st_ino, status.st_mtime_ns
+            stored = _open(path, *version).get_tensor(key)
             if _is_native(dtype) and (stored.dtype, stored.shape) != (dtype.numpy, shape):
                 raise ValueError(f"{key} is {stored.dtype} {list(stored.shape)}, not {dtype.name} {list(shape)}")
-            return stored.reshape(-1).view(dtype.numpy).reshape(shape)
+            array = stored.reshape(-1).view(dtype.numpy).reshape(shape)
+            if version not in checked and _DIGEST.fullmatch(key) and Blob(shape, dtype, lambda: array).digest != key:
+                raise ValueError(f"the data of {key} is damaged")
+            checked.add(version)
+            return array
         except OSError as error:
             cause = error.strerror or error
             raise CompileError(f"cannot read the sidecar {path}: {cause}; keep it beside the .mlir") from error

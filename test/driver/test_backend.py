@@ -27,6 +27,8 @@ def test_changed_weights_are_not_served_stale(builds):
     for change in (
         lambda: model[0].weight.mul_(2),
         lambda: model[0].weight.data.neg_(),
+        lambda: model[0].weight.data[:2].copy_(model[0].weight[:2].flip(0)),
+        lambda: model[0].weight.data[:, 1::2].neg_(),
         lambda: model[1].running_mean.numpy().fill(1),
         lambda: setattr(model[0], "bias", nn.Parameter(torch.ones(32))),
     ):

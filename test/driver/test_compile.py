@@ -53,10 +53,25 @@ def test_a_static_view_is_not_counted_as_a_kernel():
 
 
 def test_quantize_is_reported_and_verified():
-    layer, x = torch.nn.Linear(64, 64).eval(), torch.randn(4, 64)
+    layer, x = torch.nn.Linear(128, 128).eval(), torch.randn(4, 128)
     result = xdsl_xnnpack.compile(layer, (x,), quantize="int8", calibration=iter([(x,), (-x,)]))
-    assert len(result.buffer) < 64 * 64 * 2 and "quantized to int8" in str(result.report)
+    assert len(result.buffer) < 128 * 128 * 2 and "quantized to int8" in str(result.report)
     assert "quantized IR" in result.verify().reference
+
+
+def test_a_generator_that_refills_one_tensor_calibrates_as_its_batches_do():
+    layer, batches = torch.nn.Conv2d(3, 4, 3), [torch.randn(1, 3, 8, 8) * scale for scale in (1, 0.02)]
+    reused = torch.empty_like(batches[0])
+    forms = batches, (reused.copy_(each) for each in batches), {"forward": ([reused.copy_(each)] for each in batches)}
+    files = {xdsl_xnnpack.compile(layer, batches[:1], quantize="int8", calibration=each).buffer for each in forms}
+    assert len(files) == 1
+
+
+def test_the_report_keeps_guards_apart_and_says_what_they_do(net):
+    x = torch.randn(4, 16)
+    (method,) = xdsl_xnnpack.compile(net, (x,), exact_nonfinite=True).report.methods
+    assert method.kernels == ["aten::argmax.out"] and method.on_extreme_values == "takes a slower, exact branch"
+    assert "aten::lt.Scalar_out" in method.guard_kernels and len(method.on("xnnpack")) == 7
 
 
 def test_an_unbounded_size_shows_how_to_give_a_bound(net):

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from ...dialects.errors import CompileError
-from ...ir.files import write_bytes
+from ...ir.files import locked, write_bytes
 from ...targets.cpus import Target, resolve
 from .cost import Choice, candidates, choice, choices, frontier
 from .problem import Direct, Problem
@@ -39,7 +40,7 @@ class Timings:
             times = [time for layer in found.layers.values() for time in (layer[str(Direct())], *layer.values())]
             if not all(0 < time < float("inf") for time in times) or not isinstance(found.models, dict):
                 raise ValueError("it holds a value that no measurement gives")
-        except (ValueError, TypeError, KeyError, AttributeError) as error:
+        except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
             raise CompileError(f"{path}: this is not a tuning file ({type(error).__name__}: {error})") from None
         if found.profile not in (each.name for each in resolve(target).profiles):
             raise CompileError(
@@ -47,6 +48,15 @@ class Timings:
                 "name that target, or another tuning file"
             )
         return found
+
+    @staticmethod
+    @contextmanager
+    def editing(path: Path, cpu: str) -> Iterator[Timings]:
+        """This machine's times as the file has them now, which other processes may have added to."""
+        with locked(path):
+            timings = Timings.read(path, "host") if path.exists() else Timings(resolve("host").name, cpu)
+            yield timings
+            timings.write(path)
 
     def write(self, path: Path) -> None:
         write_bytes(path, f"{json.dumps({'version': VERSION, **asdict(self)}, indent=1)}\n".encode())

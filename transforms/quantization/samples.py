@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-from torch.utils._pytree import tree_leaves
+from torch.utils._pytree import tree_leaves, tree_map_only
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
@@ -61,7 +61,12 @@ def listed(batches: Any) -> list[Any]:
     """A tensor stands for a list of one batch."""
     if not isinstance(batches, Iterable | None) or isinstance(batches, str | bytes):
         raise TypeError(f"calibration data is a list of batches, or a dict of those by method, not {batches!r}")
-    return [batches] if isinstance(batches, torch.Tensor) else [] if batches is None else list(batches)
+    if batches is None or isinstance(batches, torch.Tensor):
+        return [] if batches is None else [batches]
+    if type(batches) in (list, tuple):
+        return list(batches)
+    # A generator or a loader may fill the same tensor, or the same container, for each batch.
+    return [tree_map_only(torch.Tensor, lambda each: each.detach().clone(), batch) for batch in batches]
 
 
 def _require_fitting(method: FuncOp, call: Call) -> None:

@@ -1,0 +1,65 @@
+"""The files that a command writes, checked before its slow work against each other and against those that it reads."""
+
+from argparse import Namespace
+from collections.abc import Iterable
+from pathlib import Path
+
+from ...dialects.errors import CompileError
+from ...ir.files import is_special, require_apart
+from ...recipes import checkpoint_name
+
+_SUFFIXES = {"compile": ".pte", "import": ".mlir"}
+
+
+def main_output(arguments: Namespace) -> Path:
+    """Of `compile` or `import`."""
+    name, suffix = checkpoint_name(arguments.model), _SUFFIXES[arguments.command]
+    if arguments.output:
+        return arguments.output
+    return arguments.model.with_suffix(suffix) if name is None else Path(Path(name).resolve().name + suffix)
+
+
+def require_writable(arguments: Namespace) -> None:
+    if (model := getattr(arguments, "model", None)) and checkpoint_name(model) is None:
+        if model.is_dir():
+            raise CompileError(f"{model}: Is a directory, and it has no config.json of a model")
+        model.open("rb").close()  # a mistyped name should not wait for torch
+    reproducer = getattr(arguments, "reproducer", None)  # not being able to write it must not hide a mismatch
+    for output in written(arguments):
+        if output.is_dir() or not (output.parent.is_dir() or (reproducer and output.parent == reproducer.parent)):
+            raise CompileError(f"{output}: {'this is a folder' if output.is_dir() else 'its folder does not exist'}")
+    require_sparing(arguments, read(arguments))
+
+
+def require_sparing(arguments: Namespace, inputs: Iterable[Path | None]) -> None:
+    require_apart(written(arguments), inputs)
+
+
+def written(arguments: Namespace) -> list[Path]:
+    from ...emitter import debug_file
+
+    given = vars(arguments)
+    found = [main_output(arguments) if arguments.command in _SUFFIXES else given.get("output")]
+    if arguments.command == "compile":
+        pte = main_output(arguments)
+        has_debug_file = arguments.debug_info is not False and not (is_special(pte) or pte.is_dir())
+        found += [arguments.weights, arguments.save_plan, debug_file.beside(pte) if has_debug_file else None]
+    if (reproducer := given.get("reproducer")) and reproducer.name:
+        found += [reproducer, reproducer.with_suffix(".inputs.pt")]
+    return [each for each in (*found, given.get("html"), given.get("tune") and arguments.tuning_file) if each]
+
+
+def read(arguments: Namespace) -> list[Path]:
+    """As far as the arguments tell. A .mlir names its sidecars, and a .pte its .ptd."""
+    from ...emitter import debug_file
+    from ..model_files import model_files
+
+    given = vars(arguments)
+    found = [*model_files(given.get("model")), given.get("inputs"), given.get("calibration")]
+    if (given.get("quantize") or "").lower().endswith(".json"):
+        found.append(Path(arguments.quantize))
+    if not given.get("tune"):
+        found.append(given.get("tuning_file"))
+    if arguments.command == "run":
+        found += [arguments.weights, debug_file.beside(arguments.model)]
+    return [each for each in found if each]

@@ -1,0 +1,32 @@
+"""The ops that are there for NaN, infinities and extreme values alone, which reports leave out of their counts."""
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, OpResult, Use
+
+from ..dialects import prim, xnnpack
+from ..dialects.prim.checks import is_guard
+
+
+def guard_ops(method: FuncOp) -> set[Operation]:
+    """The checks with all that only they need, and the exact branches."""
+    found: set[Operation] = set()
+
+    def serves_a_guard(use: Use) -> bool:
+        subgraph = use.operation.parent_op()
+        if isinstance(use.operation, xnnpack.Yield) and subgraph is not None:
+            return all(map(serves_a_guard, subgraph.results[use.index].uses))
+        return use.operation in found
+
+    for op in method.walk(reverse=True, region_first=True):
+        uses = [use for result in op.results for use in result.uses]
+        if is_guard(op) or _asserts_a_guard(op) or (uses and all(map(serves_a_guard, uses))):
+            found.add(op)
+    return found
+
+
+def _asserts_a_guard(op: Operation) -> bool:
+    if not isinstance(op, prim.Assert):
+        return False
+    while len(op.operands) == 1 and isinstance(op.operands[0], OpResult) and not is_guard(op):
+        op = op.operands[0].op
+    return is_guard(op)
