@@ -13,7 +13,7 @@ from .registry import PIPELINE, pass_class
 from .rewrite import Options
 
 STAGES = tuple(PIPELINE)
-_BEFORE_ROUNDING = STAGES[: STAGES.index("fold-into-weights")]
+_BEFORE_ROUNDING = STAGES[: STAGES.index("guard-special-values")]
 
 
 def passes(

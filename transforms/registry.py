@@ -14,6 +14,7 @@ PIPELINE = {
     "decompose": "decompose.passes",
     "fuse-activations": "optimize.fuse_activations",
     "hoist-slices": "optimize.hoist_slices",
+    "guard-special-values": "guards.passes",
     "fold-into-weights": "optimize.fold_into_weights",
     "block-attention": "optimize.block_attention",
     "lower-quantized-ops": "quantization.passes",

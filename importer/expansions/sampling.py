@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -18,25 +18,51 @@ _ZEROS, _BORDER, _REFLECTION = 0, 1, 2
 
 @expands("_upsample_bicubic2d_aa")
 def _bicubic_with_antialiasing(x: Tensor, size: Any, align_corners: bool, *factors: float | None) -> Tensor:
-    """One product for each axis, with the weights of a cubic filter that widens as the image shrinks."""
+    """One product for each axis, with the weights of a cubic filter that widens as the image shrinks.
+
+    The zeros outside a window would spread NaN and infinity, so an image that holds any is summed tap by tap.
+    """
     require(x.is_floating_point(), "torch resizes bytes in fixed point; convert them to floats first")
     vertical, horizontal = (*factors, None, None)[:2]
-    x = x @ _cubic_weights(x.shape[-1], size[1], align_corners, horizontal, x.dtype).mT
-    return _cubic_weights(x.shape[-2], size[0], align_corners, vertical, x.dtype) @ x
+    across = _cubic_filter(x.shape[-1], size[1], align_corners, horizontal, x.dtype)
+    down = _cubic_filter(x.shape[-2], size[0], align_corners, vertical, x.dtype)
+    return torch.ops.higher_order.cond(
+        x.sum().abs() <= torch.finfo(x.dtype).max,
+        lambda: [down.weights @ (x @ across.weights.mT)],
+        lambda: [_tap_by_tap(_tap_by_tap(x, across).mT, down).mT.contiguous()],
+        (),
+    )[0]
 
 
-def _cubic_weights(old: int, new: int, align_corners: bool, factor: float | None, element: torch.dtype) -> Tensor:
+class _Filter(NamedTuple):
+    weights: Tensor
+    """[new size, old size]."""
+    starts: Tensor
+    ends: Tensor
+
+
+def _cubic_filter(old: int, new: int, align_corners: bool, factor: float | None, element: torch.dtype) -> _Filter:
     wide = torch.promote_types(element, torch.float32)
     length, count = torch.full((), old, dtype=wide), torch.full((), new, dtype=wide)
     if align_corners:
         scale = torch.where(count > 1, (length - 1) / (count - 1), 0.0)
     else:
         scale = torch.full((), 1 / factor, dtype=wide) if factor else length / count
-    centres = (torch.arange(new, dtype=wide)[:, None] + 0.5) * scale
-    distance = ((torch.arange(old, dtype=wide) - centres + 0.5) / scale.clamp(min=1)).abs()
+    centres, width = (torch.arange(new, dtype=wide) + 0.5) * scale, scale.clamp(min=1)
+    distance = ((torch.arange(old, dtype=wide) - centres[:, None] + 0.5) / width).abs()
     near, far = distance.clamp(max=1), distance.clamp(1, 2)  # each piece of the filter is 0 at its ends
     weights = ((1.5 * near - 2.5) * near * near + 1) - 0.5 * (far - 1) * (far - 2).square()
-    return (weights / weights.sum(-1, keepdim=True)).to(element)
+    starts, ends = ((centres + reach * width + 0.5).clamp(min=0).minimum(length).long() for reach in (-2, 2))
+    return _Filter((weights / weights.sum(-1, keepdim=True)).to(element), starts, ends)
+
+
+def _tap_by_tap(x: Tensor, filter: _Filter) -> Tensor:
+    def add_tap(number: Tensor, total: Tensor) -> tuple[Tensor]:
+        places = (filter.starts + number).minimum(filter.ends - 1)
+        term = x.index_select(-1, places) * filter.weights.gather(1, places[:, None])[:, 0]
+        return (total + torch.where(filter.starts + number < filter.ends, term, 0.0),)
+
+    return for_each((filter.ends - filter.starts).max(), add_tap, x.new_zeros(*x.shape[:-1], filter.ends.shape[0]))[0]
 
 
 def _neighbours(position: Tensor, size: int, nearest: bool) -> Iterator[tuple[Tensor, Tensor]]:

@@ -8,6 +8,7 @@ The long mode takes a range of seeds, and prints each failure cut down to the li
 import copy
 import gc
 import logging
+import random
 import sys
 import warnings
 from collections import Counter
@@ -18,6 +19,7 @@ from torch._dynamo.exc import UserError
 
 import xdsl_xnnpack
 from support import assert_close, devices, run_file
+from support.compare import spoiled, with_same_nonfinite
 from support.graphs import TOLERANCE, Draw, Graph
 from xdsl_xnnpack.runtime.pte import read_plans
 from xdsl_xnnpack.runtime.signatures import Signature
@@ -48,6 +50,25 @@ def is_covered(call, program, model, buffer):
     return True
 
 
+def agrees_on_special_values(draw, model, buffer, call):
+    """Raises unless the file gives eager's numbers or fails. False if it fails, or if eager's depend on rounding."""
+    call = spoiled(call, random.Random(str(model)))
+    try:
+        want = model(*copy.deepcopy(call))
+        for factor in (1 + 4e-6, 1 - 4e-6):
+            nudged = model(*(x * factor if x.is_floating_point() else x.clone() for x in call))
+            assert_close(list(map(with_same_nonfinite, nudged, want)), want, TOLERANCE / 2)
+    except (AssertionError, RuntimeError, IndexError):
+        return False
+    try:
+        (got,) = run_file(buffer, [call])
+    except RuntimeError:
+        assert b"exact_nonfinite" in buffer and not draw.options.get("exact_nonfinite")
+        return False
+    assert_close(list(map(with_same_nonfinite, got[len(got) - len(want) :], want)), want, TOLERANCE, f"on {call}")
+    return True
+
+
 def compare(draw, model):
     """Raises if the file is wrong or refused. Says what the graph had."""
     try:
@@ -66,6 +87,7 @@ def compare(draw, model):
             assert_close(got[: len(written)], written, TOLERANCE, "a written input")
     kinds = {
         "agreed": True,
+        "special values": bool(calls) and agrees_on_special_values(draw, model, buffer, calls[0]),
         "dynamic": len({call[0].shape for call in calls}) > 1,
         "empty": any(not call[0].numel() or (draw.selects and not call[-1].any()) for call in calls),
         "branch that writes": any("branch(" in line and "_(" in line for line in model.lines),
@@ -109,7 +131,7 @@ def test_random_graphs(first, device):
             kinds.update(compare(draw, draw.model))
         except Exception as found:
             raise AssertionError(f"seed {seed}:\n{reproducer(draw)}") from found
-    assert kinds["agreed"] >= 16
+    assert kinds["agreed"] >= 16 and kinds["special values"] >= 10
 
 
 def main(first, last):

@@ -8,6 +8,7 @@ from torch.utils._pytree import tree_leaves
 TOLERANCES = {torch.float32: 2e-5, torch.complex64: 2e-5, torch.float16: 2**-9, torch.bfloat16: 2**-6}
 """f32: a sum of a few thousand terms in another order, or a Winograd tile. Halves: two units in the last place."""
 _DOUBLE = 1e-12
+_SPECIAL_NUMBERS = ([math.nan], [math.nan], [math.inf], [-math.inf], [math.inf, -math.inf], [1e16, -1e10], [0.0, 1e-40])
 
 
 def error(got, want):
@@ -26,6 +27,23 @@ def error(got, want):
     if not finite.any():
         return 0.0
     return float((got - want)[finite].abs().max() / want[finite].abs().max().clamp(min=1e-6))
+
+
+def with_same_nonfinite(got, want):
+    """`got`, with eager's NaN or infinity wherever both have one: which of them stands there is not promised."""
+    if not (torch.is_tensor(want) and want.is_floating_point() and got.shape == want.shape):
+        return got
+    return torch.where(got.isfinite() | want.isfinite(), got, want)
+
+
+def spoiled(tensors, random):
+    """Copies in which a few floats are NaN, infinite, huge or subnormal."""
+    copies = [each.clone() for each in tensors]
+    numbers = random.choice(_SPECIAL_NUMBERS)
+    for x in copies:
+        for _ in range(random.randint(1, 2) if x.is_floating_point() and x.numel() else 0):
+            x[tuple(map(random.randrange, x.shape))] = random.choice(numbers)
+    return copies
 
 
 def assert_close(got, want, tolerance=None, where=""):

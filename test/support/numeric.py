@@ -12,6 +12,8 @@ from xdsl.context import Context
 from xdsl_xnnpack.emitter import emit
 from xdsl_xnnpack.importer import import_program
 from xdsl_xnnpack.interpreter import Machine
+from xdsl_xnnpack.ir.guard_ops import guard_ops
+from xdsl_xnnpack.ir.methods import methods
 from xdsl_xnnpack.transforms.pipeline import passes
 from xdsl_xnnpack.transforms.rewrite import Options
 
@@ -63,8 +65,9 @@ class Checked:
 
     @property
     def ops(self):
-        """How often each op occurs in the final IR."""
-        return Counter(op.name for op in self.module.walk())
+        """How often each op occurs in the final IR, apart from the guards."""
+        guards = {op for method in methods(self.module) for op in guard_ops(method)}
+        return Counter(op.name for op in self.module.walk() if op not in guards)
 
 
 def check(

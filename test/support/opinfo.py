@@ -9,7 +9,7 @@ from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
 from xdsl_xnnpack import CompileError, compile
 
 from . import devices
-from .compare import error
+from .compare import error, spoiled, with_same_nonfinite
 from .numeric import export
 from .runtime import run_file
 
@@ -63,11 +63,20 @@ def refusal(program):
 
 
 def check(name, program, inputs, want):
-    finite = all(each.isfinite().all() for each in (*inputs, *want) if torch.is_tensor(each))
-    buffer = compile(program, runtime=devices.current.runtime, exact_nonfinite=not finite).buffer
-    (got,) = run_file(buffer, [inputs])
+    buffer = compile(program, runtime=devices.current.runtime).buffer
+    _compare(name, run_file(buffer, [inputs])[0], want)
+    special = spoiled(inputs, random.Random(f"{name} {[each.shape for each in inputs]}"))
+    try:
+        want = tree_leaves(program.module()(*(each.clone() for each in special)))
+    except (RuntimeError, IndexError, ValueError):  # eager refuses such numbers
+        return
+    (got,) = run_file(buffer, [special])
+    _compare(f"{name} on {special}", list(map(with_same_nonfinite, got[len(got) - len(want) :], want)), want)
+
+
+def _compare(name, got, want):
     pairs = list(zip(got[len(got) - len(want) :], want, strict=True))
-    for actual, expected in pairs[: 1 if name in _ANY_INDEX else None]:
+    for actual, expected in pairs[: 1 if name.startswith(_ANY_INDEX) else None]:
         if expected is not None and (found := error(actual, expected)) > TOLERANCE:
             is_noise = found < float("inf") and torch.allclose(actual, expected, 0, TOLERANCE / 100)
             assert is_noise, f"{name} is off by {found:.3g}\n{actual}\n{expected}"

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from torch.utils._pytree import tree_leaves
 
+from xdsl_xnnpack.dialects.prim.checks import ORDINARY
 from xdsl_xnnpack.runtime.pte import signatures_of
 
 from . import devices
@@ -32,14 +33,31 @@ def read_program(buffer):
     return deserialize_pte_binary(buffer).program
 
 
+def _guard_instructions(plan):
+    """Each comparison with the guards' limit, and the second branch of the jump on its result."""
+    calls, found, flags = [each.instr_args for each in plan.chains[0].instructions], set(), set()
+    for at, call in enumerate(calls):
+        if hasattr(call, "op_index") and plan.operators[call.op_index].name == "aten::lt":
+            if getattr(plan.values[call.args[1]].val, "double_val", None) == ORDINARY**2:
+                found.add(at)
+                flags.add(call.args[-1])
+        elif getattr(call, "cond_value_index", None) in flags:
+            second = call.destination_instruction
+            found.update(range(second, calls[second - 1].destination_instruction))
+    return found
+
+
 def instructions(buffer, method=0):
     """The number of delegate calls, and the name of each kernel call without its namespace.
 
-    Left out are the calls that test the inputs' sizes, and those that are there to fail.
+    Left out are the calls that test the inputs' sizes or values, those that are there to fail, and exact branches.
     """
     plan = read_program(buffer).execution_plan[method]
     signature = signatures_of(buffer).get(plan.name)
     numbered = enumerate(plan.chains[0].instructions)
-    calls = [each.instr_args for at, each in numbered if not (signature and signature.only_checks(at))]
+    guards = _guard_instructions(plan)
+    calls = [
+        each.instr_args for at, each in numbered if not (at in guards or (signature and signature.only_checks(at)))
+    ]
     kernels = [plan.operators[call.op_index].name.split("::")[1] for call in calls if hasattr(call, "op_index")]
     return sum(hasattr(call, "delegate_index") for call in calls), kernels

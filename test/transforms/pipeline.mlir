@@ -2,7 +2,6 @@
 
 // One change of layout on the way in, and none after it. The batch norm and the relu end up in the convolution.
 // CHECK-LABEL: @image_model_is_one_subgraph(
-// CHECK-NOT: aten.
 // CHECK: xnnpack.subgraph
 // CHECK-NEXT: [[NHWC:%.*]] = xnnpack.transpose %x, perm = [0, 2, 3, 1]
 // CHECK-NEXT: [[CONV:%.*]] = xnnpack.depthwise_conv2d [[NHWC]], {{.*}} output_min = 0.0
@@ -10,6 +9,8 @@
 // CHECK-NEXT: xnnpack.global_avg_pool2d [[POOL]]
 // CHECK-NOT: xnnpack.transpose
 // CHECK-NOT: xnnpack.subgraph
+// CHECK: prim.cond
+// CHECK-NOT: xnnpack.
 // CHECK: return
 func.func @image_model_is_one_subgraph(%x: tensor<1x2x6x6xf32>) -> tensor<1x2xf32> {
   %w = prim.constant [[[[1.0, -2.0]]], [[[3.0, 0.5]]]] : tensor<2x1x1x2xf32>
@@ -28,7 +29,8 @@ func.func @image_model_is_one_subgraph(%x: tensor<1x2x6x6xf32>) -> tensor<1x2xf3
 // CHECK: [[BOTH:%.*]] = aten.max_pool2d_with_indices %x
 // CHECK: [[INDICES:%.*]] = prim.getitem [[BOTH]], 1
 // CHECK: xnnpack.tanh
-// CHECK: return {{%.*}}, [[INDICES]]
+// CHECK: prim.cond
+// CHECK-NEXT: prim.yield {{.*}}[[INDICES]]
 func.func @used_indices_come_from_a_kernel(%x: tensor<1x2x4x4xf32>) -> (tensor<1x2x2x2xf32>, tensor<1x2x2x2xi64>) {
   %0 = aten.max_pool2d_with_indices %x, kernel_size = [2, 2] : tuple<tensor<1x2x2x2xf32>, tensor<1x2x2x2xi64>>
   %1 = prim.getitem %0, 0 : tensor<1x2x2x2xf32>

@@ -10,8 +10,8 @@
 // CHECK: xnnpack.subgraph
 // DECOMPOSED: verify-stage needs decomposed IR, and aten.silu at model.py:3 is not; run decompose first
 // LOWERED: verify-stage needs lowered IR, and aten.matmul at model.py:4 is not; run convert-aten-to-xnnpack and legalize-kernels first
-// IMPORTED: verify-stage needs imported IR, and xnnpack.clamp at model.py:3 is not
-// PARTITIONED: writing a .pte needs partitioned IR, and xnnpack.clamp at model.py:3 is not; run aten-to-xnnpack-pipeline first
+// IMPORTED: verify-stage needs imported IR, and xnnpack.sigmoid at model.py:3 is not
+// PARTITIONED: writing a .pte needs partitioned IR, and xnnpack.sigmoid at model.py:3 is not; run aten-to-xnnpack-pipeline first
 // QUANTIZE: quantize needs decomposed IR, and aten.silu at model.py:3 is not; run decompose first
 // WARNING: sink-transposes needs decomposed IR, and aten.silu at model.py:3 is not; run decompose first
 // WARNING: aten.silu %x

@@ -13,7 +13,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.parser import Parser
 from xdsl.xdsl_opt_main import xDSLOptMain
 
-from support.compare import assert_close
+from support.compare import assert_close, with_same_nonfinite
 from support.devices import DEVICES
 from support.runtime import run_file
 from xdsl_xnnpack import CompileError, transforms
@@ -107,7 +107,7 @@ def test_passes_keep_the_numbers(path, arguments):
 
 @pytest.mark.parametrize("path", COMPILED, ids=lambda path: str(path.relative_to(ROOT)))
 def test_cases_and_near_misses_compile_and_run(path, device):
-    """What one pass leaves, a later one or a kernel must take. Non-finite results are left to XNNPACK."""
+    """What one pass leaves, a later one or a kernel must take."""
     options = f'runtime="{DEVICES[device].runtime}" target="{DEVICES[device].target}"'
     tool, failures = xDSLOptMain(args=["-p", f"aten-to-xnnpack-pipeline{{{options}}}"]), []
     for method in methods.methods(Parser(tool.ctx, path.read_text("utf-8")).parse_module()):
@@ -124,8 +124,7 @@ def test_cases_and_near_misses_compile_and_run(path, device):
             tool.apply_passes(module)
             found = run_file(emit(module), [(name, inputs) for inputs in calls(method)])
             for got, want in zip(found, expected):
-                got = [each.where(exact.isfinite(), exact) for each, exact in zip(got, want, strict=True)]
-                assert_close(got, want)
+                assert_close(list(map(with_same_nonfinite, got, want)), want)
         except (AssertionError, CompileError, RuntimeError) as error:
             failures.append(f"@{name}: {error}")
     assert not failures, "\n".join(failures)

@@ -1,9 +1,9 @@
-"""Which values hold ordinary numbers, as a layer's result is taken to: none infinite, NaN or as huge as a mask."""
+"""Which values of half-lowered IR hold ordinary numbers, as the guards ensure for the results of layers."""
 
 import numpy as np
 
 from ...dialects import aten, prim, traits, xnnpack
-from ...dialects.prim.constant import blob_of
+from ...dialects.prim.constant import blob_of, number_of
 from ...dialects.types import Value, dtype, is_encoded, is_tensor
 from ..rewrite import Rewriter, adds_epsilon, per_sweep, producer
 
@@ -32,13 +32,18 @@ def is_ordinary(b: Rewriter, value: Value) -> bool:
     return verdicts[value]
 
 
+def _is_uniform(x: Value) -> bool:
+    return number_of(x) is not None or bool(producer(x, "aten.expand"))
+
+
 def _sources(value: Value) -> bool | list[Value]:
     """The verdict, or the values that must be ordinary for this one to be."""
     op = value.owner
     if is_encoded(value):
         return True
     if isinstance(op, _PRODUCTS):  # a mask may have been folded into its weights or its bias
-        return [each for each in op.operands if blob_of(each) and dtype(each).is_float]
+        is_sum = isinstance(op, xnnpack.Node) and any(map(_is_uniform, op.operands[:2]))  # no guard stands before one
+        return [each for each in op.operands if (is_sum or blob_of(each)) and dtype(each).is_float]
     if blob := blob_of(value):
         array = blob.array().astype(np.float32, copy=False)
         return bool(array.min(initial=0) > -_HUGE and array.max(initial=0) < _HUGE)

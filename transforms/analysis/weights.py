@@ -50,6 +50,16 @@ def converted(blob: Blob, element: DType) -> Blob:
     return blob if blob.dtype is element else Blob.derive(blob.shape, element, lambda a: a.astype(element.numpy), blob)
 
 
+def coherent_depth(filter: Blob) -> float:
+    """How many times its terms a sum can grow, on inputs of one sign: the depth, if a row's weights have one sign.
+
+    For random signs it is about 1. The first axis counts the rows.
+    """
+    rows = filter.array().reshape(filter.shape[0], -1).astype(np.float32, copy=False)
+    with np.errstate(all="ignore"):
+        return float(np.nan_to_num(rows.sum(1) ** 2 / np.einsum("ij,ij->i", rows, rows)).max(initial=0))
+
+
 def _fits_f16(blob: Blob) -> bool:
     """f16 has more digits than bf16 and less range, so only the largest and the tiniest elements can suffer."""
     exact = blob.array().astype(np.float32)

@@ -13,6 +13,7 @@ from ...dialects import xnnpack
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import F16, F32
 from ...dialects.errors import Declined
+from ...dialects.prim.checks import exactness
 from ...dialects.prim.constant import blob_of, blobs_in, known
 from ...dialects.types import Value, dtype, is_encoded, shape
 from ...ir.constants.blob import Blob
@@ -68,7 +69,9 @@ def planned_layers(root: Operation, options: Options) -> dict[Operation, tuple[P
     """The layers that have a choice of algorithm, each with its filter. The cost model knows f32 kernels alone."""
     found = {}
     for op in root.walk():
-        if op.name in _PLANNED and not (dtype(op.operands[1]) is F16 and computes_in_half(op, options)):
+        if op.name not in _PLANNED or exactness(op.parent):
+            continue
+        if not (dtype(op.operands[1]) is F16 and computes_in_half(op, options)):
             with contextlib.suppress(Declined):
                 found[op] = _problem_and_filter(op)
     return found
@@ -156,6 +159,7 @@ def linear_on_wide_tiles(op: AtenOp, b: Rewriter) -> Value:
 @patterns.on(xnnpack.ConvTranspose2d)
 def transposed_convolution_by_phases(node: xnnpack.ConvTranspose2d, b: Rewriter) -> Value:
     """The outputs at one position modulo the stride are a plain convolution with every stride-th tap, reversed."""
+    matched(not exactness(b.block))
     p, target = problem_of(node), resolve(b.options.target)
     require(p.dilation == (1, 1) and all(k >= s for k, s in zip(p.kernel, p.stride)), "some outputs meet no tap")
     (down, across), channels = p.stride, p.groups * p.outputs

@@ -8,7 +8,6 @@ from ...dialects.dtypes import F32
 from ...dialects.prim.constant import number_of
 from ...dialects.types import Value, dtype, rank, shape
 from ..rewrite import Patterns, Rewriter, matched, producer, require, require_f32, users
-from ..rewrite.guards import adds_epsilon, is_for_arm, require_inexact
 
 patterns = Patterns()
 
@@ -115,7 +114,6 @@ def scaled_elu(op: AtenOp, b: Rewriter) -> Value:
 def expm1_by_elu(op: AtenOp, b: Rewriter) -> Value:
     """ELU is expm1 below 0, and keeps its digits there. Above, eˣ - 1 = -(e⁻ˣ - 1) · eˣ."""
     require_f32(x := op.input)
-    require_inexact(b)
     least, clamp = producer(x, "aten.minimum"), producer(x, "aten.clamp")
     limits = map(number_of, least.operands) if least else [clamp and clamp.argument("max")]
     if any(isinstance(each, int | float) and each <= 0 for each in limits):
@@ -130,7 +128,6 @@ def expm1_by_elu(op: AtenOp, b: Rewriter) -> Value:
 def log1p_by_log(op: AtenOp, b: Rewriter) -> Value:
     """XNNPACK's log loses digits near 1. So up to a quarter this is the series of 2 · atanh(x / (2 + x))."""
     require_f32(x := op.input)
-    require_inexact(b)
     near = b.clamp(x, -0.25, 0.25)
     s = b.div(near, b.add(near, 2.0))
     square, series = b.square(s), b.tensor(2 / 7, F32)
@@ -186,21 +183,10 @@ def reciprocal(op: AtenOp, b: Rewriter) -> Value:
     return b.div(1.0, op.input)
 
 
-@patterns.on("aten.rsqrt")
-def rsqrt_that_may_meet_zero(op: AtenOp, b: Rewriter) -> Value:
-    """On x86, rsqrt(0) is NaN. Adding an epsilon first, as norms do, is taken as the model's way to rule that out."""
-    matched(not is_for_arm(b))
-    require_f32(op.input)
-    require_inexact(b)
-    matched(not adds_epsilon(op.input))
-    return b.div(1.0, b.unary("sqrt", op.input))
-
-
 @patterns.on("aten.log2", "aten.log10")
 def log_to_another_base(op: AtenOp, b: Rewriter) -> Value:
     """A division gives whole numbers at more powers of the base than a product does, but not at all."""
     require_f32(op.input)
-    require_inexact(b)
     rounded = any(isinstance(user, aten.Floor | aten.Ceil | aten.Trunc | aten._ToCopy) for user in users(op.result))
     require(not rounded, "its result is rounded, so it must be exact at powers of the base")
     return b.div(b.unary("log", op.input), math.log(2 if isinstance(op, aten.Log2) else 10))

@@ -2,15 +2,16 @@
 
 import math
 
-from xdsl.ir import Operation
+from xdsl.dialects.builtin import UnitAttr
 
-from ...dialects import shapes
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BOOL, F32
+from ...dialects.prim.checks import OF_ATTENTION
 from ...dialects.prim.constant import number_of
 from ...dialects.types import Value, axis, dtype, rank, shape
+from ...ir.builder import Builder
 from ...ir.sizes import Sym
-from ..rewrite import TRAINING, Patterns, Rewriter, matched, producer, require, require_f32, require_inexact, users
+from ..rewrite import TRAINING, Patterns, Rewriter, matched, producer, require
 from .products import grouped_matmul, ungrouped
 
 patterns = Patterns()
@@ -34,8 +35,14 @@ def attention(op: AtenOp, b: Rewriter) -> Value:
     if mask is not None:
         additive, alive = _additive(b, mask, scores)
         scores = b.add(scores, additive)
-    result = grouped_matmul(b, b.softmax(scores), value)
+    result = grouped_matmul(b, _softmax_of_scores(b, scores, -1), value)
     return b.expand(b.affine(result, alive, None), shape(op.result))
+
+
+def _softmax_of_scores(b: Builder, scores: Value, dim: int) -> Value:
+    result = b.softmax(scores, dim)
+    b.created[-1].attributes[OF_ATTENTION] = UnitAttr()
+    return result
 
 
 def _additive(b: Rewriter, mask: Value, scores: Value) -> tuple[Value, Value]:
@@ -53,9 +60,9 @@ def _additive(b: Rewriter, mask: Value, scores: Value) -> tuple[Value, Value]:
     return _without_dead_rows(b, b.cast(mask, element), -1)
 
 
-def _without_dead_rows(b: Rewriter, x: Value, dim: int) -> tuple[Value, Value]:
+def _without_dead_rows(b: Builder, x: Value, dim: int) -> tuple[Value, Value]:
     """x with zeros in the rows that are all -inf, and the factor that marks those rows."""
-    if dtype(x) is not F32 or b.options.exact_nonfinite:
+    if dtype(x) is not F32:
         alive = b.reduce("any.dims", b.compare("ne", x, -math.inf), [dim], keepdim=True)
         return b.where(alive, x, 0.0, dtype(x)), b.cast(alive, dtype(x))
     # XNNPACK cannot compare. A quarter of any finite number, plus 1e38, is above 1; -inf stays below 0.
@@ -76,15 +83,19 @@ def _is_product(x: Value) -> bool:
 
 
 def _safe_softmax(b: Rewriter, x: Value, dim: int) -> Value:
-    """Products are taken to be finite, so only a mask that is added to one can hide a whole row."""
+    """The guards keep products finite, so only a mask that is added to one can hide a whole row."""
     masked = producer(x, "aten.add.Tensor")
-    if not b.options.exact_nonfinite and _is_product(x):
-        return b.softmax(x, dim)
-    if not b.options.exact_nonfinite and masked and _is_product(masked.input) and axis(dim, rank(x)) == rank(x) - 1:
+    if _is_product(x):
+        return _softmax_of_scores(b, x, dim)
+    if masked and _is_product(masked.input) and axis(dim, rank(x)) == rank(x) - 1:
         additive, alive = _additive(b, masked.other, x)
-        return b.mul(b.softmax(b.add(masked.input, additive)), alive)
+        return b.mul(_softmax_of_scores(b, b.add(masked.input, additive), -1), alive)
+    return softmax_with_zeros_for_hidden_rows(b, x, dim)
+
+
+def softmax_with_zeros_for_hidden_rows(b: Builder, x: Value, dim: int) -> Value:
     scores, alive = _without_dead_rows(b, x, dim)
-    return b.mul(b.softmax(scores, dim), alive)
+    return b.mul(_softmax_of_scores(b, scores, dim), alive)
 
 
 @patterns.on("aten.where.self")
@@ -96,36 +107,4 @@ def recognise_safe_softmax(op: AtenOp, b: Rewriter) -> Value:
     x = softmax.input
     matched(test.input is x and test.other == -math.inf and number_of(op.self) == 0 and some.keepdim)
     matched(axis(some.dim, rank(x)) == axis(softmax.dim, rank(x)) and dtype(x) is F32)
-    require_inexact(b)
     return _safe_softmax(b, x, softmax.dim)
-
-
-@patterns.on("aten.where.self")
-def mask_scores_by_bounds(op: AtenOp, b: Rewriter) -> Value:
-    """masked_fill before a softmax, as min and max against bounds that depend on the mask alone.
-
-    Only a NaN in a hidden score differs: it stays. Elsewhere `where` is how models remove NaNs, so it stays a kernel.
-    """
-    require_f32(op.result)
-    require_inexact(b)
-    matched(_feeds_softmax(op.result))
-    fills = [number_of(op.self), number_of(op.other)]
-    matched(fills.count(None) == 1)
-    x, fill = (op.self, fills[1]) if fills[0] is None else (op.other, fills[0])
-    matched(fill < 0 and shapes.broadcast(shape(op.condition), shape(x)) == shape(op.result))
-
-    def bound(elsewhere: float) -> Value:
-        return b.where(op.condition, *((elsewhere, fill) if x is op.self else (fill, elsewhere)), F32)
-
-    lowered = b.minimum(bound(math.inf), x)
-    return lowered if fill == -math.inf else b.maximum(bound(-math.inf), lowered)
-
-
-def _feeds_softmax(scores: Value, steps: int = 4) -> bool:
-    def passes_on(user: Operation) -> bool:
-        family = getattr(user, "family", None)
-        through = family in ("add", "mul", "div", "view", "reshape", "where", "masked_fill", "_to_copy")
-        softmax = family in ("softmax", "log_softmax", "_softmax", "_log_softmax", "_safe_softmax")
-        return softmax or (through and steps > 0 and _feeds_softmax(user.results[0], steps - 1))
-
-    return all(map(passes_on, users(scores)))

@@ -83,9 +83,13 @@ def complex_product(op: AtenOp, b: Rewriter) -> Value:
 
 @patterns.on("aten.abs")
 def complex_magnitude(op: AtenOp, b: Rewriter) -> Value:
-    """√(re² + im²)."""
+    """√(re² + im²). Parts whose squares would overflow f32 are scaled down first; for all others the scale is 1."""
     _require_complex(op.input)
-    return b.unary("sqrt", b.add(*map(b.square, _parts(b, op.input))))
+    parts = _parts(b, op.input)
+    if dtype(op.input) is not C64:
+        return b.unary("sqrt", b.add(*map(b.square, parts)))
+    scale = b.clamp(b.add(*(b.mul(b.unary("abs", each), 2.0**-62) for each in parts)), 1, 2.0**68)
+    return b.mul(b.unary("sqrt", b.add(*(b.square(b.div(each, scale)) for each in parts))), scale)
 
 
 @patterns.on("aten.exp")

@@ -7,7 +7,7 @@ from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BOOL, F32, F64
 from ...dialects.types import Value, axis, dtype, rank, shape
 from ..analysis.axes import reduced_axes
-from ..rewrite import Patterns, Rewriter, matched, require_f32, require_inexact, require_inexact_or_arm
+from ..rewrite import Patterns, Rewriter, matched, require_f32
 
 patterns = Patterns()
 
@@ -32,7 +32,6 @@ def reduction_of_one_or_no_element(op: AtenOp, b: Rewriter) -> Value:
 @patterns.on("aten.amin")
 def amin_by_amax(op: AtenOp, b: Rewriter) -> Value:
     require_f32(op.input)
-    require_inexact_or_arm(b)
     return b.unary("neg", b.reduce("amax", b.unary("neg", op.input), reduced_axes(op), op.keepdim))
 
 
@@ -71,7 +70,6 @@ def log_softmax(op: AtenOp, b: Rewriter) -> Value:
     """Not log(softmax(x)), which underflows."""
     x, over = op.input, [op.dim]
     if dtype(x) is not F64:  # the kernel does not take doubles
-        require_inexact(b)
         matched(dtype(x) is F32 and rank(x) and isinstance(shape(x)[op.dim], int))
     shifted = b.sub(x, b.reduce("amax", x, over, keepdim=True))
     return b.sub(shifted, b.unary("log", b.sum(b.unary("exp", shifted), over, keepdim=True)))

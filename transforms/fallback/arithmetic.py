@@ -6,6 +6,7 @@ from xdsl.ir import Operation
 from ...dialects import aten
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BOOL, F32, F64, HALVES, I64, INTEGER
+from ...dialects.prim.constant import number_of
 from ...dialects.types import Value, axis, dtype, numel, rank, shape
 from ...ir.refusals import DECLINED
 from ...ir.sizes import bounds
@@ -108,7 +109,7 @@ def floor_division_to_whole_numbers(op: AtenOp, b: Rewriter) -> Value:
     matched(dtype(op.result).is_float and getattr(op, "rounding_mode", "floor") == "floor")
     matched(any(not isinstance(user, aten.Round) for user in users(op.result)))
     whole = b.unary("round", inheriting_reason(op, with_operands(b, op, op.result.type, op.operands)))
-    if not b.options.exact_nonfinite:
+    if number_of(op.other):
         return whole
     return b.where(b.compare("eq", op.other, 0), b.div(op.input, op.other), whole, dtype(whole))  # 0 // 0 is NaN
 

@@ -8,7 +8,7 @@ from xdsl.ir import Operation
 from ...dialects import aten, prim, traits
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BOOL, F32, HALVES, I64
-from ...dialects.types import Value, dtype, rank, shape, tensor_type, tuple_type, with_shape
+from ...dialects.types import Value, dtype, rank, shape, with_shape
 from ...ir.refusals import DECLINED, refuse
 from ...ir.sizes import may_be_empty, product
 from ...targets import runtimes
@@ -18,11 +18,11 @@ from ..canonicalize import simplify
 from ..lowering import passes as lowering
 from ..lowering.elementwise import per_channel_slope
 from ..rewrite import TRAINING, PatternPass, Patterns, Rewriter, matched, with_operands
-from . import arithmetic, older_runtimes
+from . import arithmetic, long_sums, older_runtimes, pooling
 from .arithmetic import inheriting_reason
 from .limits import obstacle, too_large
 
-patterns = Patterns(arithmetic.patterns, older_runtimes.patterns)
+patterns = Patterns(arithmetic.patterns, long_sums.patterns, pooling.patterns, older_runtimes.patterns)
 
 
 @patterns.on(traits.Convolution)
@@ -37,12 +37,9 @@ def convolution_kernel(op: AtenOp, b: Rewriter) -> Value:
     return b.reshape(inheriting_reason(op, result), shape(op.result))
 
 
-@patterns.on("aten.max_pool2d")
-def max_pool_kernel(op: AtenOp, b: Rewriter) -> Value:
-    g = geometry.of_pooling(op)
-    type = tuple_type([op.result.type, tensor_type(shape(op.result), I64)])
-    both = b.aten("max_pool2d_with_indices", type, op.input, g.kernel, g.stride, g.before, g.dilation, op.ceil_mode)
-    return b.item(inheriting_reason(op, both), 0)
+@patterns.on("aten.hardswish")
+def hardswish_by_its_formula(op: AtenOp, b: Rewriter) -> Value:
+    return b.div(b.mul(op.input, b.clamp(b.add(op.input, 3.0), 0, 6)), 6.0)
 
 
 @patterns.on("aten.linear")

@@ -12,39 +12,23 @@ from ...dialects.dtypes import BF16, F16, F32, INTEGER
 from ...dialects.prim.constant import blob_of
 from ...dialects.types import Value, dtype, is_encoded, is_tensor, rank
 from ...ir.liveness import all_ops
-from ..analysis.magnitudes import is_ordinary
 from ..canonicalize import arithmetic
 from ..decompose.activations import CLAMPS, clamp_bounds
 from ..rewrite import Patterns, Rewriter, matched, per_sweep, require, require_f32, sole_producer, with_operands
-from ..rewrite.guards import adds_epsilon, is_for_arm, require_inexact, require_inexact_or_arm
+from ..rewrite.guards import require_inexact
 
 patterns = Patterns()
 
 _NODES = {node.equals: node for node in xnnpack.NODES if node.equals}
-_DIFFER_ON_NONFINITE = (xnnpack.Exp, xnnpack.Log, xnnpack.Sin, xnnpack.Cos)
-_DIFFER_ON_X86 = (xnnpack.Sqrt, xnnpack.Rsqrt, xnnpack.Maximum, xnnpack.Minimum)
+_DIFFER_FROM_TORCH = (
+    *(xnnpack.Exp, xnnpack.Log, xnnpack.Sin, xnnpack.Cos, xnnpack.Sqrt, xnnpack.Rsqrt, xnnpack.Sigmoid),
+    *(xnnpack.Maximum, xnnpack.Minimum),
+)
 _APPROXIMATE = (xnnpack.Exp, xnnpack.Log, xnnpack.Sqrt, xnnpack.Rsqrt)
-_SIGMOID_SATURATES = 128.0
 _ROUNDS_TO_EVEN = 1.5 * 2.0**23
 
 patterns.on("add.Scalar", "sub.Scalar", "mul.Scalar", "div.Scalar")(arithmetic.scalar_as_tensor)
 patterns.on("add.Tensor", "sub.Tensor")(arithmetic.alpha_as_mul)
-
-
-@patterns.on("aten.exp")
-def exact_exp_on_arm(op: AtenOp, b: Rewriter) -> Value:
-    """eˣ = (e^(x/2))². Arm's node keeps NaN, but like x86's it overflows at 88.4, where torch does at 88.7."""
-    matched(b.options.exact_nonfinite and is_for_arm(b))
-    require_f32(op.input)
-    return b.square(b.node(xnnpack.Exp, b.mul(op.input, 0.5)))
-
-
-@patterns.on("aten.sigmoid")
-def sigmoid_of_what_may_be_huge(op: AtenOp, b: Rewriter) -> Value:
-    """Some of x86's kernels give NaN for a number as large as a mask of -1e30. A layer's result is never that."""
-    require_f32(op.input)
-    matched(not is_for_arm(b) and not is_ordinary(b, op.input))
-    return b.node(xnnpack.Sigmoid, clamped(b, op.input, -_SIGMOID_SATURATES, _SIGMOID_SATURATES))
 
 
 @per_sweep
@@ -78,10 +62,8 @@ def elementwise(op: AtenOp, b: Rewriter) -> Value:
     for operand in op.operands:
         require_f32(operand)
     require(op not in _between_integers(b), "it computes an integer, which a last bit of error would change")
-    if node in _DIFFER_ON_NONFINITE or (node is xnnpack.Rsqrt and not adds_epsilon(op.input)):  # infinite on subnormals
+    if node in _DIFFER_FROM_TORCH:
         require_inexact(b)
-    if node in _DIFFER_ON_X86:
-        require_inexact_or_arm(b)
     if node is xnnpack.Multiply and op.input is op.other:
         return b.node(xnnpack.Square, op.input)
     return b.node(node, *op.operands)

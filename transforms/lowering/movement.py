@@ -89,7 +89,7 @@ def all_but_the_last_rows(op: AtenOp, b: Rewriter) -> Value:
     matched(isinstance(length, Sym) and is_static([start, *rest]))
     dropped, channels = static(rest)
     matched(step == 1 and dtype(x) is F32 and dropped > 0 and channels >= _FEWEST_CHANNELS)
-    matched(not b.options.exact_nonfinite and is_computed(x) and is_ordinary(b, x) and not may_be_empty_by_data(length))
+    matched(not b.is_exact and is_computed(x) and is_ordinary(b, x) and not may_be_empty_by_data(length))
     taps = b.array(np.repeat([1, 0], channels).reshape(1, 1, 2, -1), F32)
     g = Geometry((1, 2), (1, 1), (1, dropped), (0, 0), (0, 0), (0, 0), groups=channels)
     image = reshape(b, x, (product(shape(x)[:dim]), 1, shape(x)[dim], channels))

@@ -8,7 +8,7 @@ from ...dialects.types import Value, rank, shape
 from ...ir.sizes import static
 from ..analysis import geometry
 from ..analysis.geometry import Geometry
-from ..rewrite import Patterns, Rewriter, matched, require, require_f32, require_inexact, require_inexact_or_arm
+from ..rewrite import Patterns, Rewriter, matched, require, require_f32, require_inexact
 from .nhwc import from_nhwc, to_nhwc
 
 patterns = Patterns()
@@ -30,7 +30,7 @@ def _overhang(op: AtenOp, g: Geometry, axis: int) -> int:
 def max_pool(op: AtenOp, b: Rewriter) -> Value:
     g = geometry.of_pooling(op)
     require_f32(op.input)
-    require_inexact_or_arm(b)
+    require_inexact(b)
     (top, left), (down, across) = g.before, (_overhang(op, g, 0), _overhang(op, g, 1))
     image, padding = to_nhwc(b, op.input), (top, left + across, top + down, left)
     if g.dilation != (1, 1) and any(padding):
@@ -44,7 +44,7 @@ def avg_pool(op: AtenOp, b: Rewriter) -> Value:
     """XNNPACK never counts its own padding, so padding that torch counts is added beforehand."""
     g = geometry.of_pooling(op)
     require_f32(op.input)
-    require_inexact_or_arm(b)
+    require_inexact(b)
     overhang, divisor = (_overhang(op, g, 0), _overhang(op, g, 1)), op.divisor_override
     counted = g.before if op.count_include_pad or divisor else (0, 0)
     counted_end = [c + (extra if divisor else 0) for c, extra in zip(counted, overhang)]

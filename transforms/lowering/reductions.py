@@ -5,22 +5,25 @@ import operator
 from collections.abc import Callable
 
 import numpy as np
+from xdsl.ir import Block
 
 from ...dialects import aten, xnnpack
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import F32
+from ...dialects.prim import checks
 from ...dialects.shapes import reduced
 from ...dialects.types import Value, rank, shape
 from ...ir.constants.blob import Blob
 from ...ir.sizes import Dim, Sym, bounds, depends_on_data, is_static, largest, may_be_empty, product, static
 from ..analysis.axes import reduced_axes
 from ..analysis.geometry import Geometry
-from ..rewrite import Patterns, Rewriter, matched, per_sweep, require, require_f32, require_inexact_or_arm, users
+from ..rewrite import Patterns, Rewriter, matched, per_sweep, producer, require, require_f32, require_inexact, users
 from .convolution import convolve
 from .selection import is_computed
 
 patterns = Patterns()
 
+_REORDERS = ("aten.permute", "aten.view", "xnnpack.transpose", "xnnpack.reshape")
 _SHARES = 16
 _BLOCK = 5
 """XNNPACK's widest depthwise kernel has the square of this many taps."""
@@ -141,7 +144,7 @@ def _in_shares(b: Rewriter, x: Value) -> Value:
 def _only_centres(op: AtenOp, b: Rewriter) -> bool:
     """Then `_in_shares` may be used: its zeros turn an infinity into NaN, as the subtraction would in that element."""
     is_subtracted = all(isinstance(user, aten.SubTensor) and user.input is op.input for user in users(op.result))
-    return is_subtracted and op.keepdim and not b.options.exact_nonfinite
+    return is_subtracted and op.keepdim and not b.is_exact
 
 
 def _fold(length: int) -> int | None:
@@ -192,8 +195,23 @@ def sum_(op: AtenOp, b: Rewriter) -> Value:
 
 @patterns.on("aten.amax")
 def amax(op: AtenOp, b: Rewriter) -> Value:
-    require_inexact_or_arm(b)
+    require_inexact(b)
     return _by_runs(op, b, _maximum)
+
+
+@patterns.on(checks.SumOfSquares)
+def sum_of_squares(op: checks.SumOfSquares, b: Rewriter) -> Value:
+    """XNNPACK fuses a square with the mean after it into one pass, which keeps NaN on every CPU."""
+    x = op.input
+    while (move := producer(x, *_REORDERS)) and rank(move.input) <= xnnpack.MAX_RANK:
+        x = move.input
+    is_free_to_view = isinstance(x.owner, Block) and is_static(shape(x))
+    squares = b.node(xnnpack.Square, b.reshape(x, (1, -1, 1)) if is_free_to_view else x)
+    if rank(squares) >= 3:
+        squares = b.node(xnnpack.GlobalAvgPool2d, squares, True)
+    if shape(squares) != (1, 1, 1):
+        squares = b.node(xnnpack.GlobalAvgPool2d, b.reshape(squares, (1, -1, 1)), True)
+    return b.reshape(b.mul(squares, float(largest(product(shape(x))))), ())
 
 
 @patterns.on("aten.cumsum")

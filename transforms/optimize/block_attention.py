@@ -89,7 +89,7 @@ def _blocking(b: Rewriter, chain: list[AtenOp]) -> Blocking:
     heads, head_axis = max(((size, dim) for dim, size in enumerate(batch) if isinstance(size, int)), default=(1, 0))
     if not (isinstance(queries, int) and isinstance(keys, int)):
         return Blocking(head_axis, _pieces(heads, min(heads, wanted)), [(0, 1)], causal=False)
-    causal = not b.options.exact_nonfinite and _visible_keys(chain, slice(queries // 2)) < keys
+    causal = not b.is_exact and _visible_keys(chain, slice(queries // 2)) < keys
     by_queries = max(1, min(4 if causal else wanted // heads, queries // _FEWEST_QUERIES))
     by_heads = min(heads, -(-wanted // by_queries))
     return Blocking(head_axis, _pieces(heads, by_heads), _pieces(queries, by_queries), causal)

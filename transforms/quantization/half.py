@@ -1,6 +1,8 @@
 """Computing in f16: each layer with f16 weights, and what follows it as far as that cannot overflow by itself.
 
 Squares, sums, roots, exponentials and whatever meets an f32 value stay in f32, and so do norms, which are made of them.
+So does attention, whose scores may pass 65,504, and a layer whose sums would outgrow their terms: XNNPACK adds in f16,
+and torch in f32.
 """
 
 import math
@@ -15,7 +17,7 @@ from xdsl.passes import ModulePass
 
 from ...dialects import xnnpack
 from ...dialects.dtypes import F16, F32
-from ...dialects.prim.constant import blob_of
+from ...dialects.prim.constant import blob_of, known
 from ...dialects.types import Value, dtype, shape, tensor_type
 from ...dialects.xnnpack.subgraph import FOR_PLAIN_NEON, has_half_constant
 from ...ir.builder import Builder
@@ -23,17 +25,18 @@ from ...ir.constants.blob import Blob
 from ...ir.liveness import erase_dead
 from ...ir.methods import methods
 from ...targets.cpus import includes_plain_neon
-from ..analysis.weights import LARGEST_HALF, computes_in_half, converted
+from ..analysis.weights import LARGEST_HALF, coherent_depth, computes_in_half, converted
 from ..rewrite import Options, producer, users, with_operands
 
 _LARGEST_LOSS = 2.0**-10
+_DEEPEST, _MOST_COHERENT = 4608, 128
+"""Within both, a layer is at most about 1e-2 off, as eager is after a few layers."""
 _LAYERS = (xnnpack.FullyConnected, xnnpack.Conv2d, xnnpack.DepthwiseConv2d)
 _SAFE = (
     *(xnnpack.Reshape, xnnpack.Transpose, xnnpack.Slice, xnnpack.Pad, xnnpack.Concatenate, xnnpack.Copy),
-    *(xnnpack.MaxPool2d, xnnpack.AvgPool2d, xnnpack.GlobalAvgPool2d, xnnpack.ResizeBilinear2d),
+    *(xnnpack.MaxPool2d, xnnpack.GlobalAvgPool2d, xnnpack.ResizeBilinear2d),
     *(xnnpack.Add, xnnpack.Subtract, xnnpack.Multiply, xnnpack.Minimum, xnnpack.Maximum, xnnpack.Abs, xnnpack.Negate),
     *(xnnpack.Clamp, xnnpack.Sigmoid, xnnpack.Tanh, xnnpack.Gelu, xnnpack.Hardswish, xnnpack.Elu, xnnpack.LeakyRelu),
-    *(xnnpack.Softmax, xnnpack.BatchMatrixMultiply),
 )
 _MOVES = ("xnnpack.reshape", "xnnpack.transpose")
 
@@ -79,7 +82,7 @@ class _Narrowing:
         is_layer = isinstance(node, _LAYERS) and dtype(node.filter) is F16
         if not (is_layer or isinstance(node, _SAFE)) or dtype(node.result) is not F32:
             return False
-        if _pads_with_a_number(node):
+        if _pads_with_a_number(node) or (is_layer and _sums_would_stall(node)):
             return False
         constants = [blob for each in node.operands if (blob := blob_of(each))]
         numbers = [Blob.of(each, F32) for each in node.arguments().values() if isinstance(each, float)]
@@ -103,6 +106,17 @@ class _Narrowing:
         move = producer(value, *_MOVES)
         source = self._stored_short(b, move.input) if move and move.parent is self.block else None
         return source and with_operands(b, move, tensor_type(shape(value), F16), [source])
+
+
+def _sums_would_stall(layer: xnnpack.Node) -> bool:
+    """A sum in f16 drops terms below 1/2,048 of itself, and loses their digits long before."""
+    filter = known(layer.operands[1], "the filter")
+    if isinstance(layer, xnnpack.DepthwiseConv2d):
+        filter = filter.permute((3, 0, 1, 2))
+    elif isinstance(layer, xnnpack.FullyConnected) and layer.transpose_weights:
+        filter = filter.permute((1, 0))
+    depth = filter.size // filter.shape[0]
+    return depth > _DEEPEST or (depth > _MOST_COHERENT and coherent_depth(filter) > _MOST_COHERENT)
 
 
 def _pads_with_a_number(op: Operation) -> bool:

@@ -7,7 +7,7 @@ declines too. Any other exception is a bug, and is raised as a PatternError.
 """
 
 from ...dialects.errors import require
-from .guards import TRAINING, adds_epsilon, is_for_arm, require_f32, require_inexact, require_inexact_or_arm
+from .guards import TRAINING, adds_epsilon, require_f32, require_inexact
 from .matching import elements, matched, producer, sole_producer, users
 from .options import Options
 from .patterns import PatternPass, Patterns

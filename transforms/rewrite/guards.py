@@ -4,7 +4,6 @@ from ...dialects.dtypes import F32
 from ...dialects.errors import require
 from ...dialects.prim.constant import number_of
 from ...dialects.types import Value, dtype
-from ...targets import cpus
 from .matching import producer
 from .rewriter import Rewriter
 
@@ -17,17 +16,8 @@ def require_f32(value: Value) -> None:
 
 
 def require_inexact(b: Rewriter) -> None:
-    require(not b.options.exact_nonfinite, "XNNPACK differs from torch on NaN and infinity")
-
-
-def is_for_arm(b: Rewriter) -> bool:
-    return cpus.is_for_arm(b.options.target)
-
-
-def require_inexact_or_arm(b: Rewriter) -> None:
-    """For a node whose x86 kernels alone differ from torch on NaN and infinity."""
-    if not is_for_arm(b):
-        require_inexact(b)
+    """For a rewrite that relies on the guards: one that differs from torch on NaN, infinities or extreme values."""
+    require(not b.is_exact, "XNNPACK differs from torch on NaN and infinity")
 
 
 def adds_epsilon(value: Value) -> bool:

@@ -4,10 +4,15 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from xdsl.ir import Attribute, Operation
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute, Block, Operation
 
+from ...dialects.dtypes import DType
+from ...dialects.errors import require
+from ...dialects.prim import checks
 from ...dialects.schema import SchemaOp
 from ...dialects.types import Value
+from ...dialects.xnnpack import Node
 from ...ir.builder import Builder
 from .options import Options
 
@@ -16,6 +21,7 @@ T = TypeVar("T")
 Replacement = Value | Sequence[Value | None] | None
 Pattern = Callable[[Any, "Rewriter"], Replacement]
 """Its op is of whichever classes it was registered for."""
+_KEPT_MARKS = (checks.KEEPS_SUBNORMALS, checks.OF_ATTENTION)
 
 
 class Rewriter(Builder):
@@ -26,6 +32,19 @@ class Rewriter(Builder):
         super().__init__(op.parent, op, op.location)
         self.options, self._analyses = options, analyses
         self.replacements: list[tuple[Value, Value]] = []
+        self._keeps_subnormals = checks.KEEPS_SUBNORMALS in op.attributes
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the op must give torch's results for any numbers, as no guard stands before it."""
+        return must_be_exact(self.block, self.options)
+
+    def node(
+        self, op: type[Node], /, *positional: Any, element: DType | Attribute | None = None, **named: Any
+    ) -> Value:
+        is_on_kernels = self._keeps_subnormals or checks.exactness(self.block) is checks.KERNELS
+        require(not is_on_kernels, "it is in an exact branch, which runs on kernels")
+        return super().node(op, *positional, element=element, **named)
 
     @property
     def root(self) -> Operation:
@@ -37,6 +56,17 @@ class Rewriter(Builder):
     def replace(self, old: Value, new: Value) -> None:
         """Also replace a value other than the matched op's, if the pattern succeeds. `new` must precede its users."""
         self.replacements.append((old, new))
+
+
+def must_be_exact(block: Block | None, options: Options) -> bool:
+    """In an exact branch; and with `exact_nonfinite`, anywhere in a method that has not been guarded."""
+    if checks.exactness(block):
+        return True
+    while options.exact_nonfinite and block is not None:
+        if isinstance(method := block.parent_op(), FuncOp):
+            return checks.GUARDED not in method.attributes
+        block = block.parent_block()
+    return False
 
 
 def per_sweep(analysis: Callable[Concatenate[Rewriter, P], T]) -> Callable[Concatenate[Rewriter, P], T]:
@@ -53,4 +83,6 @@ def per_sweep(analysis: Callable[Concatenate[Rewriter, P], T]) -> Callable[Conca
 
 def with_operands(b: Builder, op: SchemaOp, type: Attribute, operands: Iterable[Value]) -> Value:
     """The same op on other operands."""
-    return b.insert(op.create(operands=list(operands), result_types=[type], properties=op.properties)).result
+    marks = {name: mark for name, mark in op.attributes.items() if name in _KEPT_MARKS}
+    made = op.create(operands=list(operands), result_types=[type], properties=op.properties, attributes=marks)
+    return b.insert(made).result

@@ -277,27 +277,6 @@ func.func @reciprocal(%x: tensor<4xf32>) -> tensor<4xf32> {
   return %0 : tensor<4xf32>
 }
 
-// CHECK-LABEL: @rsqrt_that_may_meet_zero(
-// CHECK: [[SQRT:%.*]] = aten.sqrt %x :
-// CHECK: [[C:%.*]] = prim.constant 1.0 : tensor<f32>
-// CHECK: [[DIV:%.*]] = aten.div.Tensor [[C]], [[SQRT]] :
-// CHECK: return [[DIV]]
-func.func @rsqrt_that_may_meet_zero(%x: tensor<4xf32>) -> tensor<4xf32> {
-  %0 = aten.rsqrt %x : tensor<4xf32>
-  return %0 : tensor<4xf32>
-}
-
-// CHECK-LABEL: @rsqrt_after_an_epsilon_stays(
-// CHECK: [[ADD:%.*]] = aten.add.Tensor %x, {{%.*}} :
-// CHECK: [[RSQRT:%.*]] = aten.rsqrt [[ADD]] :
-// CHECK: return [[RSQRT]]
-func.func @rsqrt_after_an_epsilon_stays(%x: tensor<4xf32>) -> tensor<4xf32> {
-  %eps = prim.constant 0.001 : tensor<f32>
-  %0 = aten.add.Tensor %x, %eps : tensor<4xf32>
-  %1 = aten.rsqrt %0 : tensor<4xf32>
-  return %1 : tensor<4xf32>
-}
-
 // CHECK-LABEL: @log2(
 // CHECK: [[LOG:%.*]] = aten.log %x :
 // CHECK: [[C:%.*]] = prim.constant 0.6931472 : tensor<f32>

@@ -2,7 +2,7 @@
 
 // CHECK-LABEL: @plain(
 // CHECK: [[MATMUL:%.*]] = aten.matmul {{%.*}}, {{%.*}} :
-// CHECK: [[SOFTMAX:%.*]] = aten._softmax [[MATMUL]], dim = 3, half_to_float = false :
+// CHECK: [[SOFTMAX:%.*]] = aten._softmax [[MATMUL]], dim = 3, half_to_float = false {prim.of_attention} :
 // CHECK: [[MATMUL_2:%.*]] = aten.matmul [[SOFTMAX]], %v :
 // CHECK: return [[MATMUL_2]]
 func.func @plain(%q: tensor<1x2x3x4xf32>, %k: tensor<1x2x5x4xf32>, %v: tensor<1x2x5x6xf32>) -> tensor<1x2x3x6xf32> {
@@ -14,7 +14,7 @@ func.func @plain(%q: tensor<1x2x3x4xf32>, %k: tensor<1x2x5x4xf32>, %v: tensor<1x
 // CHECK: [[MATMUL:%.*]] = aten.matmul {{%.*}}, {{%.*}} :
 // CHECK: [[C:%.*]] = prim.constant {{\[}}[0.0, -inf], [0.0, 0.0]] : tensor<2x2xf32>
 // CHECK: [[ADD:%.*]] = aten.add.Tensor [[MATMUL]], [[C]] :
-// CHECK: [[SOFTMAX:%.*]] = aten._softmax [[ADD]], dim = 3, half_to_float = false :
+// CHECK: [[SOFTMAX:%.*]] = aten._softmax [[ADD]], dim = 3, half_to_float = false {prim.of_attention} :
 // CHECK: [[MATMUL_2:%.*]] = aten.matmul [[SOFTMAX]], %v :
 // CHECK: return [[MATMUL_2]]
 func.func @causal_mask_is_a_constant(%q: tensor<1x2x2x4xf32>, %k: tensor<1x2x2x4xf32>, %v: tensor<1x2x2x4xf32>) -> tensor<1x2x2x4xf32> {
@@ -24,7 +24,7 @@ func.func @causal_mask_is_a_constant(%q: tensor<1x2x2x4xf32>, %k: tensor<1x2x2x4
 
 // CHECK-LABEL: @row_that_a_boolean_mask_hides_gives_zeros(
 // CHECK: [[ADD:%.*]] = aten.add.Tensor {{%.*}}, {{%.*}} :
-// CHECK: [[SOFTMAX:%.*]] = aten._softmax [[ADD]], dim = 3, half_to_float = false :
+// CHECK: [[SOFTMAX:%.*]] = aten._softmax [[ADD]], dim = 3, half_to_float = false {prim.of_attention} :
 // CHECK: [[MATMUL:%.*]] = aten.matmul [[SOFTMAX]], %v :
 // CHECK: [[MUL:%.*]] = aten.mul.Tensor [[MATMUL]], {{%.*}} :
 // CHECK: return [[MUL]]
@@ -37,7 +37,7 @@ func.func @row_that_a_boolean_mask_hides_gives_zeros(%q: tensor<1x2x6x4xf32>, %k
 // CHECK: [[C:%.*]] = prim.constant {{\[}}[1.0], [0.0]] : tensor<2x1xf32>
 // CHECK: [[C_2:%.*]] = prim.constant {{\[}}[0.0, -inf], [-0.0, -0.0]] : tensor<2x2xf32>
 // CHECK: [[ADD:%.*]] = aten.add.Tensor {{%.*}}, [[C_2]] :
-// CHECK: [[SOFTMAX:%.*]] = aten._softmax [[ADD]], dim = 3, half_to_float = false :
+// CHECK: [[SOFTMAX:%.*]] = aten._softmax [[ADD]], dim = 3, half_to_float = false {prim.of_attention} :
 // CHECK: [[MATMUL:%.*]] = aten.matmul [[SOFTMAX]], %v :
 // CHECK: [[MUL:%.*]] = aten.mul.Tensor [[MATMUL]], [[C]] :
 // CHECK: return [[MUL]]
@@ -49,7 +49,7 @@ func.func @row_that_an_additive_mask_hides_gives_zeros(%q: tensor<1x2x2x4xf32>, 
 
 // CHECK-LABEL: @grouped_queries_share_their_keys(
 // CHECK: aten.matmul {{%.*}}, {{%.*}} : tensor<1x2x6x5xf32>
-// CHECK: aten._softmax {{%.*}}, dim = 3, half_to_float = false :
+// CHECK: aten._softmax {{%.*}}, dim = 3, half_to_float = false {prim.of_attention} :
 // CHECK: aten.matmul {{%.*}}, %v : tensor<1x2x6x4xf32>
 // CHECK-NOT: aten.expand
 // CHECK: return
@@ -68,7 +68,7 @@ func.func @dropout_in_attention_stays(%q: tensor<1x2x3x4xf32>) -> tensor<1x2x3x4
 
 // CHECK-LABEL: @safe_softmax(
 // CHECK: [[MAXIMUM:%.*]] = aten.maximum {{%.*}}, {{%.*}} :
-// CHECK: [[SOFTMAX:%.*]] = aten._softmax [[MAXIMUM]], dim = 1, half_to_float = false :
+// CHECK: [[SOFTMAX:%.*]] = aten._softmax [[MAXIMUM]], dim = 1, half_to_float = false {prim.of_attention} :
 // CHECK: [[MUL:%.*]] = aten.mul.Tensor [[SOFTMAX]], {{%.*}} :
 // CHECK: return [[MUL]]
 func.func @safe_softmax(%x: tensor<2x3xf32>) -> tensor<2x3xf32> {
@@ -79,7 +79,7 @@ func.func @safe_softmax(%x: tensor<2x3xf32>) -> tensor<2x3xf32> {
 }
 
 // CHECK-LABEL: @decomposed_safe_softmax_is_recognised(
-// CHECK: [[SOFTMAX:%.*]] = aten._softmax {{%.*}}, dim = 1, half_to_float = false :
+// CHECK: [[SOFTMAX:%.*]] = aten._softmax {{%.*}}, dim = 1, half_to_float = false {prim.of_attention} :
 // CHECK: [[MUL:%.*]] = aten.mul.Tensor [[SOFTMAX]], {{%.*}} :
 // CHECK-NOT: aten.where.self
 // CHECK-NOT: aten.any
@@ -112,24 +112,4 @@ func.func @test_along_another_axis_stays(%x: tensor<3x3xf32>) -> tensor<3x3xf32>
   %3 = aten.logical_not %2 : tensor<1x3xi1>
   %4 = aten.where.self %3, %zero, %weights : tensor<3x3xf32>
   return %4 : tensor<3x3xf32>
-}
-
-// CHECK-LABEL: @masked_scores_need_no_kernel_on_the_scores(
-// CHECK: [[MINIMUM:%.*]] = aten.minimum {{%.*}}, %x :
-// CHECK: [[MAXIMUM:%.*]] = aten.maximum {{%.*}}, [[MINIMUM]] :
-// CHECK: [[SOFTMAX:%.*]] = aten._softmax [[MAXIMUM]], dim = -1, half_to_float = false :
-// CHECK: return [[SOFTMAX]]
-func.func @masked_scores_need_no_kernel_on_the_scores(%x: tensor<2x4x4xf32>, %mask: tensor<4x4xi1>) -> tensor<2x4x4xf32> {
-  %0 = aten.masked_fill.Scalar %x, %mask, value = -1000.0 : tensor<2x4x4xf32>
-  %1 = aten._softmax %0, dim = -1, half_to_float = false : tensor<2x4x4xf32>
-  return %1 : tensor<2x4x4xf32>
-}
-
-// CHECK-LABEL: @mask_without_a_softmax_stays(
-// CHECK: [[WHERE:%.*]] = aten.where.self %mask, {{%.*}}, %x :
-// CHECK: return [[WHERE]]
-func.func @mask_without_a_softmax_stays(%x: tensor<2x4x4xf32>, %mask: tensor<4x4xi1>) -> tensor<2x4x4xf32> {
-  %fill = prim.constant -1000.0 : tensor<f32>
-  %0 = aten.where.self %mask, %fill, %x : tensor<2x4x4xf32>
-  return %0 : tensor<2x4x4xf32>
 }

@@ -82,9 +82,10 @@ func.func @quotient(%z: tensor<3xcomplex<f32>>, %w: tensor<3xcomplex<f32>>) -> t
 }
 
 // CHECK-LABEL: @magnitude(
+// CHECK: [[SCALE:%.*]] = aten.clamp {{%.*}}, min = 1, max =
 // CHECK: [[SQRT:%.*]] = aten.sqrt {{%.*}} :
-// CHECK-NOT: aten.abs
-// CHECK: return [[SQRT]]
+// CHECK-NEXT: [[SCALED:%.*]] = aten.mul.Tensor [[SQRT]], [[SCALE]]
+// CHECK-NEXT: return [[SCALED]]
 func.func @magnitude(%z: tensor<3xcomplex<f32>>) -> tensor<3xf32> {
   %0 = aten.abs %z : tensor<3xf32>
   return %0 : tensor<3xf32>

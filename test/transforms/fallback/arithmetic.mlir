@@ -60,8 +60,10 @@ func.func @only_a_bound_out_of_range_moves(%x: tensor<4xui8>) -> tensor<4xui8> {
 // CHECK-LABEL: @only_floor_division_is_rounded(
 // CHECK-NEXT: [[FLOORED:%.*]] = aten.floor_divide %x, %y
 // CHECK-NEXT: [[WHOLE:%.*]] = aten.round [[FLOORED]]
+// CHECK: [[BY_ZERO:%.*]] = aten.div.Tensor %x, %y
+// CHECK-NEXT: [[EITHER:%.*]] = aten.where.self {{%.*}}, [[BY_ZERO]], [[WHOLE]]
 // CHECK-NEXT: [[TRUNCATED:%.*]] = aten.div.Tensor_mode %x, %y
-// CHECK-NEXT: return [[WHOLE]], [[TRUNCATED]]
+// CHECK-NEXT: return [[EITHER]], [[TRUNCATED]]
 func.func @only_floor_division_is_rounded(%x: tensor<4xf64>, %y: tensor<4xf64>) -> (tensor<4xf64>, tensor<4xf64>) {
   %0 = aten.floor_divide %x, %y : tensor<4xf64>
   %1 = aten.div.Tensor_mode %x, %y, rounding_mode = "trunc" : tensor<4xf64>

@@ -17,10 +17,21 @@ func.func @general_convolution_stays(%x: tensor<1x2x4x4xf32>, %w: tensor<3x2x2x2
 }
 
 // CHECK-LABEL: @max_pool_has_a_kernel_only_with_indices(
-// CHECK: [[BOTH:%.*]] = aten.max_pool2d_with_indices %x, kernel_size = [2, 2], stride = [2, 2] :
+// CHECK: [[BOTH:%.*]] = aten.max_pool2d_with_indices %x, kernel_size = [2, 2], stride = [2, 2]
 // CHECK: [[GETITEM:%.*]] = prim.getitem [[BOTH]], 0 :
 // CHECK: return [[GETITEM]]
-func.func @max_pool_has_a_kernel_only_with_indices(%x: tensor<1x2x4x4xf64>) -> tensor<1x2x2x2xf64> {
+func.func @max_pool_has_a_kernel_only_with_indices(%x: tensor<1x2x4x4xi64>) -> tensor<1x2x2x2xi64> {
+  %0 = aten.max_pool2d %x, kernel_size = [2] : tensor<1x2x2x2xi64>
+  return %0 : tensor<1x2x2x2xi64>
+}
+
+// CHECK-LABEL: @a_second_pooling_finds_the_nan_that_the_kernel_drops(
+// CHECK: aten.max_pool2d_with_indices %x
+// CHECK: aten.ne.Tensor %x, %x
+// CHECK: aten.max_pool2d_with_indices {{.*}}tuple<tensor<1x2x2x2xi64>, tensor<1x2x2x2xi64>>
+// CHECK: [[NAN:%.*]] = prim.constant nan
+// CHECK: aten.where.self {{%.*}}, [[NAN]]
+func.func @a_second_pooling_finds_the_nan_that_the_kernel_drops(%x: tensor<1x2x4x4xf64>) -> tensor<1x2x2x2xf64> {
   %0 = aten.max_pool2d %x, kernel_size = [2] : tensor<1x2x2x2xf64>
   return %0 : tensor<1x2x2x2xf64>
 }

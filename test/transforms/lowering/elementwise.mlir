@@ -10,8 +10,7 @@
 // CHECK: [[SIN:%.*]] = xnnpack.sin %x :
 // CHECK: [[COS:%.*]] = xnnpack.cos %x :
 // CHECK: [[TANH:%.*]] = xnnpack.tanh %x :
-// CHECK: [[CLAMP:%.*]] = xnnpack.clamp %x, output_min = -128.0, output_max = 128.0 :
-// CHECK: [[SIGMOID:%.*]] = xnnpack.sigmoid [[CLAMP]] :
+// CHECK: [[SIGMOID:%.*]] = xnnpack.sigmoid %x :
 // CHECK: [[HARDSWISH:%.*]] = xnnpack.hardswish %x :
 // CHECK: [[FLOOR:%.*]] = xnnpack.floor %x :
 // CHECK: [[CEIL:%.*]] = xnnpack.ceil %x :
@@ -247,39 +246,6 @@ func.func @a_sum_that_is_also_returned_is_not_computed_twice(%x: tensor<8xf32>, 
   %0 = aten.add.Tensor %x, %y : tensor<8xf32>
   %1 = aten.relu %0 : tensor<8xf32>
   return %0, %1 : tensor<8xf32>, tensor<8xf32>
-}
-
-// CHECK-LABEL: @sigmoid_of_a_layer_needs_no_clamp(
-// CHECK: [[LAYER:%.*]] = xnnpack.fully_connected %x, {{%[0-9a-z_]*}} :
-// CHECK-NEXT: xnnpack.sigmoid [[LAYER]]
-func.func @sigmoid_of_a_layer_needs_no_clamp(%x: tensor<2x2xf32>) -> tensor<2x2xf32> {
-  %w = prim.constant [[1.0, 2.0], [3.0, 4.0]] : tensor<2x2xf32>
-  %0 = aten.linear %x, %w : tensor<2x2xf32>
-  %1 = aten.sigmoid %0 : tensor<2x2xf32>
-  return %1 : tensor<2x2xf32>
-}
-
-// CHECK-LABEL: @sigmoid_after_a_mask_is_clamped(
-// CHECK: [[SUM:%.*]] = xnnpack.add {{.*}}output_min = -128.0, output_max = 128.0
-// CHECK-NEXT: xnnpack.sigmoid [[SUM]]
-func.func @sigmoid_after_a_mask_is_clamped(%x: tensor<2x2xf32>) -> tensor<2x2xf32> {
-  %w = prim.constant [[1.0, 2.0], [3.0, 4.0]] : tensor<2x2xf32>
-  %mask = prim.constant [0.0, -1.0e30] : tensor<2xf32>
-  %0 = aten.linear %x, %w : tensor<2x2xf32>
-  %1 = aten.add.Tensor %0, %mask : tensor<2x2xf32>
-  %2 = aten.sigmoid %1 : tensor<2x2xf32>
-  return %2 : tensor<2x2xf32>
-}
-
-// CHECK-LABEL: @sigmoid_after_a_mask_in_a_bias_is_clamped(
-// CHECK: [[SUM:%.*]] = xnnpack.fully_connected {{.*}}output_min = -128.0, output_max = 128.0
-// CHECK-NEXT: xnnpack.sigmoid [[SUM]]
-func.func @sigmoid_after_a_mask_in_a_bias_is_clamped(%x: tensor<2x2xf32>) -> tensor<2x2xf32> {
-  %w = prim.constant [[1.0, 2.0], [3.0, 4.0]] : tensor<2x2xf32>
-  %mask = prim.constant [0.0, -1.0e30] : tensor<2xf32>
-  %0 = aten.linear %x, %w, %mask : tensor<2x2xf32>
-  %1 = aten.sigmoid %0 : tensor<2x2xf32>
-  return %1 : tensor<2x2xf32>
 }
 
 // CHECK-LABEL: @logarithm_between_integers_stays(

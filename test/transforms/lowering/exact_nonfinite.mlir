@@ -17,7 +17,8 @@ func.func @nodes_that_differ_on_nan_stay(%x: tensor<4xf32>, %y: tensor<4xf32>) -
 // CHECK-LABEL: @maxima_stay(
 // CHECK: [[MAX_POOL2D:%.*]] = aten.max_pool2d %x, kernel_size = [2, 2] {declined = "XNNPACK differs from torch on NaN and infinity"} :
 // CHECK: [[AMAX:%.*]] = aten.amax %x, dim = [1] {declined = "XNNPACK differs from torch on NaN and infinity"} :
-// CHECK: [[AMIN:%.*]] = aten.amin %x, dim = [1] {declined = "XNNPACK differs from torch on NaN and infinity"} :
+// CHECK: [[OF_NEGATED:%.*]] = aten.amax {{%.*}}, dim = [1] {declined = "XNNPACK differs from torch on NaN and infinity"} :
+// CHECK: [[AMIN:%.*]] = xnnpack.negate [[OF_NEGATED]]
 // CHECK: return [[MAX_POOL2D]], [[AMAX]], [[AMIN]]
 func.func @maxima_stay(%x: tensor<1x2x4x4xf32>) -> (tensor<1x2x2x2xf32>, tensor<1x4x4xf32>, tensor<1x4x4xf32>) {
   %0 = aten.max_pool2d %x, kernel_size = [2, 2] : tensor<1x2x2x2xf32>
@@ -43,4 +44,27 @@ func.func @depthwise_window_with_spare_taps_stays(%x: tensor<1x2x4x4xf32>) -> (t
   %0 = aten.conv2d %x, %two, groups = 2 : tensor<1x2x4x3xf32>
   %1 = aten.conv2d %x, %nine, groups = 2 : tensor<1x2x2x2xf32>
   return %0, %1 : tensor<1x2x4x3xf32>, tensor<1x2x2x2xf32>
+}
+
+// CHECK-LABEL: @a_product_is_done_twice_to_tell_nan_from_minus_infinity(
+// CHECK: [[PLAIN:%.*]] = xnnpack.fully_connected %x, [[W:%[a-z0-9_]*]]
+// CHECK: [[NEGATED:%.*]] = xnnpack.negate %x
+// CHECK: [[OPPOSITE:%.*]] = xnnpack.fully_connected [[NEGATED]], [[W]]
+// CHECK: [[FLAG:%.*]] = xnnpack.add [[OPPOSITE]], {{.*}}output_max = 0.0
+// CHECK: xnnpack.subtract [[PLAIN]], [[FLAG]], output_min = 0.0
+func.func @a_product_is_done_twice_to_tell_nan_from_minus_infinity(%x: tensor<3x2xf32>) -> tensor<3x2xf32> {
+  %w = prim.constant [[1.0, 2.0], [3.0, 4.0]] : tensor<2x2xf32>
+  %0 = aten.linear %x, %w : tensor<3x2xf32>
+  %1 = aten.relu %0 : tensor<3x2xf32>
+  return %1 : tensor<3x2xf32>
+}
+
+// CHECK-LABEL: @behind_guards_nodes_serve(
+// CHECK: [[PRODUCT:%.*]] = xnnpack.fully_connected %x
+// CHECK-NEXT: xnnpack.exp [[PRODUCT]]
+func.func @behind_guards_nodes_serve(%x: tensor<3x2xf32>) -> tensor<3x2xf32> attributes {prim.guarded} {
+  %w = prim.constant [[1.0, 2.0], [3.0, 4.0]] : tensor<2x2xf32>
+  %0 = aten.linear %x, %w : tensor<3x2xf32>
+  %1 = aten.exp %0 : tensor<3x2xf32>
+  return %1 : tensor<3x2xf32>
 }

@@ -175,7 +175,7 @@ func.func @expand_of_booleans_stays(%x: tensor<1xi1>) -> tensor<4xi1> {
 // CHECK-NOT: aten.slice
 // CHECK: return
 func.func @all_but_the_last_rows_of_a_layer(%x: tensor<?x3xf32, #aten.dims<n where n in [3, 8]>>) -> tensor<?x8xf32, #aten.dims<n - 2 where n in [3, 8]>> {
-  %w = prim.constant 0.5 : tensor<8x3xf32>
+  %w = prim.constant [[1.0, 2.0, 3.0], [0.5, 0.5, 0.5], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0], [1.0, 1.0, 0.0], [0.0, 1.0, 1.0], [1.0, 0.0, 1.0]] : tensor<8x3xf32>
   %0 = aten.linear %x, %w : tensor<?x8xf32, #aten.dims<n where n in [3, 8]>>
   %1 = aten.slice.Tensor %0, dim = 0, end = -2 : tensor<?x8xf32, #aten.dims<n - 2 where n in [3, 8]>>
   return %1 : tensor<?x8xf32, #aten.dims<n - 2 where n in [3, 8]>>

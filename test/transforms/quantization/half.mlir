@@ -10,10 +10,9 @@
 
 // CHECK-LABEL: @a_layer_and_what_follows_it(
 // CHECK-NOT: for_plain_neon
-// CHECK-NOT: f32
 // CHECK: xnnpack.fully_connected %x
-// CHECK-NEXT: xnnpack.tanh {{.*}} : tensor<3x2xf16>
-// CHECK-NEXT: xnnpack.yield
+// CHECK-NEXT: [[SHORT:%.*]] = xnnpack.tanh {{.*}} : tensor<3x2xf16>
+// CHECK: xnnpack.yield {{.*}}[[SHORT]]
 func.func @a_layer_and_what_follows_it(%x: tensor<3x2xf16>) -> tensor<3x2xf16> {
   %w = prim.constant [[1.0, 2.0], [3.0, 4.0]] : tensor<2x2xf16>
   %0 = aten.linear %x, %w : tensor<3x2xf16>
@@ -51,4 +50,25 @@ func.func @a_weight_that_is_only_stored_short_stays_wide(%x: tensor<3x2xf32>) ->
   %0 = aten._to_copy %w, dtype = f32 : tensor<2x2xf32>
   %1 = aten.linear %x, %0 : tensor<3x2xf32>
   return %1 : tensor<3x2xf32>
+}
+
+// CHECK-LABEL: @scores_stay_wide(
+// CHECK: xnnpack.fully_connected %x, {{.*}} : tensor<3x2xf16>
+// CHECK: xnnpack.batch_matrix_multiply {{.*}} : tensor<3x3xf32>
+// CHECK: xnnpack.softmax {{.*}} : tensor<3x3xf32>
+func.func @scores_stay_wide(%x: tensor<3x2xf16>) -> tensor<3x3xf16> {
+  %w = prim.constant [[1.0, 2.0], [3.0, 4.0]] : tensor<2x2xf16>
+  %0 = aten.linear %x, %w : tensor<3x2xf16>
+  %1 = aten.t %0 : tensor<2x3xf16>
+  %2 = aten.matmul %0, %1 : tensor<3x3xf16>
+  %3 = aten.softmax.int %2, dim = 1 : tensor<3x3xf16>
+  return %3 : tensor<3x3xf16>
+}
+
+// CHECK-LABEL: @a_long_sum_of_one_sign_stays_wide(
+// CHECK: xnnpack.fully_connected {{.*}} : tensor<3x2xf32>
+func.func @a_long_sum_of_one_sign_stays_wide(%x: tensor<3x512xf16>) -> tensor<3x2xf16> {
+  %w = prim.constant 0.25 : tensor<2x512xf16>
+  %0 = aten.linear %x, %w : tensor<3x2xf16>
+  return %0 : tensor<3x2xf16>
 }

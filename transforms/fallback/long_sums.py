@@ -1,0 +1,45 @@
+"""Long sums on the runtime's kernels, which add one term after the other in f32, and so drift where torch does not."""
+
+from ...dialects import aten
+from ...dialects.aten import AtenOp
+from ...dialects.dtypes import F32, F64
+from ...dialects.types import Value, dtype, rank, shape
+from ...ir.sizes import Dim, bounds, product
+from ..analysis.axes import reduced_axes
+from ..rewrite import Patterns, Rewriter, matched
+from .arithmetic import inheriting_reason
+
+patterns = Patterns()
+
+_MOST_TERMS = 512
+"""At worst, on so many equal numbers, the error is 1e-5."""
+
+
+def _require_long(x: Value, count: Dim) -> None:
+    matched(dtype(x) is F32 and bounds(count)[1] > _MOST_TERMS)
+
+
+@patterns.on("aten.cumsum", "aten._softmax")
+def along_one_axis_in_f64(op: AtenOp, b: Rewriter) -> Value:
+    _require_long(op.input, shape(op.input)[op.dim] if rank(op.input) else 1)
+    wide = b.cast(op.input, F64)
+    result = b.softmax(wide, op.dim) if isinstance(op, aten._Softmax) else b.unary("cumsum", wide, dim=op.dim)
+    return b.cast(inheriting_reason(op, result), F32)
+
+
+@patterns.on("aten.sum.dim_IntList", "aten.mean.dim")
+def reduction_in_f64(op: AtenOp, b: Rewriter) -> Value:
+    over = reduced_axes(op)
+    _require_long(op.input, count := product(shape(op.input)[dim] for dim in over))
+    total = inheriting_reason(op, b.sum(b.cast(op.input, F64), over, op.keepdim))
+    return b.cast(b.div(total, count) if isinstance(op, aten.MeanDim) else total, F32)
+
+
+@patterns.on("aten._log_softmax")
+def log_softmax_by_its_sum(op: AtenOp, b: Rewriter) -> Value:
+    """The kernel takes no f64."""
+    x, over = op.input, [op.dim]
+    _require_long(x, shape(x)[op.dim] if rank(x) else 1)
+    wide = b.cast(x, F64)
+    shifted = b.sub(wide, b.reduce("amax", wide, over, keepdim=True))
+    return b.cast(b.sub(shifted, b.unary("log", b.sum(b.unary("exp", shifted), over, keepdim=True))), F32)
