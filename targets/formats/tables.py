@@ -112,6 +112,8 @@ class Reader:
             return cursor.Get(SCALARS[kind], cursor.Pos + at) if at else 0
         if kind == "string":
             return cursor.String(cursor.Pos + at).decode() if at else ""
+        if kind == "bytes":
+            return data[cursor.Vector(at) : cursor.Vector(at) + cursor.VectorLen(at)] if at else b""
         if kind.startswith("["):
             item, count, start = (kind[1:-1], cursor.VectorLen(at), cursor.Vector(at)) if at else ("", 0, 0)
             if item in SCALARS:
