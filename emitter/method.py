@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -23,7 +23,7 @@ from ..ir import methods
 from ..ir.constants.blob import Blob
 from ..ir.liveness import all_ops
 from ..ir.locations import Origin
-from ..ir.sizes import Dim, is_static
+from ..ir.sizes import Dim, is_static, largest
 from ..targets.formats import ET12
 from ..targets.formats.tables import Table
 from . import input_sizes, memory
@@ -58,13 +58,17 @@ class Method:
         """For each write to state so far, what emits the instruction that takes it back."""
         channels_last = methods.channels_last_inputs(function)
         self.inputs = [self._input(value, value.index in channels_last) for value in block.args]
+        arguments, is_in_chunks = self.inputs, methods.longest_sequence(function)
+        if is_in_chunks:
+            self.inputs = [self._new(each, first=-1) for each in methods.passed_types(function)]
         self._check_input_sizes([each.slack for each in methods.assumptions(function) if each.slack is not None])
         for value, index in zip(block.args, self.inputs):
             if value.index in channels_last:
                 self._indices[value] = self._view(index, value.type)
-        self._block(block)
-        self.outputs = [self._index(value) for value in yielded(function.body)]
-        self._write_state([op for op in block.ops if isinstance(op, prim.WriteState)])
+        with self._in_chunks(*arguments, largest(shape(block.args[0])[1])) if is_in_chunks else nullcontext():
+            self._block(block)
+            self.outputs = [self._index(value) for value in yielded(function.body)]
+            self._write_state([op for op in block.ops if isinstance(op, prim.WriteState)])
         for index in self.outputs:
             self._keep(index, memory.FOREVER)
         self.arena_size = memory.plan(self._buffers)
@@ -400,6 +404,25 @@ class Method:
             if buffer.last >= start:
                 buffer.last = max(buffer.last, len(self._instructions))
         return carried
+
+    @contextmanager
+    def _in_chunks(self, chunk: int, position: int, most: int) -> Iterator[None]:
+        """Repeats the instructions that the `with` block adds, on each chunk of the inputs in turn."""
+        (whole, first), literal = self.inputs, self.values.literal
+        for index in self.inputs:
+            self._keep(index, memory.FOREVER)
+        length = self._call("aten::sym_size.int", [whole, literal(1)], self.values.variable(0))
+        start = self._call("executorch_prim::add.Scalar", [literal(0), literal(0)], self.values.variable(0))
+        again = len(self._instructions)
+        end = self._call("executorch_prim::add.Scalar", [start, literal(most)], self.values.variable(0))
+        self._call("aten::slice_copy.Tensor_out", [whole, literal(1), start, end, literal(1), chunk], chunk)
+        self._call("aten::add.Scalar_out", [first, start, literal(1), position], position)
+        for index in (chunk, position):
+            self._keep(index, len(self._instructions))
+        yield
+        self._call("executorch_prim::add.Scalar", [end, literal(0)], start)
+        is_done = self._call("executorch_prim::ge.Scalar", [start, length], self.values.variable(False))
+        self._instructions.append(_jump(is_done, again))
 
     def _write_state(self, writes: list[prim.WriteState]) -> None:
         # A caller may hold an output across calls, so none may be the state itself.

@@ -6,6 +6,7 @@ from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute
 
 from ..dialects import prim
 from ..dialects.arguments import LiteralType
@@ -33,7 +34,10 @@ def signature(
     second_names = non_null_names(module)
     described = {
         function.sym_name.data: {
-            "inputs": [_input(each, each.index in methods.channels_last_inputs(function)) for each in function.args],
+            "inputs": [
+                _input(each, passed, each.index in methods.channels_last_inputs(function))
+                for each, passed in zip(function.args, methods.passed_types(function))
+            ],
             "written": methods.written_inputs(function),
             "stateful": any(isinstance(op, prim.WriteState) for op in function.body.block.ops),
             "input_nesting": methods.nesting(function, methods.INPUTS),
@@ -49,10 +53,10 @@ def signature(
     return json.dumps(contents | ({"weights": weights, "weight_keys": list(keys)} if weights else {})).encode()
 
 
-def _input(value: Value, channels_last: bool) -> dict[str, Any]:
+def _input(value: Value, passed: Attribute, channels_last: bool) -> dict[str, Any]:
     name = value.name_hint or ""
     if is_tensor(value):
-        dims = [shape(value)[i] for i in (0, 3, 1, 2)] if channels_last else shape(value)
+        dims = [shape(value)[i] for i in (0, 3, 1, 2)] if channels_last else shape(passed)
         sizes = [dim if isinstance(dim, int) else format_sizes([dim]) for dim in dims]
         return {"name": name, "dtype": dtype(value).name, "shape": sizes, "channels_last": channels_last}
     return {"name": name, "literal": value.type.data} if isinstance(value.type, LiteralType) else {"name": name}

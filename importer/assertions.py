@@ -6,18 +6,18 @@ condition is computed from the nodes that lead to it, and not from its symbolic 
 
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
 from torch._ops import OpOverload
 from torch.fx import Node
 from torch.fx.node import Argument, map_arg
-from torch.utils._pytree import tree_leaves
 from xdsl.ir import Attribute
 
 from ..dialects import prim
-from ..dialects.types import BoolType, FloatType, IntType, Value
+from ..dialects.types import BoolType, FloatType, IntType, Value, numel
+from ..ir.sizes import bounds
 from .assumptions import Assumptions, asserted, slacks
 from .calls import Calls
 from .scalars import check_divisor, scalar_call
@@ -46,12 +46,16 @@ class Assertions:
         elif node.target is _aten._assert_scalar.default:
             if not self._is_settled(node):
                 self._check(self._number(node.args[0]), re.sub(r" on node '\w+'$", "", str(node.args[1])))
-        elif isinstance(node.target, OpOverload) and node.target.namespace != "aten":
-            # The meta function of an op such as nms says that it selects two or more, which the op does not need.
-            for example in tree_leaves(node.meta.get("val")):
-                counts = (each for each in getattr(example, "shape", ()) if isinstance(each, torch.SymInt))
-                fresh = node.meta.get("unbacked_bindings") or ()
-                self._settled.update((each.node.expr - 2,) for each in counts if each.node.expr in fresh)
+        elif node.meta.get("unbacked_bindings"):
+            self._settled.update((slack,) for slack in self._false_bounds(node))
+
+    def _false_bounds(self, node: Node) -> Iterator[Any]:
+        """What torch's meta function says of a count, and export then asserts, though the op does not keep to it."""
+        for count in node.meta["unbacked_bindings"]:
+            if node.target is _aten.masked_select.default:  # it overlooks that the mask may broadcast the input
+                yield bounds(numel(self._calls.operand(self._lookup(node.all_input_nodes[0]))))[1] - count
+            elif isinstance(node.target, OpOverload) and node.target.namespace != "aten":  # such as nms
+                yield count - 2
 
     def _check(self, flag: Value | float, message: str) -> None:
         if flag is not True:

@@ -13,7 +13,9 @@ from typing import Any
 
 import sympy
 import torch
+from torch.export import ExportedProgram
 from torch.fx import Node
+from torch.fx.experimental.symbolic_shapes import ShapeEnv, ShapeGuardPythonPrinter
 from torch.utils._sympy.printers import PythonPrinter
 
 from ..dialects import prim
@@ -30,7 +32,6 @@ from .symbols import Symbols
 _SIZE = re.compile(r"L((?:\[[^]]*\]|\.\w+)+?)\.size\(\)\[(\d+)\]")
 """How a guard names an input's size: L['batch']['image'].size()[2]."""
 _ABOUT_LAYOUT = re.compile(r"\.stride\(\)|\.storage_offset\(\)|non_overlapping|NonOverlapping")
-"""Such a guard describes the example's memory. A file lays its tensors out in its own way."""
 
 _SLACKS = {
     ast.GtE: lambda a, b: a - b,
@@ -48,6 +49,27 @@ _RELATIONS = {ast.GtE: "ge", ast.Gt: "gt", ast.LtE: "le", ast.Lt: "lt", ast.Eq: 
 _OPERATORS = {kind: each.__name__ for kind, each in _ARITHMETIC.items()} | {ast.Div: "truediv", ast.Pow: "pow"}
 _TO_INTEGER = ("floor", "ceil", "trunc", "round", "sym_int")
 _TO_FLOAT = ("float", "sym_float", "truediv", "pow", "sqrt", "_sym_sqrt")
+
+
+def guards_of(program: ExportedProgram, environment: ShapeEnv) -> list[str]:
+    """Without those that only describe the example's memory, as a file lays its tensors out in its own way.
+
+    To learn whether a crop is contiguous, torch asks whether two sizes differ. A .pt2 does not tell who asked, so it
+    keeps such a guard.
+    """
+    printer = ShapeGuardPythonPrinter(
+        environment.var_to_sources, lambda source: source.name, environment.var_to_sources
+    )
+    on_strides = {
+        printer.doprint(guard.expr)
+        for guard in environment.guards
+        if getattr(guard.sloc.framework_loc, "name", "") == "check_contiguous_sizes_strides"
+        and isinstance(guard.expr, sympy.Ne)
+        and all(side.free_symbols for side in guard.expr.args)
+        and all(environment.var_to_sources.get(each) for each in guard.expr.free_symbols)
+    }
+    every: Sequence[str] = getattr(program, "_guards_code", ())
+    return [each for each in dict.fromkeys(every) if each not in on_strides and not _ABOUT_LAYOUT.search(each)]
 
 
 def asserted(node: Node) -> Any:
@@ -78,7 +100,7 @@ class Assumptions:
         self._found: list[Assumption] = []
 
     def add_guards(self, b: Builder, guards: Sequence[str]) -> None:
-        for guard in dict.fromkeys(each for each in guards if not _ABOUT_LAYOUT.search(each)):
+        for guard in guards:
             text = _SIZE.sub(lambda size: f"{_input(size[1], self._names)}.shape[{size[2]}]", guard)
             if (slack := _checked(text, self._dims)) is not None:
                 self._found.append(Assumption(text, "", slack))
@@ -148,8 +170,8 @@ def _size(node: ast.expr, dims: Mapping[str, Dim]) -> Dim:
             return _ARITHMETIC[type(operation)](_size(left, dims), _size(right, dims))
         case ast.BinOp(base, ast.Pow(), ast.Constant(int() as power)) if power >= 0:
             return sizes.product([_size(base, dims)] * power)
-        case ast.Call(ast.Name("min" | "max" as name), arguments):
-            return reduce(sizes.FUNCTIONS[name], (_size(each, dims) for each in arguments))
+        case ast.Call(ast.Name("min" | "max" as name) | ast.Attribute(_, "sym_min" | "sym_max" as name), arguments):
+            return reduce(sizes.FUNCTIONS[name.removeprefix("sym_")], (_size(each, dims) for each in arguments))
     require(ast.unparse(node) in dims, "")
     return dims[ast.unparse(node)]
 
@@ -181,8 +203,8 @@ def _computed(b: Builder, node: ast.expr, dims: Mapping[str, Dim]) -> Value | fl
             return call("sym_ite", test, one, other)
         case ast.Call(ast.Name("abs"), [operand]):
             return call("max", operand, ast.UnaryOp(ast.USub(), operand))
-        case ast.Call(ast.Name("min" | "max") as function, [first, *rest]) if rest[1:]:
-            return call(function.id, first, ast.Call(function, rest, []))
+        case ast.Call(ast.Name(name) | ast.Attribute(_, name) as function, [first, *rest]) if rest[1:]:
+            return call(name, first, ast.Call(function, rest, []))  # min and max take any number
         case ast.Call(ast.Name(name) | ast.Attribute(_, name), arguments):
             return call(name, *arguments)
     return b.size(_size(node, dims))

@@ -26,7 +26,7 @@ from ..ir.constants import sidecar
 from ..ir.liveness import erase_dead
 from ..ir.refusals import refuse
 from ..ir.stages import IMPORTED
-from .assumptions import Assumptions, asserted, slacks
+from .assumptions import Assumptions, asserted, guards_of, slacks
 from .calls import Calls
 from .functionalize import Variable
 from .graph import Deferred, GraphImporter
@@ -100,7 +100,7 @@ class _Method:
                 items.append(stored.setdefault(spec.target, Deferred(make)))
         examples = {name: getattr(each.item, "fake", None) for name, each in self.inputs.items()}
         self.assumptions = Assumptions(symbols, examples)
-        self.assumptions.add_guards(self.b, getattr(program, "_guards_code", ()))
+        self.assumptions.add_guards(self.b, guards_of(program, fake_mode.shape_env))
         self.graph = GraphImporter(self.calls, self.assumptions)
         # Symbols that expansions make would otherwise trouble the next to trace this program.
         with fake_mode.shape_env.ignore_fresh_unbacked_symbols():

@@ -72,7 +72,7 @@ class Recorder(TorchDispatchMode):
     def __torch_dispatch__(self, func: OpOverload, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         if isinstance(func, HigherOrderOperator):
-            return tree_map(self._fake_of, self._loop(func.name(), *tree_map(self._variable_of, args)))
+            return tree_map(self._fake_of, self._control_flow(func.name(), *tree_map(self._variable_of, args)))
         if func._schema.returns and not any("Tensor" in str(each.type) for each in func._schema.returns):
             answer = func(*args, **kwargs)
             if torch.Tag.data_dependent_output not in func.tags or isinstance(answer, int | float):
@@ -87,7 +87,9 @@ class Recorder(TorchDispatchMode):
             return args[0]
         return tree_map(self._fake_of, result)
 
-    def _loop(self, name: str, *args: Any) -> list[Variable]:
-        require(name in ("while_loop", "scan"), f"its decomposition needs {name}")
+    def _control_flow(self, name: str, *args: Any) -> list[Variable]:
+        require(name in ("cond", "while_loop", "scan"), f"its decomposition needs {name}")
         bodies = [partial(self.record, each) if callable(each) else each for each in args]
+        if name == "cond":
+            return control_flow.cond(self.calls.b, args[0], bodies[1:3], args[3], self.calls.symbols.new_count)
         return getattr(control_flow, name)(self.calls.b, *bodies)

@@ -36,6 +36,11 @@ class Machine:
     def __call__(self, *inputs: Any, method: str = "forward") -> list[Any]:
         """Takes and returns what the .pte does: flat inputs; written inputs and then flat outputs."""
         function = methods.method_named(self.module, method)
+        if methods.longest_sequence(function):
+            (sequence, position), step = inputs, sizes.largest(shape(function.args[0])[1])
+            if (length := sequence.shape[1]) > step:
+                starts = range(0, length, step)
+                return [self(sequence[:, at : at + step], position + at, method=method) for at in starts][-1]
         channels_last = methods.channels_last_inputs(function)
         arguments = tuple(x.permute(0, 2, 3, 1) if i in channels_last else x for i, x in enumerate(inputs))
         interpreter = Interpreter(self.module, listeners=(_Listener(self.observer),) if self.observer else ())

@@ -1,7 +1,7 @@
 """A module's methods, and the attributes that say how a caller's values map to their arguments and results."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +10,8 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute
 
 from ..dialects import prim
-from ..dialects.types import DimsAttr
-from .sizes import Dim
+from ..dialects.types import DimsAttr, dtype, tensor_type
+from .sizes import Dim, symbol
 
 CHANNELS_LAST = "prim.channels_last"
 """On an argument: the caller passes a channels-last NCHW tensor, and the argument is its memory, as NHWC."""
@@ -23,6 +23,9 @@ OUTPUTS = "prim.outputs"
 """On a method: how results nest, likewise. Written inputs are not counted."""
 ASSUMES = "prim.assumes"
 """On a method: conditions on its inputs' sizes, without which a call fails."""
+IN_CHUNKS = "prim.in_chunks"
+"""On a method of a sequence [1, n] and its position [1]: a caller may pass this many elements, which is more than the
+type allows. The body runs on one chunk after another, each at its own position, and the last gives the results."""
 CONSTANT = "prim.constant_method"
 """On a method: it only tells a runner about the model."""
 
@@ -51,12 +54,6 @@ def assume(method: FuncOp, further: Iterable[Assumption]) -> None:
         method.attributes[ASSUMES] = ArrayAttr(each.attribute() for each in every)
 
 
-def forget_assumptions(method: FuncOp, unless: Callable[[Assumption], bool]) -> None:
-    kept = list(filter(unless, assumptions(method)))
-    method.attributes.pop(ASSUMES, None)
-    assume(method, kept)
-
-
 def methods(module: ModuleOp) -> list[FuncOp]:
     return [op for op in module.ops if isinstance(op, FuncOp) and op.body.blocks]
 
@@ -72,6 +69,20 @@ def _marked(attributes: ArrayAttr[DictionaryAttr] | None, key: str) -> dict[int,
 
 def channels_last_inputs(method: FuncOp) -> set[int]:
     return set(_marked(method.arg_attrs, CHANNELS_LAST))
+
+
+def longest_sequence(method: FuncOp) -> int | None:
+    """For a method that runs in chunks."""
+    mark = method.attributes.get(IN_CHUNKS)
+    return mark.value.data if isinstance(mark, IntegerAttr) else None
+
+
+def passed_types(method: FuncOp) -> list[Attribute]:
+    """What a caller may pass for each argument."""
+    types = list(method.body.block.arg_types)
+    if most := longest_sequence(method):
+        types[0] = tensor_type((1, symbol("length", 1, most)), dtype(types[0]))
+    return types
 
 
 def written_inputs(method: FuncOp) -> list[int]:

@@ -10,13 +10,6 @@ from torch import Tensor
 from .table import check, requires
 
 
-@requires("one_hot")
-def _classes_exist(x: Tensor, num_classes: int = -1) -> None:
-    check(x >= 0, "one_hot: a class is negative")
-    if not isinstance(num_classes, int) or num_classes != -1:
-        check(x < num_classes, "one_hot: a class is not below num_classes")
-
-
 @requires("index_copy", "index_add")
 def _counts_from_the_front(x: Tensor, dim: int, index: Tensor, *rest: Any, **named: Any) -> None:
     """Both expand into index_put, which would count a negative index from the end."""

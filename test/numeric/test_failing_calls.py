@@ -170,3 +170,11 @@ def test_sizes_that_export_ruled_out(device, model, shapes, good, bad):
     for call in bad:
         with pytest.raises(RuntimeError, match="the runtime failed"):
             run_file(buffer, [[torch.randn(each) for each in call]])
+
+
+def test_what_only_torch_assumed_fails_no_call():
+    def padded_and_cropped(x):
+        return F.pad(x, (0, -x.shape[1] % 4), value=1.0).cumsum(1)[:, : x.shape[1]].contiguous()
+
+    check(padded_and_cropped, torch.randn(2, 7), more=[(torch.randn(2, 8),)], dynamic_shapes=[{1: FREE}])
+    check(torch.masked_select, torch.randn(3), torch.ones(2, 3, dtype=torch.bool))

@@ -155,7 +155,7 @@ def test_every_truncation_is_refused(net):
         xdsl_xnnpack.load(buffer.replace(b"aten::argmax", b"aten::argmux"))
 
 
-def test_guards_on_sizes_are_checked_and_other_assertions_listed(tmp_path):
+def test_guards_on_sizes_are_explained_and_other_assertions_named(tmp_path):
     class Picky(nn.Module):
         def forward(self, batch):
             x = batch["image"]
@@ -178,8 +178,10 @@ def test_guards_on_sizes_are_checked_and_other_assertions_listed(tmp_path):
     with pytest.raises(ValueError, match="!= 21"):
         model({"image": torch.ones(7, 3)})
     assert len(report.checked_by_load) == 2
-    assert [each.partition(" at ")[0] for each in report.unchecked] == ["u0 >= 2", "no holes"]
-    assert all("test_load.py:" in each and each in str(result.report) for each in report.unchecked)
+    assert not report.unchecked
+    for image, message in ((-torch.ones(3, 4), "u0 >"), (torch.tensor([[1.0, -10]] * 3), "no holes")):
+        with pytest.raises(RuntimeError, match=message):
+            model({"image": image})
 
 
 def test_a_size_that_xnnpack_cannot_skip_is_refused_at_zero():

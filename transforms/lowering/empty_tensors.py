@@ -4,15 +4,20 @@ A size that depends on data is always guarded, as `partition` keeps its nodes ap
 is guarded if all results of the call vanish with it. Otherwise the method states that the size must be larger.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+import numpy as np
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation
 
-from ...dialects import prim, traits, xnnpack
+from ...dialects import aten, prim, traits, xnnpack
 from ...dialects.errors import Declined
-from ...dialects.types import BoolType, Value, is_tensor, shape
+from ...dialects.prim import checks
+from ...dialects.prim.constant import blob_of
+from ...dialects.regions import captured
+from ...dialects.types import BoolType, Value, dtype, is_tensor, numel, shape
 from ...ir import methods, sizes
 from ...ir.builder import Builder
 from ...ir.liveness import erase_dead
@@ -66,13 +71,31 @@ def guard(method: FuncOp) -> None:
         if not results or _is_guarded(op):
             continue
         breaking = _emptied_by_inputs(list(_sizes_that_break(op)))
-        skippable = breaking.intersection(*(_emptied_by_inputs(shape(each)) for each in results))
+        tensors = [each for each in results if not _is_measure(each)] or results
+        skippable = breaking.intersection(*(_emptied_by_inputs(shape(each)) for each in tensors))
         too_small |= breaking - skippable
         counts = [*frozenset.intersection(*map(emptied_by_data, results)), *map(_above_lower_bound, skippable)]
         if counts:
-            _skip_unless_positive(op, results, sizes.product(counts))
+            _skip_unless_positive(op, results, sizes.product(counts), _measure_when_skipped(op, skippable))
     stated = {each.slack for each in methods.assumptions(method)}
     methods.assume(method, (each for each in _lower_bounds(method, too_small) if each.slack not in stated))
+
+
+def _is_measure(value: Value) -> bool:
+    """Whether it is a number that only a guard against special values reads."""
+
+    def is_compared(user: Operation) -> bool:
+        if isinstance(user, aten.View):
+            return _is_measure(user.result)
+        return isinstance(user, aten.LtScalar) and user.argument("other") == checks.ORDINARY**2
+
+    return numel(value) == 1 and all(is_compared(use.operation) for use in value.uses)
+
+
+def _measure_when_skipped(op: Operation, symbols: set[Symbol]) -> float:
+    """A guard passes only if nothing that it would have seen has any elements."""
+    given = (shape(each) for each in captured(op) if is_tensor(each) and not blob_of(each))
+    return 0.0 if all(symbols <= _emptied_by_inputs(dims) for dims in given) else math.inf
 
 
 def _above_lower_bound(symbol: Symbol) -> Dim:
@@ -84,13 +107,18 @@ def _is_guarded(op: Operation) -> bool:
     return isinstance(cond, prim.Cond) and any(isinstance(each, prim.Empty) for each in cond.if_false.block.ops)
 
 
-def _skip_unless_positive(op: Operation, results: list[Value], count: Dim) -> None:
+def _skip_unless_positive(op: Operation, results: list[Value], count: Dim, measure: float) -> None:
     assert op.parent is not None
     b, moved = Builder(op.parent, op, op.location), dict.fromkeys([op, *(each.owner for each in results)])
     with suppress(Declined):  # the op itself determines a size
         flag = b.create(prim.SCALAR_OPS["gt"], [BoolType()], count, 0).result
         with b.inside(skipped := Block()):
-            empties = [b.create(prim.Empty, [each.type], shape(each)).result for each in results]
+            empties = [
+                b.array(np.full(sizes.static(shape(each)), measure), dtype(each))
+                if _is_measure(each)
+                else b.create(prim.Empty, [each.type], shape(each)).result
+                for each in results
+            ]
         guarded = b.with_regions(prim.Cond, [flag], {(busy := Block()): results, skipped: empties})
         for old, new in zip(results, guarded):
             old.replace_uses_with_if(new, lambda use: use.operation.parent is not busy)

@@ -258,3 +258,11 @@ func.func @f(%x: tensor<2xf32>) {
   %0 = prim.call_kernel "my.op", "my.op.out", [%x, 0.5], ["tensor", "int"] : tensor<2xf32>
   return
 }
+
+// -----
+
+// CHECK: the condition must be a bool or a tensor of bools
+func.func @f(%x: tensor<1xf32>) {
+  prim.assert %x, "a float"
+  return
+}

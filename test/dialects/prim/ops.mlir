@@ -140,3 +140,14 @@ func.func @kernels(%x: tensor<2xf32>) {
   %1, %2 = prim.call_kernel "my.op", "my.op.out", [%x, [1, 2], none], ["tensor", "int[]", "float?"], writes = [0] : tensor<1xf32>, tensor<2xf32>
   return
 }
+
+// CHECK-LABEL: @checks(
+func.func @checks(%flag: !aten.bool, %flags: tensor<2xi1>, %x: tensor<2xf32>) {
+  // CHECK-NEXT: prim.assert %flag, "one"
+  prim.assert %flag, "one"
+  // CHECK-NEXT: prim.assert %flags, "all"
+  prim.assert %flags, "all"
+  // CHECK-NEXT: prim.sum_of_squares %x : tensor<f32>
+  %0 = prim.sum_of_squares %x : tensor<f32>
+  return
+}

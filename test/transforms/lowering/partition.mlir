@@ -71,3 +71,29 @@ func.func @each_branch_has_its_own_subgraph(%flag: !aten.bool, %x: tensor<4xf32>
   }
   return %0 : tensor<4xf32>
 }
+
+// CHECK-LABEL: @an_assertion_does_not_cut_the_subgraph(
+// CHECK: xnnpack.abs
+// CHECK-NEXT: xnnpack.negate
+// CHECK: prim.assert
+// CHECK-NEXT: return
+func.func @an_assertion_does_not_cut_the_subgraph(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %0 = xnnpack.abs %x : tensor<4xf32>
+  %fine = aten.ge.Scalar %0, other = 0 : tensor<4xi1>
+  prim.assert %fine, "NaN"
+  %1 = xnnpack.negate %0 : tensor<4xf32>
+  return %1 : tensor<4xf32>
+}
+
+// CHECK-LABEL: @settled_assertions_go(
+// CHECK-NEXT: aten.eq.Tensor
+// CHECK-NEXT: prim.assert %fine, "first"
+// CHECK-NEXT: return
+func.func @settled_assertions_go(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %true = prim.constant true : tensor<i1>
+  prim.assert %true, "folded"
+  %fine = aten.eq.Tensor %x, %x : tensor<4xi1>
+  prim.assert %fine, "first"
+  prim.assert %fine, "again"
+  return %x : tensor<4xf32>
+}

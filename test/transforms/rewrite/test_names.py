@@ -1,0 +1,31 @@
+"""A misspelt op name is an error wherever a pattern gives one."""
+
+import pytest
+from xdsl.ir import Block
+
+from xdsl_xnnpack.dialects.dtypes import F32
+from xdsl_xnnpack.ir.builder import Builder
+from xdsl_xnnpack.transforms.rewrite import Patterns, producer, sole_producer
+
+B = Builder(Block())
+ROOT = B.unary("sqrt", B.tensor(2.0, F32))
+
+
+@pytest.mark.parametrize(
+    ("use", "message"),
+    [
+        (lambda: producer(ROOT, "aten.sqrt", "aten.sqtr"), "no op 'aten.sqtr'; did you mean aten.sqrt"),
+        (lambda: sole_producer(None, "xnnpack.ad"), "no op 'xnnpack.ad'; did you mean xnnpack.add"),
+        (lambda: producer(ROOT, "aten.mul"), "did you mean aten.mul.Scalar or aten.mul.Tensor"),
+        (lambda: producer(ROOT, "sqrt"), "did you mean aten.sqrt or xnnpack.sqrt"),
+        (lambda: Patterns().on("aten.rellu")(print), "no op 'aten.rellu'; did you mean aten.relu"),
+        (lambda: B.unary("rsqtr", ROOT), "no op 'rsqtr'; did you mean rsqrt"),
+    ],
+)
+def test_a_name_that_no_op_has(use, message):
+    with pytest.raises(ValueError, match=message):
+        use()
+
+
+def test_ops_of_other_dialects_can_be_named():
+    assert producer(ROOT, "func.call", "aten.sqrt") is ROOT.owner
