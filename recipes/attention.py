@@ -22,7 +22,7 @@ from ..dialects.errors import CompileError
 IMPLEMENTATION = "xdsl_xnnpack"
 _PLAIN_OPTIONS = {
     *("dropout", "scaling", "softcap", "sliding_window", "is_causal", "position_ids", "cache_position", "use_cache"),
-    *("output_attentions", "output_hidden_states", "output_router_logits", "return_dict"),
+    *("output_attentions", "output_hidden_states", "output_router_logits", "return_dict", "logits_to_keep"),
 }
 """What an attention function is handed besides its operands, and is applied here, is in the mask, or has no effect."""
 
@@ -61,7 +61,7 @@ class KVCache(nn.Module):
         is_whole = (end <= self.rows(min(rings))) | (end - first < self.chunk)
         torch._assert_async(is_whole, "a sliding window no longer holds the tokens before this position")
         torch._assert_async((first >= 0) & (after <= self.context), "the position is outside the context")
-        self.end.copy_(torch.maximum(end, after))
+        self.end.index_copy_(0, torch.zeros(1, dtype=torch.long), torch.maximum(end, after))  # in place
 
     def buffer(self, name: str, new: Tensor, rows: int) -> Tensor:
         if not hasattr(self, name):

@@ -18,7 +18,8 @@ def require_attention_only(model: Any) -> None:
     """By the kinds of its layers, as small weights could hide one from a comparison of logits."""
     config, decoder = model.config.get_text_config(decoder=True), model.get_decoder()
     kinds = [kind for name in _LAYER_LISTS for kind in getattr(config, name, None) or () if kind not in _LAYER_TYPES]
-    kinds += [type(each).__name__ for each in decoder.modules() if isinstance(each, nn.Conv1d | nn.RNNBase)]
+    layers = [each for stack in decoder.children() if isinstance(stack, nn.ModuleList) for each in stack.modules()]
+    kinds += [kind.__name__ for kind in (nn.Conv1d, nn.RNNBase) if any(isinstance(each, kind) for each in layers)]
     if kinds:
         raise CompileError(f"{_refusal(model)}, which the recipe needs: its {kinds[0]} layers are not implemented")
 

@@ -102,12 +102,15 @@ def runner_constants(generation: Any, config: Any, context: int) -> dict[str, An
 
 def text_to_text(checkpoint: Checkpoint, context: int | None) -> Recipe:
     config, generation, tokenizer = checkpoint.config, checkpoint.generation_config(), checkpoint.tokenizer()
+    if not (config.is_encoder_decoder and hasattr(config, "vocab_size")):
+        raise CompileError(f"the recipe takes an encoder and a decoder of one vocabulary, not a {config.model_type}")
     context = context_within(context, getattr(config, "max_position_embeddings", None), DEFAULT_CONTEXT)
     model = checkpoint.model(AutoModelForSeq2SeqLM)
     sources = [tokens_for(tokenizer, text, min(n, context), config.vocab_size) for text, n in zip(SENTENCES, (70, 7))]
     for module in model.modules():
         if getattr(module, "has_relative_attention_bias", False):
-            _tabulate_bias(module, context)
+            with checkpoint.reading(f"its {type(module).__name__} is not implemented"):
+                _tabulate_bias(module, context)
     encoder, decoder, encoded = halves(model, sources[-1], context)
     length, calls = torch.export.Dim("length", min=1, max=context), decoder_calls(generation, encoded)
     return Recipe(
