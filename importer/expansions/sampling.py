@@ -100,7 +100,9 @@ def _warp_volume(x: Tensor, grid: Tensor, interpolation: int, padding: int, alig
             span: Any = torch.sym_max(size - 1, 1) if align_corners else size
             first = 0.0 if align_corners else -0.5
             position = first + span - ((position - first).abs() % (2 * span) - span).abs()
-        positions.append(position if padding == _ZEROS else position.clamp(0, size - 1))
+        if padding != _ZEROS:  # torch takes NaN for the last place
+            position = torch.where(position < size - 1, position.clamp(min=0), size - 1)
+        positions.append(position)
     which = torch.arange(x.shape[0]).view(-1, 1, 1, 1)
     return _sampled(x.movedim(1, -1).to(wide), which, positions, interpolation == _NEAREST).movedim(-1, 1).to(x.dtype)
 

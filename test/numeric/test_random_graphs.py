@@ -16,10 +16,11 @@ from collections import Counter
 import pytest
 import torch
 from torch._dynamo.exc import UserError
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 import xdsl_xnnpack
 from support import assert_close, devices, run_file
-from support.compare import spoiled, with_same_nonfinite
+from support.compare import special_among, spoiled, with_same_nonfinite
 from support.graphs import TOLERANCE, Draw, Graph
 from xdsl_xnnpack.runtime.pte import read_plans
 from xdsl_xnnpack.runtime.signatures import Signature
@@ -56,7 +57,8 @@ def agrees_on_special_values(draw, model, buffer, call):
     try:
         want = model(*copy.deepcopy(call))
         for factor in (1 + 4e-6, 1 - 4e-6):
-            nudged = model(*(x * factor if x.is_floating_point() else x.clone() for x in call))
+            with sdpa_kernel(SDPBackend.MATH):  # torch's other kernel takes a short row of NaN for a hidden one
+                nudged = model(*(x * factor if x.is_floating_point() else x.clone() for x in call))
             assert_close(list(map(with_same_nonfinite, nudged, want)), want, TOLERANCE / 2)
     except (AssertionError, RuntimeError, IndexError):
         return False
@@ -65,7 +67,8 @@ def agrees_on_special_values(draw, model, buffer, call):
     except RuntimeError:
         assert b"exact_nonfinite" in buffer and not draw.options.get("exact_nonfinite")
         return False
-    assert_close(list(map(with_same_nonfinite, got[len(got) - len(want) :], want)), want, TOLERANCE, f"on {call}")
+    got = list(map(with_same_nonfinite, got[len(got) - len(want) :], want))
+    assert_close(got, want, TOLERANCE, f"with {special_among(call)}")
     return True
 
 

@@ -31,7 +31,7 @@ def error(got, want):
 
 def with_same_nonfinite(got, want):
     """`got`, with eager's NaN or infinity wherever both have one: which of them stands there is not promised."""
-    if not (torch.is_tensor(want) and want.is_floating_point() and got.shape == want.shape):
+    if not (torch.is_tensor(want) and (want.is_floating_point() or want.is_complex()) and got.shape == want.shape):
         return got
     return torch.where(got.isfinite() | want.isfinite(), got, want)
 
@@ -44,6 +44,10 @@ def spoiled(tensors, random):
         for _ in range(random.randint(1, 2) if x.is_floating_point() and x.numel() else 0):
             x[tuple(map(random.randrange, x.shape))] = random.choice(numbers)
     return copies
+
+
+def special_among(tensors):
+    return [x[~((x.abs() > 1e-30) & (x.abs() < 1e9))][:4].tolist() for x in tensors if x.is_floating_point()]
 
 
 def assert_close(got, want, tolerance=None, where=""):

@@ -9,7 +9,7 @@ from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
 from xdsl_xnnpack import CompileError, compile
 
 from . import devices
-from .compare import error, spoiled, with_same_nonfinite
+from .compare import error, special_among, spoiled, with_same_nonfinite
 from .numeric import export
 from .runtime import run_file
 
@@ -17,6 +17,8 @@ TOLERANCE = 1e-4
 """What `verify` allows. Differences below a hundredth of it count as none, as results of about 0 are all noise."""
 _UNDEFINED = ("empty", "resize_")
 _ANY_INDEX = ("topk", "kthvalue")
+_UNDEFINED_ON_NAN = ("bucketize", "searchsorted", "linalg.lu", "lu")
+"""Boundaries must be sorted, and pivots must compare."""
 
 
 @functools.cache
@@ -65,13 +67,17 @@ def refusal(program):
 def check(name, program, inputs, want):
     buffer = compile(program, runtime=devices.current.runtime).buffer
     _compare(name, run_file(buffer, [inputs])[0], want)
-    special = spoiled(inputs, random.Random(f"{name} {[each.shape for each in inputs]}"))
+    if name.startswith(_UNDEFINED_ON_NAN):
+        return
+    count = 1 if "conv" in name else len(inputs)  # whether a filter's NaN meets the padding depends on torch's kernel
+    special = spoiled(inputs[:count], random.Random(f"{name} {[each.shape for each in inputs]}")) + inputs[count:]
     try:
         want = tree_leaves(program.module()(*(each.clone() for each in special)))
     except (RuntimeError, IndexError, ValueError):  # eager refuses such numbers
         return
     (got,) = run_file(buffer, [special])
-    _compare(f"{name} on {special}", list(map(with_same_nonfinite, got[len(got) - len(want) :], want)), want)
+    got = list(map(with_same_nonfinite, got[len(got) - len(want) :], want))
+    _compare(f"{name} with {special_among(special)}", got, want)
 
 
 def _compare(name, got, want):

@@ -78,7 +78,7 @@ class Range(NamedTuple):
     def total(self, count: float) -> Range:
         """The sum of up to so many elements."""
         whole = self.join(self.multiply(exactly(count)))
-        return Range(whole.low, whole.high, self.add(self).nan, self.least * _CANCELLATION)
+        return Range(whole.low, whole.high, whole.add(whole).nan, self.least * _CANCELLATION)
 
     def apply(self, increasing: Callable[[float], float], start: float = -math.inf) -> Range:
         """Through a function that grows from `start` on, and gives NaN below that."""

@@ -262,7 +262,8 @@ def _remainder(op: AtenOp, of: Lookup) -> Range:
 @_rule("pow.Tensor_Scalar", "pow.Scalar")
 def _power(op: AtenOp, of: Lookup) -> Range:
     base, exponent = of(op.argument("self")), of(op.argument("exponent"))
-    return _exp(_log(base).multiply(exponent))
+    found = _exp(_log(base.absolute()).multiply(exponent)).multiply(Range(0.999, 1.001, False))  # log's rounding
+    return found if base.low >= 0 else found.join(found.negate())._replace(nan=True)
 
 
 def _exp(x: Range) -> Range:
@@ -302,7 +303,7 @@ _FUNCTIONS: dict[str, Callable[[Range], Range]] = {
     "erf": lambda x: x.apply(math.erf),
     "atan": lambda x: x.apply(math.atan),
     "asinh": lambda x: x.apply(math.asinh),
-    "sign": lambda x: Range(-1, 1, x.nan, 1),
+    "sign": lambda x: Range(-1, 1, False, 1),
     "softshrink": lambda x: x.join(_FALSE)._replace(gap=0.0),
     **dict.fromkeys(("gelu", "hardswish"), _gated),
     **dict.fromkeys(("sin", "cos"), _periodic),

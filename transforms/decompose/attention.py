@@ -6,7 +6,7 @@ from xdsl.dialects.builtin import UnitAttr
 
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BOOL, F32
-from ...dialects.prim.checks import OF_ATTENTION
+from ...dialects.prim.checks import HIDES_NAN, OF_ATTENTION
 from ...dialects.prim.constant import number_of
 from ...dialects.types import Value, axis, dtype, rank, shape
 from ...ir.builder import Builder
@@ -32,6 +32,8 @@ def attention(op: AtenOp, b: Rewriter) -> Value:
     if op.is_causal:  # every row keeps its first key
         rows, columns = b.unsqueeze(b.arange(shape(scores)[-2]), 1), b.arange(shape(scores)[-1])
         scores = b.add(scores, b.where(b.compare("le", columns, rows), 0.0, -math.inf, dtype(scores)))
+        if rank(query) == 4 and shape(value)[-1] == width:  # torch then has a kernel of its own
+            b.created[-1].attributes[HIDES_NAN] = UnitAttr()
     if mask is not None:
         additive, alive = _additive(b, mask, scores)
         scores = b.add(scores, additive)

@@ -18,11 +18,11 @@ from ..canonicalize import simplify
 from ..lowering import passes as lowering
 from ..lowering.elementwise import per_channel_slope
 from ..rewrite import TRAINING, PatternPass, Patterns, Rewriter, matched, with_operands
-from . import arithmetic, long_sums, older_runtimes, pooling
+from . import arithmetic, long_sums, nan, older_runtimes
 from .arithmetic import inheriting_reason
 from .limits import obstacle, too_large
 
-patterns = Patterns(arithmetic.patterns, long_sums.patterns, pooling.patterns, older_runtimes.patterns)
+patterns = Patterns(arithmetic.patterns, long_sums.patterns, nan.patterns, older_runtimes.patterns)
 
 
 @patterns.on(traits.Convolution)

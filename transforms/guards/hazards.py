@@ -113,7 +113,8 @@ def layer_reached(start: Value) -> Operation | None:
         for user in users(x):
             if user.parent is not x.owner and user.parent is not x.owner.parent:
                 continue  # a branch or a loop may not run
-            if _NEEDS.get(user.name) is Need.ORDINARY or isinstance(user, prim.Quantize):
+            has_fixed_scale = isinstance(user, prim.Quantize) and all(map(blob_of, user.operands[1:]))
+            if _NEEDS.get(user.name) is Need.ORDINARY or has_fixed_scale:
                 return user if is_computed_in_f32(x) else None
             spreads = user.name in _SPREADS and not (isinstance(user, aten.DivTensor) and user.input is not x)
             if spreads and dtype(user.result).is_float and user.result not in seen:

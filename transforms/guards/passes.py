@@ -12,7 +12,7 @@ from xdsl.passes import ModulePass
 from ...dialects import aten, prim, xnnpack
 from ...dialects.dtypes import BOOL, F32
 from ...dialects.prim import checks
-from ...dialects.types import Value, is_tensor, rank, shape, tensor_type
+from ...dialects.types import Value, dtype, is_tensor, rank, shape, tensor_type
 from ...ir.builder import Builder
 from ...ir.liveness import erase_dead
 from ...ir.methods import methods
@@ -123,5 +123,8 @@ def _copy(b: Builder, op: Operation, copies: dict[Value, Value], keeps_subnormal
     b.location = op.location
     if isinstance(op, aten._Softmax) and checks.OF_ATTENTION in op.attributes:
         copies[op.result] = softmax_with_zeros_for_hidden_rows(b, copies.get(op.input, op.input), op.dim)
+    elif isinstance(op, aten.AddTensor) and checks.HIDES_NAN in op.attributes:
+        scores, mask = (copies.get(x, x) for x in op.operands)
+        copies[op.result] = b.where(b.compare("eq", mask, 0), scores, mask, dtype(op.result))
     elif b.insert(op.clone(copies)) and keeps_subnormals:
         b.created[-1].attributes[checks.KEEPS_SUBNORMALS] = UnitAttr()

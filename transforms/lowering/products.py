@@ -35,6 +35,8 @@ def product_that_keeps_nan(op: xnnpack.Node, b: Rewriter) -> Value:
     matched(b.is_exact and _KEEPS_NAN not in op.attributes and dtype(op.input) is F32 and dtype(op.result) is F32)
     limits = op.output_range if isinstance(op, xnnpack.Clamping) else (-math.inf, math.inf)
     arguments = {name: each for name, each in op.arguments().items() if not name.startswith("output_")}
+    bias = blob_of(arguments.get("bias"))
+    late_bias = arguments.pop("bias") if bias and not np.isfinite(bias.array()).all() else None
 
     def product(x: Value) -> Value:
         result = b.node(type(op), **{**arguments, "input": x})
@@ -42,10 +44,9 @@ def product_that_keeps_nan(op: xnnpack.Node, b: Rewriter) -> Value:
         return result
 
     result, opposite = product(op.input), product(b.node(xnnpack.Negate, op.input))
-    if (bias := blob_of(arguments.get("bias"))) and np.isneginf(bias.array()).any():
-        opposite = b.node(xnnpack.Maximum, opposite, b.array(np.where(np.isneginf(bias.array()), 0, -np.inf), F32))
     infinity_or_zero = b.node(xnnpack.Add, opposite, b.tensor(LARGEST, F32), output_max=0.0)
-    return clamped(b, b.node(xnnpack.Subtract, result, infinity_or_zero), *limits)
+    result = b.node(xnnpack.Subtract, result, infinity_or_zero)
+    return clamped(b, b.node(xnnpack.Add, result, late_bias) if late_bias else result, *limits)
 
 
 @patterns.on("aten.matmul", "aten.mm", "aten.bmm")

@@ -13,7 +13,7 @@ func.func @plain(%q: tensor<1x2x3x4xf32>, %k: tensor<1x2x5x4xf32>, %v: tensor<1x
 // CHECK-LABEL: @causal_mask_is_a_constant(
 // CHECK: [[MATMUL:%.*]] = aten.matmul {{%.*}}, {{%.*}} :
 // CHECK: [[C:%.*]] = prim.constant {{\[}}[0.0, -inf], [0.0, 0.0]] : tensor<2x2xf32>
-// CHECK: [[ADD:%.*]] = aten.add.Tensor [[MATMUL]], [[C]] :
+// CHECK: [[ADD:%.*]] = aten.add.Tensor [[MATMUL]], [[C]] {prim.hides_nan} :
 // CHECK: [[SOFTMAX:%.*]] = aten._softmax [[ADD]], dim = 3, half_to_float = false {prim.of_attention} :
 // CHECK: [[MATMUL_2:%.*]] = aten.matmul [[SOFTMAX]], %v :
 // CHECK: return [[MATMUL_2]]

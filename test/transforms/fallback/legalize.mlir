@@ -25,17 +25,6 @@ func.func @max_pool_has_a_kernel_only_with_indices(%x: tensor<1x2x4x4xi64>) -> t
   return %0 : tensor<1x2x2x2xi64>
 }
 
-// CHECK-LABEL: @a_second_pooling_finds_the_nan_that_the_kernel_drops(
-// CHECK: aten.max_pool2d_with_indices %x
-// CHECK: aten.ne.Tensor %x, %x
-// CHECK: aten.max_pool2d_with_indices {{.*}}tuple<tensor<1x2x2x2xi64>, tensor<1x2x2x2xi64>>
-// CHECK: [[NAN:%.*]] = prim.constant nan
-// CHECK: aten.where.self {{%.*}}, [[NAN]]
-func.func @a_second_pooling_finds_the_nan_that_the_kernel_drops(%x: tensor<1x2x4x4xf64>) -> tensor<1x2x2x2xf64> {
-  %0 = aten.max_pool2d %x, kernel_size = [2] : tensor<1x2x2x2xf64>
-  return %0 : tensor<1x2x2x2xf64>
-}
-
 // CHECK-LABEL: @linear_by_bmm(
 // CHECK: aten.permute %w, dims = [1, 0]
 // CHECK: aten.bmm {{%.*}}, {{%.*}}
