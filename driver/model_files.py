@@ -6,8 +6,7 @@ from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
 
-from ..dialects.prim.constant import blobs_in
-from ..ir.constants import sidecar
+from ..ir.text import sidecars_of
 from ..recipes import checkpoint_name
 
 _IN_A_CHECKPOINT = (".bin", ".jinja", ".json", ".model", ".pt", ".pth", ".py", ".safetensors", ".spm", ".txt")
@@ -19,9 +18,7 @@ def model_files(model: object) -> Iterator[Path]:
     if isinstance(model, Mapping):
         yield from (file for each in model.values() for file in model_files(each))
     elif isinstance(model, ModuleOp):
-        marker = model.attributes.get(sidecar.ATTRIBUTE)
-        if isinstance(marker, sidecar.SidecarAttr) and (folder := marker.data.folder):
-            yield from {folder / blob.stored_as[0] for blob in blobs_in(model) if blob.stored_as}
+        yield from sidecars_of(model)
     elif (name := checkpoint_name(model)) is not None:
         folder = Path(name).absolute()
         yield from filter(_is_part_of_checkpoint, [*folder.glob("*"), *folder.glob("[0-9]*_*/*")])  # and its modules

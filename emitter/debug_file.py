@@ -24,7 +24,7 @@ class DebugFile(NamedTuple):
 
 
 def beside(pte: Path) -> Path:
-    return pte.with_name(f"{pte.name}.debug")
+    return Path(f"{pte}.debug")
 
 
 def is_one(path: Path) -> bool:

@@ -27,6 +27,6 @@ def guard_ops(method: FuncOp) -> set[Operation]:
 def _asserts_a_guard(op: Operation) -> bool:
     if not isinstance(op, prim.Assert):
         return False
-    while len(op.operands) == 1 and isinstance(op.operands[0], OpResult) and not is_guard(op):
-        op = op.operands[0].op
+    while not is_guard(op) and len(op.operands) == 1 and isinstance(source := op.operands[0], OpResult):
+        op = source.op
     return is_guard(op)

@@ -17,7 +17,7 @@ from ..dialects.errors import CompileError, Declined
 from ..dialects.prim.constant import BlobAttr, Constant, blobs_in
 from .constants import sidecar
 from .constants.blob import Blob
-from .files import creation_mode, is_special, replacing
+from .files import creation_mode, is_special, replacing, require_apart
 from .locations import Origin, forget_folders
 
 MAX_TEXT_BYTES = 64 << 20
@@ -96,6 +96,13 @@ def save_ir(module: ModuleOp, path: str | os.PathLike[str]) -> list[Path]:
     return IrWriter(Path(path).stem).write(module, Path(path))
 
 
+def sidecars_of(module: ModuleOp) -> set[Path]:
+    """The files from which it reads its weights."""
+    marker = module.attributes.get(sidecar.ATTRIBUTE)
+    folder = marker.data.folder if isinstance(marker, sidecar.SidecarAttr) else None
+    return {folder / blob.stored_as[0] for blob in blobs_in(module) if blob.stored_as} if folder else set()
+
+
 def ir_text(module: ModuleOp) -> str:
     """For reading only: without weights and locations."""
     return _text(_copy(module, sidecar.Home("model"), _elided), locations=False)
@@ -111,6 +118,7 @@ class IrWriter:
     def write(self, module: ModuleOp, path: Path) -> list[Path]:
         if is_special(path):
             raise CompileError(f"{path}: IR goes to an ordinary file, as its weights are written beside it")
+        require_apart([path], sidecars_of(module))
         home = sidecar.Home(self._stem, path.parent)
         copy = _copy(module, home, lambda blob: self._copies.setdefault(blob, _unstored(blob)))
         with replacing(path) as temporary:

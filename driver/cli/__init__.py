@@ -19,7 +19,10 @@ from ...targets.cpus import TARGET_NAMES
 REFUSED, USAGE, MISMATCH, INTERRUPTED = 1, 2, 3, 130
 
 _EPILOG = "exit codes: 0 done, 1 bad input or a model that cannot be compiled, 2 bad usage, 3 the results differ."
-_DEBUG_INFO = "name modules and lines in the .pte itself, or nowhere; default: in FILE.pte.debug beside it"
+_DEBUG_INFO = (
+    "name modules and lines in the .pte itself (and in the JSON that explains one), or nowhere; "
+    "default: in FILE.pte.debug beside it"
+)
 _MAX_TOKENS = "default: the model's saved limit, or until the text ends or the context is full"
 _EXACT_NONFINITE = (
     "by default a call gives eager's numbers or fails; with this it never fails because of NaN, an infinity or an "

@@ -42,7 +42,7 @@ def written(arguments: Namespace) -> list[Path]:
     found = [main_output(arguments) if arguments.command in _SUFFIXES else given.get("output")]
     if arguments.command == "compile":
         pte = main_output(arguments)
-        has_debug_file = arguments.debug_info is not False and not (is_special(pte) or pte.is_dir())
+        has_debug_file = arguments.debug_info is not False and not is_special(pte)
         found += [arguments.weights, arguments.save_plan, debug_file.beside(pte) if has_debug_file else None]
     if (reproducer := given.get("reproducer")) and reproducer.name:
         found += [reproducer, reproducer.with_suffix(".inputs.pt")]

@@ -42,6 +42,8 @@ def calls_in(etdump: bytes, plan: Plan, info: DebugInfo | None, nodes: Mapping[i
     """
     if etdump[8:10] != b"ED":
         raise ValueError("this is not an ETDump")
+    if len(etdump) < (stated := 4 + int.from_bytes(etdump[:4], "little")):
+        raise ValueError(f"the ETDump is truncated: it holds {len(etdump):,} of its {stated:,} bytes")
     try:
         dump = Reader(ETDUMP.ETDump, etdump, 4)  # its size comes first
         runs = [list(_steps(block)) for block in dump.run_data if block.name == "Execute"]

@@ -121,4 +121,6 @@ def test_a_trace_from_elsewhere_by_method_and_module(folder, command, net):
     assert "none of its 3 calls is one of this file's" in command("profile third.pte --etdump trace.etdump").err
     xdsl_xnnpack.compile(function(lambda m, x: m.inner(x).sigmoid().erf(), inner=nn.Linear(16, 4)), (X,)).save("4.pte")
     assert "trace.etdump: none of its 3 calls" in command("profile 4.pte --etdump trace.etdump").err
+    Path("cut.etdump").write_bytes(Path("trace.etdump").read_bytes()[:-8])
+    assert "cut.etdump: the ETDump is truncated" in command("profile two.pte --etdump cut.etdump").err
     assert "model.pt2: this is not an ETDump" in command("profile two.pte --etdump model.pt2").err

@@ -34,6 +34,12 @@ def test_names_go_to_the_debug_file_unless_asked_for(folder, command):
     assert Path("model.pte").read_bytes() == shipped and not Path("model.pte.debug").exists()
 
 
+def test_xdsl_opt_names_as_little(folder):
+    for target in ('pte{path="a"}', 'pte{path="b" debug_info=true}'):
+        xDSLOptMain(args=["model.pt2", "-p", "aten-to-xnnpack-pipeline", "-t", target]).run()
+    assert not read_file("a").debug_info and read_file("b").debug_info and Path("a.debug").exists()
+
+
 def test_the_debug_file_of_another_program_is_not_used(folder, command):
     command("compile model.pt2")
     xdsl_xnnpack.compile(function(lambda x: x.erf()), (X,)).save("other.pte")
@@ -83,3 +89,15 @@ def test_saved_ir_and_pages_hold_no_absolute_path(folder, command):
 )
 def test_portable_paths(path, kept):
     assert portable(path) == kept
+
+
+def test_state_guards_and_branches_name_nothing_either():
+    def forward(m, x, count):
+        torch._check(count.item() > 0)
+        torch._check(x.shape[0] % 2 == 0)
+        return torch.cond(count > 1, m.secret_layer, torch.log, (x,)) * m.secret_total.add_(1)
+
+    method = function(forward, secret_layer=torch.nn.Linear(16, 16), secret_total=torch.ones(16)), (X, torch.tensor(2))
+    shapes = {"a": [({0: torch.export.Dim.DYNAMIC(max=8)}, None)]}
+    buffer = xdsl_xnnpack.compile({"a": method, "b": method}, dynamic_shapes=shapes).buffer
+    assert b"secret" not in buffer and b".py" not in buffer

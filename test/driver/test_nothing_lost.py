@@ -121,8 +121,10 @@ def test_damaged_weights_are_refused_and_then_repaired(folder, net):
     assert Path("a.ptd").read_bytes() == whole
 
 
-def test_a_damaged_sidecar_is_refused(folder, net):
+def test_a_sidecar_is_not_replaced_and_its_damage_is_found(folder, net):
     _, sidecar = xdsl_xnnpack.save_ir(xdsl_xnnpack.import_model(net, (X,)), "a.mlir")
+    with pytest.raises(CompileError, match="would replace the input"):
+        xdsl_xnnpack.save_ir(xdsl_xnnpack.import_model("a.mlir"), sidecar)
     sidecar.write_bytes(sidecar.read_bytes()[:-4] + bytes(4))
     with pytest.raises(CompileError, match=r"the sidecar .* is damaged"):
         xdsl_xnnpack.compile("a.mlir")

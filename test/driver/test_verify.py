@@ -153,3 +153,10 @@ def test_a_functional_program_that_passes_a_token():
     """torch orders the error check of `inv` by a token, an input and an output with no name."""
     program = export(torch.linalg.inv, (torch.eye(3) * 2,)).run_decompositions()
     assert xdsl_xnnpack.compile(program).verify().error == 0
+
+
+def test_inputs_that_the_file_refuses_are_reported_with_its_message():
+    x = torch.randn(4, 64)
+    result = xdsl_xnnpack.compile(torch.nn.Linear(64, 64), (x,), quantize="int8-dynamic")
+    with pytest.raises(xdsl_xnnpack.MismatchError, match=r"forward failed: input 0 holds NaN"):
+        result.verify((x * torch.nan,))
