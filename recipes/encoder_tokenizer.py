@@ -30,18 +30,20 @@ _BATCH = 4096
 @dataclass(frozen=True)
 class EncoderTokenizer:
     tokenizer: Any
+    config: Any = None
+    """The model's, which has a say in the tokenizer's class. It stays away from one that was given other steps."""
     fewest_tokens: int = 1
     """An input with fewer has lost its prompt."""
 
     def save_pretrained(self, folder: str, /) -> None:
         self.tokenizer("", truncation=True)  # which puts the length into tokenizer.json, for apps without transformers
+        if self.config is not None:
+            self.config.save_pretrained(folder)
         self.tokenizer.save_pretrained(folder)
 
-    def reloaded(self, config: Any) -> Any:
-        """The configuration beside it has a say in its class."""
+    def reloaded(self) -> Any:
         with tempfile.TemporaryDirectory() as folder:
             self.save_pretrained(folder)
-            config.save_pretrained(folder)
             return Checkpoint(folder).tokenizer()
 
 
@@ -51,8 +53,8 @@ def like_the_library(
     texts: list[Text] = [*PAIRS] if takes_pairs else [*TEXTS, " a", f"a{''.join(tokenizer.all_special_tokens)} b"]
     if prompt and not takes_pairs:  # the prompt's end may join with whatever token starts the text
         texts += filter(None, tokenizer.batch_decode([[each] for each in range(len(tokenizer))]))
-    for form in _forms(tokenizer, prompt):
-        loaded = form.reloaded(config)
+    for form in _forms(tokenizer, config, prompt):
+        loaded = form.reloaded()
         batches = [
             texts[:5],
             [""] * (not takes_pairs),
@@ -74,9 +76,9 @@ def _agree(loaded: Any, tokenize: Tokenize, texts: Sequence[Text], fewest: int) 
     return True
 
 
-def _forms(tokenizer: Any, prompt: str) -> Iterator[EncoderTokenizer]:
+def _forms(tokenizer: Any, config: Any, prompt: str) -> Iterator[EncoderTokenizer]:
     if not prompt:
-        yield EncoderTokenizer(tokenizer)
+        yield EncoderTokenizer(tokenizer, config)
     if not tokenizer.is_fast:
         return
     if not prompt:
@@ -84,7 +86,8 @@ def _forms(tokenizer: Any, prompt: str) -> Iterator[EncoderTokenizer]:
         return
     for each in dict.fromkeys([prompt, prompt.rstrip(" ")]):  # some tokenizers put a space before every text
         yield EncoderTokenizer(_with_tokens_in_front(_plain(tokenizer), each))
-    yield EncoderTokenizer(_with_text_in_front(_plain(tokenizer), prompt), tokenizer.num_special_tokens_to_add() + 2)
+    fewest = tokenizer.num_special_tokens_to_add() + 2
+    yield EncoderTokenizer(_with_text_in_front(_plain(tokenizer), prompt), fewest_tokens=fewest)
 
 
 def _plain(tokenizer: Any) -> Any:

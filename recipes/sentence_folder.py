@@ -61,6 +61,10 @@ def transformer_of(checkpoint: Checkpoint) -> Checkpoint:
     return replace(checkpoint, subfolder=steps[0][1]) if steps and steps[0][1] else checkpoint
 
 
+def saved_length(checkpoint: Checkpoint) -> int:
+    return _transformer_settings(checkpoint)[1].get("max_seq_length") or 0
+
+
 def loaded(checkpoint: Checkpoint, task: str) -> Any:
     """In float32."""
     _require_known(checkpoint)
@@ -95,13 +99,18 @@ def _require_known(checkpoint: Checkpoint) -> None:
         if kind == "Pooling" and not settings:
             raise CompileError(f"it lacks {name}, which says how to pool")
         _require_settings(name, settings, _STEPS[kind])
-    for name in _TRANSFORMER_FILES:
-        if settings := _object(first, name):
-            _require_settings(name, {key: each for key, each in settings.items() if each}, _TRANSFORMER_SETTINGS)
-            for key in ("model_args", "model_kwargs"):
-                _require_settings(f"{key} in {name}", settings.get(key) or {}, _MODEL_ARGUMENTS)
-            require_builtin_kernels(settings)
-            break
+    name, settings = _transformer_settings(checkpoint)
+    _require_settings(name, {key: each for key, each in settings.items() if each}, _TRANSFORMER_SETTINGS)
+    for key in ("model_args", "model_kwargs"):
+        _require_settings(f"{key} in {name}", settings.get(key) or {}, _MODEL_ARGUMENTS)
+    require_builtin_kernels(settings)
+
+
+def _transformer_settings(checkpoint: Checkpoint) -> tuple[str, Mapping[str, Any]]:
+    """With the name of their file."""
+    first = transformer_of(checkpoint)
+    found = ((name, settings) for name in _TRANSFORMER_FILES if (settings := _object(first, name)))
+    return next(found, (_TRANSFORMER_FILES[0], {}))
 
 
 def _steps(checkpoint: Checkpoint) -> list[tuple[str, str]]:

@@ -18,8 +18,11 @@ from .references import SENTENCES, tokens_for
 from .sentence_steps import Steps
 from .text_generation import context_within
 
-DEFAULT_CONTEXT, LONGEST_DEFAULT_CONTEXT = 512, 8192
-"""For a model that states no length, and for one that states more. Memory is planned for a mask of its square."""
+DEFAULT_CONTEXT, LONGEST_DEFAULT_CONTEXT = 512, 2048
+"""For a model that states no length, and for one that takes more but has no max_seq_length.
+
+Memory is planned for masks of the context's square, which is a gigabyte at 8,192.
+"""
 _LONGEST_CHECK = 2048
 _INPUTS = "input_ids", "attention_mask", "token_type_ids"
 
@@ -44,7 +47,7 @@ def by_sentence_transformers(task: str, checkpoint: Checkpoint, context: int | N
     """What `encode` gives for a text, or `predict` for a pair."""
     library, takes_pairs = sentence_folder.loaded(checkpoint, task), task == TEXT_RANKING
     model, has_tokenizer = library[0].auto_model, sentence_folder.transformer_of(checkpoint).has_tokenizer
-    context = _fit(library.tokenizer, model, context)
+    context = _fit(library.tokenizer, model, context, sentence_folder.saved_length(checkpoint))
     prompt = library.prompts.get(library.default_prompt_name) or ""
     tokenize = partial(library.preprocess, prompt=prompt)
     with checkpoint.reading("sentence-transformers cannot tokenize for it"):
@@ -71,19 +74,19 @@ def text_classification(checkpoint: Checkpoint, context: int | None) -> Recipe:
     def output(text: Text) -> Tensor:
         return model(**tokenizer([text], truncation=True, return_tensors="pt")).logits
 
-    saved = None if tokenizer is None else EncoderTokenizer(tokenizer)
+    saved = None if tokenizer is None else EncoderTokenizer(tokenizer, model.config)
     reference = _Reference("transformers", (*TEXTS, PAIRS[0]), output)
     return _recipe(TEXT_CLASSIFICATION, Classifier(model), saved, context, _INPUTS[: 2 + has_segments], reference)
 
 
-def _fit(tokenizer: Any, model: Any, asked: int | None) -> int:
+def _fit(tokenizer: Any, model: Any, asked: int | None, saved: int = 0) -> int:
     """Gives the file's context. Unless one is asked for, a text is cut where the library cuts it, and nowhere else."""
     positions = _positions(model)
     stated = [positions, None if tokenizer is None else tokenizer.model_max_length]
     length = asked or min((each for each in stated if each and each < LARGE_INTEGER), default=None)
     if tokenizer is not None and length:
         tokenizer.model_max_length = length
-    return context_within(asked, positions, min(length or DEFAULT_CONTEXT, LONGEST_DEFAULT_CONTEXT))
+    return context_within(asked, positions, min(length or DEFAULT_CONTEXT, max(saved, LONGEST_DEFAULT_CONTEXT)))
 
 
 def _positions(model: Any) -> int | None:
@@ -111,19 +114,17 @@ def _recipe(
     return Recipe(
         task,
         {"forward": Exportable(module, calls[0], shapes)},
-        [*filter(None, [saved]), config],
+        [saved or config],
         {"get_max_seq_len": context},
         {"forward": calls},
         batches_of=partial(_calibration_batches, tokenizer, names, context),
-        answers=saved and partial(_answers, saved, config, names, context, reference),
+        answers=saved and partial(_answers, saved, names, context, reference),
     )
 
 
-def _answers(
-    saved: EncoderTokenizer, config: Any, names: Sequence[str], context: int, reference: _Reference
-) -> list[Answer]:
+def _answers(saved: EncoderTokenizer, names: Sequence[str], context: int, reference: _Reference) -> list[Answer]:
     with quietly():
-        tokenizer = saved.reloaded(config)
+        tokenizer = saved.reloaded()
         coded = [(text, tokenizer([text], truncation=True, return_tensors="pt")) for text in reference.texts]
         return [
             Answer(reference.library, tuple(each[name] for name in names), reference.output(text))

@@ -39,10 +39,11 @@ class Rules:
     def __init__(
         self, generation: Any, vocabulary: int, start: list[int], source: Tensor | None, limit: int, tokenizer: Any
     ):
-        saved = {name: getattr(generation, name) for name in SCORING | OF_BEAMS | TOKENS}
-        strings = saved.pop("stop_strings")
+        values = {name: getattr(generation, name) for name in SCORING | OF_BEAMS | TOKENS}
+        saved = {name: each for name, each in values.items() if each is not None}
+        strings = saved.pop("stop_strings", None)
         stops = [transformers.StopStringCriteria(tokenizer, strings)] if strings and tokenizer is not None else []
-        self.beams: int = saved.pop("num_beams") or 1
+        self.beams: int = saved.pop("num_beams", 1)
         self._vocabulary, self._start, self._has_encoder = vocabulary, start, source is not None
         self._keywords = saved | {"max_new_tokens": limit, "use_cache": False}
         self._keywords["stopping_criteria"] = transformers.StoppingCriteriaList(stops)

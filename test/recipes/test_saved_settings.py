@@ -44,6 +44,7 @@ def test_verify_and_the_report_know_of_them(compiled):
         {"max_new_tokens": 9, "forced_bos_token_id": 0, "forced_eos_token_id": 5, "bad_words_ids": [[0, 3]]},
         {"max_new_tokens": 9, "sequence_bias": [[[END], 99.0]], "min_new_tokens": 4, "begin_suppress_tokens": [1]},
         {"max_new_tokens": 9, "sequence_bias": [[[64], 99.0]], "stop_strings": ["aaa"]},
+        {"max_new_tokens": 5, "num_beams": 2},
         {"max_new_tokens": 9, "num_beams": 3, "length_penalty": 2.0, "early_stopping": True},
     ],
     ids=lambda settings: [*settings][-1],
