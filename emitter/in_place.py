@@ -20,13 +20,6 @@ def overwritten(op: Operation) -> Iterator[tuple[Value, Value]]:
         yield op.input, op.result
 
 
-def is_only_passed_on(value: Value, result: OpResult) -> bool:
-    """Whether a temporary from before a `cond` serves only as one branch's result. The other may then overwrite it."""
-    readers = [use for use in value.uses if not isinstance(use.operation, aten.SymSizeInt)]
-    is_earlier = isinstance(value, OpResult) and value.op.parent is result.op.parent
-    return is_earlier and _is_temporary(value) and value.type == result.type and len(readers) == 1
-
-
 class InPlace:
     def __init__(self, block: Block):
         self._position = {op: index for index, op in enumerate(block.walk(region_first=True))}
@@ -42,6 +35,21 @@ class InPlace:
                     self.origins[new] = self._origin(old)
             if isinstance(op, prim.Cond):
                 self._follow_branches(op)
+
+    def is_only_passed_on(self, value: Value, result: OpResult) -> bool:
+        """Whether a temporary from before a `cond` is from then on only the result of its first branch.
+
+        The result can then have its memory, which the other branch overwrites.
+        """
+        cond, base = result.op, value
+        while isinstance(base, OpResult) and isinstance(base.op, aten.View):
+            base = base.op.input
+        is_earlier = all(isinstance(each, OpResult) and each.op.parent is cond.parent for each in (value, base))
+        if not (is_earlier and _is_temporary(base) and base not in self.origins and value.type == result.type):
+            return False
+        start = self._position[next(cond.walk(region_first=True))]
+        readers = (each for each in _readers(base) if not isinstance(each, aten.SymSizeInt))
+        return sum(self._position[each] >= start or isinstance(each, prim.WriteState) for each in readers) == 1
 
     def _origin(self, value: Value) -> Value:
         return self.origins.get(value, value)

@@ -1,7 +1,7 @@
 """One function as an execution plan: its values, its instructions and its memory."""
 
 import ast
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 from typing import Any
@@ -11,14 +11,13 @@ from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
 
 from ..dialects import aten, prim, traits, xnnpack
-from ..dialects.arguments import LiteralType
 from ..dialects.aten import AtenOp
 from ..dialects.aten.cache_updates import indexed_axis, is_row_update
 from ..dialects.dtypes import BOOL, DType
 from ..dialects.errors import CompileError
 from ..dialects.regions import YieldOp, yielded
 from ..dialects.schema import Parameter
-from ..dialects.types import BoolType, FloatType, Value, dtype, is_tensor, members, nbytes, shape, tensor_type
+from ..dialects.types import Value, dtype, is_tensor, members, shape
 from ..ir import methods
 from ..ir.constants.blob import Blob
 from ..ir.liveness import all_ops
@@ -27,31 +26,27 @@ from ..ir.sizes import Dim, is_static, largest
 from ..targets.formats import ET12
 from ..targets.formats.tables import Table
 from . import input_sizes, memory
-from .in_place import InPlace, is_only_passed_on
-from .memory import Buffer
+from .assembler import Assembler
+from .in_place import InPlace
 from .nulls import is_null_input
 from .shared import Shared
-from .values import Tensor, Values
+from .values import Tensor
 
 _BACKEND, _INLINE = "XnnpackBackend", 0
 _TRUE = Blob.of(True)
 
 
-class Method:
+class Method(Assembler):
     def __init__(self, function: FuncOp, shared: Shared):
+        super().__init__()
         self.name, self.shared = function.sym_name.data, shared
-        self.values = Values()
         self.delegate_calls: list[tuple[xnnpack.Subgraph, list[Value]]] = []
-        self.operators: dict[str, int] = {}
         self.handles: dict[Operation, int] = {}
         """For each op and node that has one, its last instruction."""
-        self.failures: dict[int, str] = {}
-        """The message of each instruction that is there to fail."""
-        self._instructions: list[Table] = []
-        self._buffers: list[Buffer] = []
         self._indices: dict[Value, Any] = {}
         block = function.body.block
-        self._origins = InPlace(block).origins
+        self._in_place = InPlace(block)
+        self._origins = self._in_place.origins
         self._destinations: dict[Value, int] = {}
         self._assertions_ahead = sum(isinstance(op, prim.Assert) for op in all_ops(function))
         self._undo: list[Callable[[], int]] = []
@@ -65,7 +60,7 @@ class Method:
         for value, index in zip(block.args, self.inputs):
             if value.index in channels_last:
                 self._indices[value] = self._view(index, value.type)
-        with self._in_chunks(*arguments, largest(shape(block.args[0])[1])) if is_in_chunks else nullcontext():
+        with self._in_chunks(arguments, largest(shape(block.args[0])[1])) if is_in_chunks else nullcontext():
             self._block(block)
             self.outputs = [self._index(value) for value in yielded(function.body)]
             self._write_state([op for op in block.ops if isinstance(op, prim.WriteState)])
@@ -104,15 +99,6 @@ class Method:
             tensor.shape, tensor.channels_last = tuple(tensor.shape[i] for i in (0, 3, 1, 2)), True
         return index
 
-    def _new(self, type: Attribute, first: int | None = None) -> int:
-        if isinstance(type, LiteralType):
-            return self.values.variable(type.data)
-        if not is_tensor(type):
-            return self.values.variable({FloatType: 0.0, BoolType: False}.get(type.__class__, 0))
-        now = len(self._instructions) if first is None else first
-        self._buffers.append(Buffer(nbytes(type), now, now))
-        return self.values.add(Tensor(shape(type), dtype(type), self._buffers[-1]))
-
     def _result(self, value: Value) -> int:
         """Where the next instruction puts a value: straight into the result of a branch that ends with it."""
         return self._destinations.pop(value) if value in self._destinations else self._new(value.type)
@@ -121,10 +107,6 @@ class Method:
         """The operand for a kernel to write to, or a copy if its old contents are still needed."""
         index = self._index(operand)
         return index if result in self._origins else self._copy(index, self._new(operand.type))
-
-    def _keep(self, index: int, until: int) -> None:
-        if (tensor := self.values.tensor(index)) and tensor.buffer:
-            tensor.buffer.last = max(tensor.buffer.last, until)
 
     def _index(self, value: Value) -> int:
         """A value that the next instruction reads."""
@@ -204,16 +186,6 @@ class Method:
         return view if is_static(shape(op.result)) else self._resize(view, op.argument("size"))
 
     # Instructions
-
-    def _call(self, kernel: str, arguments: list[int], result: int) -> int:
-        operator = self.operators.setdefault(kernel, len(self.operators))
-        self._instructions.append(ET12.KernelCall(op_index=operator, args=[*arguments, result]))
-        return result
-
-    def _copy(self, source: int, target: int) -> int:
-        self._keep(source, len(self._instructions))
-        self._keep(target, len(self._instructions))
-        return self._call("aten::clone.out", [source, self.values.literal(None), target], target)
 
     def _resize(self, tensor: int, size: tuple[Any, ...]) -> int:
         return self._call("aten::empty.out", [self._argument(size), self.values.literal(None), tensor], tensor)
@@ -319,21 +291,6 @@ class Method:
 
     # Control flow
 
-    @contextmanager
-    def _only_if(self, flag: int) -> Iterator[None]:
-        """Jumps over the instructions that the `with` block adds, unless the flag is true."""
-        jump = len(self._instructions)
-        self._instructions.append(ET12.JumpFalseCall())
-        yield
-        self._instructions[jump] = _jump(flag, len(self._instructions))
-
-    @contextmanager
-    def _unless(self, flag: int) -> Iterator[None]:
-        with ExitStack() as skipped:
-            with self._only_if(flag):
-                skipped.enter_context(self._only_if(self.values.literal(False)))
-            yield
-
     def _check_input_sizes(self, slacks: list[Dim]) -> None:
         with ExitStack() as refusal:
             with ExitStack() as tests:
@@ -356,12 +313,6 @@ class Method:
                 undo()
             self._fail(op.message)
 
-    def _fail(self, message: str) -> None:
-        """A view of a negative size is InvalidArgument. Its kernel is in the runtime's core, which every app links."""
-        self.failures[len(self._instructions)] = message
-        nothing = self.values.add(Tensor((0,), BOOL, planned=False))
-        self._call("executorch_prim::et_view.default", [nothing, self._argument((-2,))], nothing)
-
     def _cond(self, op: prim.Cond) -> list[int]:
         """Both branches leave their results in the same tensors. A jump on a constant false is unconditional."""
         results = list(map(self._result_of_cond, op.results, yielded(op.if_true)))
@@ -375,7 +326,7 @@ class Method:
     def _result_of_cond(self, result: OpResult, if_true: Value) -> int | None:
         if result in self._origins:
             return None
-        is_free = if_true not in self._origins and is_only_passed_on(if_true, result)
+        is_free = self._in_place.is_only_passed_on(if_true, result)
         return self._index(if_true) if is_free else self._new(result.type)
 
     def _branch(self, region: Region, results: list[int | None]) -> None:
@@ -397,7 +348,7 @@ class Method:
         with self._only_if(self._index(*yielded(op.condition))):
             self._block(op.body.block)
             self._assign(zip(carried, map(self._index, yielded(op.body))))
-            self._instructions.append(_jump(self.values.literal(False), start))
+            self._jump_back(self.values.literal(False), start)
         for index in carried:
             self._keep(index, start)
         for buffer in earlier:  # what one round reads, the next needs too
@@ -406,9 +357,9 @@ class Method:
         return carried
 
     @contextmanager
-    def _in_chunks(self, chunk: int, position: int, most: int) -> Iterator[None]:
+    def _in_chunks(self, arguments: list[int], most: int) -> Iterator[None]:
         """Repeats the instructions that the `with` block adds, on each chunk of the inputs in turn."""
-        (whole, first), literal = self.inputs, self.values.literal
+        (chunk, position), (whole, first), literal = arguments, self.inputs, self.values.literal
         for index in self.inputs:
             self._keep(index, memory.FOREVER)
         length = self._call("aten::sym_size.int", [whole, literal(1)], self.values.variable(0))
@@ -422,26 +373,9 @@ class Method:
         yield
         self._call("executorch_prim::add.Scalar", [end, literal(0)], start)
         is_done = self._call("executorch_prim::ge.Scalar", [start, length], self.values.variable(False))
-        self._instructions.append(_jump(is_done, again))
+        self._jump_back(is_done, again)
 
     def _write_state(self, writes: list[prim.WriteState]) -> None:
         # A caller may hold an output across calls, so none may be the state itself.
         self.outputs = [self._rescued(index, self.shared.state.values()) for index in self.outputs]
         self._assign((self._index(op.state), self._index(op.value)) for op in writes)
-
-    def _assign(self, moves: Iterable[tuple[int, int]]) -> None:
-        """Each (target, source) at once, so whatever lies in a buffer that is about to change is copied out first."""
-        moves = [(target, source) for target, source in moves if target != source]
-        doomed = [tensor.buffer for target, _ in moves if (tensor := self.values.tensor(target))]
-        for target, source in [(target, self._rescued(source, doomed)) for target, source in moves]:
-            self._copy(source, target)
-
-    def _rescued(self, index: int, endangered: Iterable[Buffer | None]) -> int:
-        tensor = self.values.tensor(index)
-        if tensor is None or tensor.buffer not in endangered:
-            return index
-        return self._copy(index, self._new(tensor_type(tensor.shape, tensor.dtype)))
-
-
-def _jump(unless: int, destination: int) -> Table:
-    return ET12.JumpFalseCall(cond_value_index=unless, destination_instruction=destination)

@@ -4,6 +4,7 @@ torch's symbols take each check for granted: after `torch._check(n == 3)`, n is 
 condition is computed from the nodes that lead to it, and not from its symbolic value.
 """
 
+import math
 import operator
 import re
 from collections.abc import Callable, Iterator
@@ -12,6 +13,7 @@ from typing import Any
 import torch
 from torch._ops import OpOverload
 from torch.fx import Node
+from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 from torch.fx.node import Argument, map_arg
 from xdsl.ir import Attribute
 
@@ -25,6 +27,11 @@ from .scalars import check_divisor, scalar_call
 _aten = torch.ops.aten
 _RANGES = (_aten.sym_constrain_range.default, _aten.sym_constrain_range_for_size.default)
 _ITEMS = (_aten.item.default, _aten._local_scalar_dense.default)
+_DOMAINS: dict[str, tuple[float, float]] = dict.fromkeys(
+    ("trunc", "floor", "ceil", "round", "sym_int"), (-(2.0**63), 2.0**63)
+)
+_DOMAINS |= dict.fromkeys(("_sym_sqrt", "sym_sqrt"), (0.0, math.inf))
+"""Python's functions that raise on some floats."""
 
 
 class Assertions:
@@ -43,6 +50,8 @@ class Assertions:
             self._check_range(node)
         elif node.target in (operator.floordiv, operator.mod):  # integers are computed only where they are used
             check_divisor(self._b, self._calls.operand(map_arg(node.args[1], self._lookup)))
+        elif (name := getattr(node.target, "__name__", "")) in _DOMAINS:
+            self._check_domain(node, name)
         elif node.target is _aten._assert_scalar.default:
             if not self._is_settled(node):
                 self._check(self._number(node.args[0]), re.sub(r" on node '\w+'$", "", str(node.args[1])))
@@ -67,6 +76,13 @@ class Assertions:
             if bound is not None:
                 flag = scalar_call(self._b, relation, (number, self._number(bound)), BoolType())
                 self._check(flag, "a number is outside the range that the model gives for it")
+
+    def _check_domain(self, node: Node, name: str) -> None:
+        number = node.all_input_nodes[0].meta.get("val") if node.all_input_nodes else None
+        if isinstance(number, torch.SymFloat) and free_unbacked_symbols(number):
+            for relation, bound in zip(("ge", "le"), _DOMAINS[name]):
+                flag = scalar_call(self._b, relation, (self._number(node.args[0]), bound), BoolType())
+                self._check(flag, f"a number is outside the domain of {name.rpartition('_')[2]}")
 
     def _is_settled(self, node: Node) -> bool:
         meaning = tuple(slacks(asserted(node)))

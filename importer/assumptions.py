@@ -60,14 +60,15 @@ def guards_of(program: ExportedProgram, environment: ShapeEnv) -> list[str]:
     printer = ShapeGuardPythonPrinter(
         environment.var_to_sources, lambda source: source.name, environment.var_to_sources
     )
-    on_strides = {
-        printer.doprint(guard.expr)
-        for guard in environment.guards
-        if getattr(guard.sloc.framework_loc, "name", "") == "check_contiguous_sizes_strides"
-        and isinstance(guard.expr, sympy.Ne)
-        and all(side.free_symbols for side in guard.expr.args)
-        and all(environment.var_to_sources.get(each) for each in guard.expr.free_symbols)
-    }
+
+    def compares_strides(guard: Any) -> bool:
+        is_for_layout = getattr(guard.sloc.framework_loc, "name", "") == "check_contiguous_sizes_strides"
+        has_names = all(environment.var_to_sources.get(each) for each in guard.expr.free_symbols)
+        both_vary = isinstance(guard.expr, sympy.Ne) and all(side.free_symbols for side in guard.expr.args)
+        return is_for_layout and has_names and both_vary
+
+    conditions: list[Any] = [guard.expr for guard in environment.guards if compares_strides(guard)]
+    on_strides = set(map(printer.doprint, conditions))
     every: Sequence[str] = getattr(program, "_guards_code", ())
     return [each for each in dict.fromkeys(every) if each not in on_strides and not _ABOUT_LAYOUT.search(each)]
 

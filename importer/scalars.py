@@ -43,9 +43,8 @@ def scalar_call(b: Builder, name: str, operands: tuple[Any, ...], type: Attribut
     if name in ("and_", "or_"):
         both = b.binary(f"logical_{name[:-1]}", *operands)
     elif name == "sym_ite":
-        both = b.where(
-            b.tensor(operands[0], BOOL), *operands[1:], {BoolType: BOOL, FloatType: F64}.get(type.__class__, I64)
-        )
+        flag, one, other = operands
+        both = b.where(b.tensor(flag, BOOL), one, other, {BoolType: BOOL, FloatType: F64}.get(type.__class__, I64))
     elif name == "pow" and isinstance(type, FloatType):
         both = b.binary("pow.Tensor_Tensor", b.tensor(operands[0], F64), b.tensor(operands[1], F64))
     elif name.removeprefix("_").removeprefix("sym_") == "sqrt":

@@ -84,7 +84,7 @@ class Symbols:
 
     def identify(self, size: int | torch.SymInt, ours: Dim) -> None:
         """Read the symbols that first appear in a size, such as u0 in 2 * u0, as what follows from our own size."""
-        expression = sympy.Integer(size) if isinstance(size, int) else size.node.expr
+        expression: Any = sympy.Integer(size) if isinstance(size, int) else size.node.expr
         factor, rest = expression.as_coeff_Mul()
         if rest.is_Symbol and rest not in self._converted:
             self._converted[expression], self._converted[rest] = ours, ours // int(factor)

@@ -16,6 +16,12 @@ def _counts_from_the_front(x: Tensor, dim: int, index: Tensor, *rest: Any, **nam
     check(index >= 0, "an index is negative")
 
 
+@requires("pow.Tensor_Scalar")
+def _power_is_whole(x: Tensor, exponent: Any) -> None:
+    if isinstance(exponent, torch.SymInt) and not (x.is_floating_point() or x.is_complex()):
+        check(torch.full((), exponent) >= 0, "pow: an integer is raised to a negative power")
+
+
 @requires("binary_cross_entropy")
 def _compares_probabilities(x: Tensor, target: Tensor, *rest: Any, **named: Any) -> None:
     for name, each in (("input", x), ("target", target)):

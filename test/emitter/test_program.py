@@ -6,15 +6,18 @@ import random
 import subprocess
 import sys
 
+import pytest
 import torch
 import torch.nn.functional as F
 from torch import nn
 
-from support import check, export, function
+from support import assert_close, check, export, function, instructions, run_file
 from support.runtime import read_program
 from xdsl_xnnpack import compile
-from xdsl_xnnpack.emitter import memory
+from xdsl_xnnpack.emitter import emit, memory
 from xdsl_xnnpack.emitter.segments import ALIGNMENT, SLACK
+from xdsl_xnnpack.interpreter import interpret
+from xdsl_xnnpack.ir.text import load_ir
 
 
 def plan_of(model, *args, **keywords):
@@ -35,8 +38,10 @@ def test_signature_and_instructions():
         ([7, 2], "FLOAT", "DYNAMIC_BOUND"),
     ]
     assert [each.id for each in plan.delegates] == ["XnnpackBackend"]
-    assert [(each.name, each.overload) for each in plan.operators] == [("aten::index_select", "out")]
-    delegate, kernel = (each.instr_args.args for each in plan.chains[0].instructions)
+    *checks, last = ((each.name, each.overload) for each in plan.operators)
+    assert last == ("aten::index_select", "out")
+    assert all(name.startswith(("executorch_prim::", "aten::sym_size")) for name, _ in checks)  # in the runtime's core
+    delegate, kernel = (each.instr_args.args for each in plan.chains[0].instructions[-2:])
     assert delegate == [plan.inputs[0], kernel[0]]
     assert kernel[2:] == [plan.inputs[1], *plan.outputs, *plan.outputs]
 
@@ -104,3 +109,28 @@ def test_another_process_gives_the_same_bytes_without_executorch(tmp_path):
     command = [sys.executable, "-c", _COMPILE, saved, tmp_path / "m.pte"]
     subprocess.run(command, check=True, env={**os.environ, "PYTHONHASHSEED": "7"})
     assert first == second == (tmp_path / "m.pte").read_bytes()
+
+
+_PASSED_ON = """
+func.func @forward(%x: tensor<4xf32>, %flag: tensor<i1>) -> (tensor<2x2xf32>, tensor<4xf32>) {
+  %earlier = aten.erf %x : tensor<4xf32>
+  %square = aten.view %earlier, size = [2, 2] : tensor<2x2xf32>
+  %chosen = prim.cond %flag -> tensor<2x2xf32> {
+    prim.yield %square
+  } else {
+    %given = aten.view %x, size = [2, 2] : tensor<2x2xf32>
+    %other = aten.neg %given : tensor<2x2xf32>
+    prim.yield %other
+  }
+  %later = aten.neg LATER : tensor<4xf32>
+  return %chosen, %later : tensor<2x2xf32>, tensor<4xf32>
+}
+"""
+
+
+@pytest.mark.parametrize(("later", "copies"), [("%x", 0), ("%earlier", 1)])
+def test_a_branch_that_passes_a_tensor_on_copies_it_only_if_it_is_read_later(later, copies, tmp_path):
+    (path := tmp_path / "branch.mlir").write_text(_PASSED_ON.replace("LATER", later))
+    module, calls = load_ir(path), [(torch.randn(4), torch.tensor(flag)) for flag in (True, False)]
+    assert instructions(emit(module))[1].count("clone") == copies
+    assert_close(run_file(emit(module), calls), [interpret(module, *call) for call in calls])

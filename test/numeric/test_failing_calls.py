@@ -1,5 +1,7 @@
 """What eager refuses, the file refuses with an error code: on the bare runtime, without `load`'s own checks."""
 
+import math
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -87,6 +89,9 @@ def alone(name, model, good, bad):
         with_rows("division of numbers", lambda x, n: x + 7 // n.item(), 2, 0),
         with_rows("remainder of numbers", lambda x, n: x + 7 % n.item(), 2, 0),
         with_rows("true division of numbers", lambda x, n: x + 7 / n.item(), 2, 0),
+        with_rows("negative exponent", lambda x, n: x.long() ** n.item(), 2, -1),
+        with_rows("NaN as an integer", lambda x, n: x + math.trunc(n.item()), 1.5, math.nan),
+        with_rows("root of a number", lambda x, n: x + torch.sym_sqrt(n.item()), 4.0, -1.0),
         with_rows("index", lambda x, i: x[i], [-4, 3], [-5, 3]),
         with_rows("index on two axes", lambda x, i: x[i, i], [-3, 2], [3, 0]),
         with_rows("index by a number", lambda x, i: x[i.item()], -4, 4),

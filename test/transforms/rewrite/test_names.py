@@ -15,7 +15,7 @@ ROOT = B.unary("sqrt", B.tensor(2.0, F32))
     ("use", "message"),
     [
         (lambda: producer(ROOT, "aten.sqrt", "aten.sqtr"), "no op 'aten.sqtr'; did you mean aten.sqrt"),
-        (lambda: sole_producer(None, "xnnpack.ad"), "no op 'xnnpack.ad'; did you mean xnnpack.add"),
+        (lambda: sole_producer(None, "xnnpack.ad"), "no op 'xnnpack.ad'; did you mean .*xnnpack.add"),
         (lambda: producer(ROOT, "aten.mul"), "did you mean aten.mul.Scalar or aten.mul.Tensor"),
         (lambda: producer(ROOT, "sqrt"), "did you mean aten.sqrt or xnnpack.sqrt"),
         (lambda: Patterns().on("aten.rellu")(print), "no op 'aten.rellu'; did you mean aten.relu"),
