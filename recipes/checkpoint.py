@@ -86,7 +86,7 @@ class Checkpoint:
             weights = {key: tensor for path in filter(None, paths) for key, tensor in _mapped_tensors(path)}
             model_class = auto_class._model_mapping[type(self.config)]
         stored = {each.dtype for each in weights.values() if each.dim() > 1}
-        narrow = partial(_narrowed, stored.pop() if len(stored) == 1 else torch.float32)
+        narrow: Any = partial(_narrowed, stored.pop() if len(stored) == 1 else torch.float32)
         with torch.nn.modules.module.register_module_parameter_registration_hook(narrow):
             return _widened(self._loaded(model_class, None, config=self.config, state_dict=weights))
 

@@ -72,6 +72,7 @@ def text_classification(checkpoint: Checkpoint, context: int | None) -> Recipe:
     has_segments = tokenizer is not None and "token_type_ids" in tokenizer.model_input_names
 
     def output(text: Text) -> Tensor:
+        assert tokenizer is not None
         return model(**tokenizer([text], truncation=True, return_tensors="pt")).logits
 
     saved = None if tokenizer is None else EncoderTokenizer(tokenizer, model.config)

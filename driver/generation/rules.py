@@ -18,7 +18,8 @@ class _StandIn(transformers.PreTrainedModel, transformers.GenerationMixin):
     """A model without weights, which asks a function for its logits."""
 
     def __init__(self, vocabulary: int, is_encoder_decoder: bool, logits: Logits | None):
-        super().__init__(transformers.PreTrainedConfig(vocab_size=vocabulary, is_encoder_decoder=is_encoder_decoder))
+        settings = {"vocab_size": vocabulary, "is_encoder_decoder": is_encoder_decoder}
+        super().__init__(transformers.PreTrainedConfig.from_dict(settings))
         self.anchor = torch.nn.Parameter(torch.zeros(()))  # transformers reads the device from a parameter
         self._logits = logits
 
