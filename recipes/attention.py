@@ -4,7 +4,6 @@ The model runs as if it had no cache, on the new tokens alone. Its request for a
 here, in the order of its layers. So the model keeps its own projections, position encodings and rules for masking.
 """
 
-import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -20,6 +19,8 @@ from transformers.masking_utils import bidirectional_mask_function, sdpa_mask
 from ..dialects.errors import CompileError
 
 IMPLEMENTATION = "xdsl_xnnpack"
+_HIDDEN = torch.finfo(torch.float32).min
+"""Each query sees itself, but the compiler cannot prove that, and would guard against a row of only -inf."""
 _PLAIN_OPTIONS = {
     *("dropout", "scaling", "softcap", "sliding_window", "is_causal", "position_ids", "cache_position", "use_cache"),
     *("output_attentions", "output_hidden_states", "output_router_logits", "return_dict", "logits_to_keep"),
@@ -91,7 +92,7 @@ class _Span:
         """To be added to scores that have `group` rows for each token."""
         if group not in self._masks:
             zero = self._positions.new_zeros(())
-            mask = torch.where(self._sees(zero, zero, self._positions[:, None], self._keys[None]), 0.0, -math.inf)
+            mask = torch.where(self._sees(zero, zero, self._positions[:, None], self._keys[None]), 0.0, _HIDDEN)
             self._masks[group] = (
                 mask.index_select(0, torch.arange(mask.shape[0] * group) // group) if group > 1 else mask
             )
