@@ -27,6 +27,8 @@ from xdsl_xnnpack.dialects.schema import rebuilt
 from xdsl_xnnpack.dialects.types import dtype, is_tensor, members, shape
 from xdsl_xnnpack.importer.aliases import ALIASES
 from xdsl_xnnpack.ir.builder import Builder
+from xdsl_xnnpack.ir.guard_ops import guard_ops
+from xdsl_xnnpack.ir.methods import methods
 from xdsl_xnnpack.ir.sizes import static
 from xdsl_xnnpack.transforms import pipeline
 from xdsl_xnnpack.transforms.registry import PASSES, pass_class
@@ -39,7 +41,9 @@ GUARDED = tuple(
     f"xdsl_xnnpack.transforms.{name}"
     for name in ("decompose", "lowering", "canonicalize.movement", "canonicalize.remove_getitem", "analysis.weights")
 )
-NO_CONDITION = re.compile("f32|empty|6 axes|last axis|3-D|no step|no scales|exact form|cannot crop|^aten.linear:")
+NO_CONDITION = re.compile(
+    "f32|empty|6 axes|last axis|3-D|no step|no scales|exact form|cannot crop|^aten.linear:|NaN and infinity"
+)
 """Guards that hold for all ops, and those whose case `decompose` has rewritten by then."""
 
 
@@ -149,16 +153,18 @@ def alone(op: aten.AtenOp) -> ModuleOp:
     return ModuleOp([FuncOp("forward", (b.block.arg_types, [result.type]), Region(b.block))])
 
 
-def placement(op: aten.AtenOp, exact_nonfinite: bool = False) -> str:
+def placement(op: aten.AtenOp) -> str:
     module = alone(op)
     try:
-        for each in pipeline.passes(Options(exact_nonfinite, "x86-64")):
+        for each in pipeline.passes(Options(target="x86-64")):
             each.apply(Context(), module)
     except errors.CompileError:
         return "refused"
-    left = [each for each in module.walk() if isinstance(each, aten.AtenOp) and each.kernel]
+    guards = guard_ops(methods(module)[0])
+    ops = [each for each in module.walk() if each not in guards]
+    left = [each for each in ops if isinstance(each, aten.AtenOp) and each.kernel]
     kernels = sorted({each.kernel.name.split(".")[0] for each in left if each.kernel} - {"view_copy"})
-    delegated = any(isinstance(each, xnnpack.Node) for each in module.walk())
+    delegated = any(isinstance(each, xnnpack.Node) for each in ops)
     named = f"kernel {code(kernels)}" if len(kernels) == 1 else "several kernels"
     places = ["XNNPACK"] * delegated + [named] * bool(kernels)
     return " and ".join(places) or "no work"
@@ -217,12 +223,11 @@ def operator_table() -> Iterator[str]:
                 op = usual[name]
                 place = placement(op)
                 reasons = conditions(op, seen)
-                mark = " †" if placement(op, exact_nonfinite=True) != place else ""
                 floats = any(is_tensor(x) and dtype(x) is dtypes.F32 for x in op.operands)
                 other = placement(double[name]) if floats else place
                 own = f"kernel `{op.kernel.name.split('.')[0]}`" if op.kernel else None
                 place, other = ("its kernel" if each == own else each for each in (place, other))
-                rows[place + mark, reasons, other, kernel_types(op)].append(name)
+                rows[place, reasons, other, kernel_types(op)].append(name)
             yield f"## {heading}"
             heads = ("Ops", "In f32", "A rewrite declines if", "In f64", "Its kernel takes")
             yield table(heads, [(code(names), *cells) for cells, names in rows.items()])

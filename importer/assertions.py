@@ -86,7 +86,7 @@ class Assertions:
 
     def _is_settled(self, node: Node) -> bool:
         meaning = tuple(slacks(asserted(node)))
-        if meaning in self._settled or self._holds_for_any_selection(meaning):
+        if meaning in self._settled or _is_about_layout(node) or self._holds_for_any_selection(meaning):
             return True
         if meaning:
             self._settled.add(meaning)  # torch asserts both n > 1 and n >= 2
@@ -112,6 +112,14 @@ class Assertions:
         if argument.op != "call_function" or isinstance(target, OpOverload) or target is operator.getitem:
             return self._calls.operand(self._lookup(argument))
         return scalar_call(b, getattr(target, "__name__", ""), tuple(map(self._number, argument.args)), type)
+
+
+def _is_about_layout(node: Node) -> bool:
+    """torch also asserts where a slice lies in its memory. A file lays its tensors out in its own way."""
+    if node.target in (_aten.sym_storage_offset.default, _aten.sym_stride.int):
+        return True
+    numbers = (each for each in node.all_input_nodes if not isinstance(each.meta.get("val"), torch.Tensor))
+    return any(map(_is_about_layout, numbers))
 
 
 def _loose_type(example: object) -> Attribute:

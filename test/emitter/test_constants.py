@@ -142,9 +142,10 @@ def test_only_packed_operands_are_named():
     from executorch.exir._serialize._program import deserialize_pte_binary
 
     file = deserialize_pte_binary(buffer := check(model, torch.randn(4, 8), each_pass=False).buffer)
-    assert len(file.named_data.pte_data) == 4  # the filter, the bias, the signature and the debug information
-    (call,) = read_program(buffer).execution_plan[0].chains[0].instructions
-    assert len(call.instr_args.args) == 3  # the input, the large constant and the output
+    assert len(file.named_data.pte_data) == 3  # the filter, the bias and the signature
+    calls = (each.instr_args for each in read_program(buffer).execution_plan[0].chains[0].instructions)
+    (call,) = (each for each in calls if hasattr(each, "delegate_index"))
+    assert len(call.args) == 5  # the input, the large constant and the output; the check's view and its sum
 
 
 @pytest.mark.large

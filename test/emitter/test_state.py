@@ -219,8 +219,12 @@ def test_static_cache_wrapper_prefills_and_decodes(strict):
             model(tokens).logits,
         )
     for method in (0, 1):
-        delegates, kernels = instructions(result.buffer, method)
-        assert (delegates, kernels.count("index_put_"), kernels.count("index_put")) == (3, 4, 0)
+        delegates, kernels = instructions(result.buffer, method)  # the first call ends at the check on the angles
+        assert (delegates, kernels.count("index_put_"), kernels.count("index_put")) == (
+            4,
+            4,
+            0,
+        )
     assert [op.name for op in result.module.walk()].count("xnnpack.cos") == 2  # once in each method
 
 
@@ -235,7 +239,7 @@ def test_one_method_prefills_and_decodes_with_the_defaults_of_an_app(device):
     with torch.no_grad():
         assert_close(torch.cat([logits for (logits,) in run_file(result.buffer, calls)], 1), model(tokens).logits)
     delegates, kernels = instructions(result.buffer)
-    assert (delegates, kernels.count("index_put_"), result.report.shared_state) == (3, 4, [])
+    assert (delegates, kernels.count("index_put_"), result.report.shared_state) == (4, 4, [])
 
 
 @pytest.mark.large

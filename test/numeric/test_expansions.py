@@ -164,9 +164,9 @@ def _padded_to_eights(x):
 _WIDTH = {"dynamic_shapes": [{3: Dim.DYNAMIC(min=9, max=30)}], "more": [[(1, 2, 12, 30)], [(1, 2, 12, 9)]]}
 
 test_images = check_cases(
-    case("bicubic", _bicubic(size=(5, 20)), (1, 2, 12, 14)),
-    case("bicubic by a factor", _bicubic(scale_factor=0.37), (1, 2, 12, 14)),
-    case("bicubic to the corners", _bicubic(size=(1, 7), align_corners=True), (1, 2, 12, 14)),
+    case("bicubic", _bicubic(size=(5, 20)), (1, 2, 12, 14), kernels=None),
+    case("bicubic by a factor", _bicubic(scale_factor=0.37), (1, 2, 12, 14), kernels=None),
+    case("bicubic to the corners", _bicubic(size=(1, 7), align_corners=True), (1, 2, 12, 14), kernels=None),
     case("bicubic of any width", _bicubic(size=(5, 6)), (1, 2, 12, 14), kernels=None, **_WIDTH),
     case("fold", lambda x: F.fold(x, (7, 9), (3, 2), (1, 2), (1, 0), (2, 3)), (2, 12, 12)),
     case(

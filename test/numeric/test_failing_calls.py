@@ -183,3 +183,4 @@ def test_what_only_torch_assumed_fails_no_call():
 
     check(padded_and_cropped, torch.randn(2, 7), more=[(torch.randn(2, 8),)], dynamic_shapes=[{1: FREE}])
     check(torch.masked_select, torch.randn(3), torch.ones(2, 3, dtype=torch.bool))
+    check(lambda x, at: list(x.tensor_split(at, 1)), torch.randn(2, 5), tensor([1, 3]), each_pass=False)

@@ -99,6 +99,6 @@ test_resizing = check_cases(
         lambda x, g: [F.grid_sample(x, g, padding_mode=m, align_corners=False) for m in ("zeros", "border")],
         IMAGE,
         (2, 3, 3, 2),
-        kernels=("grid_sampler_2d",),
+        kernels=("grid_sampler_2d", "eq", "where"),  # NaN is taken out of the grid
     ),
 )

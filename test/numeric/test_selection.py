@@ -75,6 +75,7 @@ test_varying_lengths = check_cases(
             lambda m, x: m.conv(x.mT)[..., : x.shape[1]].mT.tanh(), conv=nn.Conv1d(16, 16, 3, padding=2, groups=16)
         ),
         (1, 8, 16),
+        kernels={"sym_size"},  # for the exact branch
         **_ANY_LENGTH,
     ),
 )

@@ -50,6 +50,12 @@ def export(model, args, dynamic_shapes=None, **options):
     return torch.export.export(model, copy.deepcopy(tuple(args)), dynamic_shapes=dynamic_shapes, **options)
 
 
+def ops_of(module):
+    """All ops but those that only guard against NaN, infinities and extreme values."""
+    guards = {op for method in methods(module) for op in guard_ops(method)}
+    return [op for op in module.walk() if op not in guards]
+
+
 @dataclass
 class Checked:
     module: object
@@ -66,8 +72,7 @@ class Checked:
     @property
     def ops(self):
         """How often each op occurs in the final IR, apart from the guards."""
-        guards = {op for method in methods(self.module) for op in guard_ops(method)}
-        return Counter(op.name for op in self.module.walk() if op not in guards)
+        return Counter(op.name for op in ops_of(self.module))
 
 
 def check(

@@ -9,6 +9,7 @@ from torch import nn
 
 import xdsl_xnnpack
 from support import assert_close, check, devices, function, run_file
+from support.numeric import ops_of
 from xdsl_xnnpack.dialects.prim.checks import EXACT
 
 EVERYWHERE = pytest.mark.devices("wheel", "cortex-a76", "sme")
@@ -153,7 +154,10 @@ def test_causal_attention_does_not_read_later_keys():
 def test_antialiased_resizing_keeps_special_values_in_their_windows(size):
     x = torch.randn(1, 2, 16, 18)
     more = [(with_one(x, each),) for each in SPECIAL]
-    check(lambda x: F.interpolate(x, size, mode="bicubic", antialias=True), x, more=more, each_pass=False)
+    checked = check(lambda x: F.interpolate(x, size, mode="bicubic", antialias=True), x, more=more, each_pass=False)
+    (choice,) = (op for op in checked.module.walk() if op.name == "prim.cond" and EXACT not in op.attributes)
+    usual = {op.name for op in ops_of(checked.module) if choice.if_true.is_ancestor(op)}
+    assert "xnnpack.fully_connected" in usual and not any(name.startswith("aten.index") for name in usual)
 
 
 def test_kernels_agree_with_torch_where_they_had_their_own_ways():

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from ...dialects import shapes
+from ...dialects import aten, shapes
 from ...dialects.aten import AtenOp
 from ...dialects.shapes import slice_bounds
 from ...dialects.types import axis, rank, shape
 from ...ir.sizes import Dim, Shape, largest
-from ..rewrite import matched
+from ..rewrite import matched, users
 
 
 class Window(NamedTuple):
@@ -34,6 +34,12 @@ def order(op: AtenOp) -> tuple[int, ...]:
 
 def reduced_axes(op: AtenOp) -> tuple[int, ...]:
     return shapes.axes(op.dim, rank(op.input))
+
+
+def only_centres(mean: AtenOp) -> bool:
+    """Whether a mean serves for nothing but to be subtracted from its own input, as in a norm."""
+    is_subtracted = all(isinstance(user, aten.SubTensor) and user.input is mean.input for user in users(mean.result))
+    return is_subtracted and mean.keepdim
 
 
 def padding_by_axis(amounts: tuple[Dim, ...], count: int) -> dict[int, tuple[Dim, Dim]]:

@@ -385,6 +385,10 @@ def _first_column(x: Value | float, of: Lookup, depth: int = 12) -> Range:
 def _keeps_first_column(op: AtenOp) -> bool:
     if isinstance(op, aten.SliceTensor):
         return axis(op.dim, rank(op.input)) != rank(op.input) - 1 or op.argument("start") in (None, 0)
+    if isinstance(op, aten.IndexSelect):
+        return axis(op.dim, rank(op.input)) != rank(op.input) - 1
+    if isinstance(op, aten.IndexTensor):
+        return len(op.indices) < rank(op.input)
     if isinstance(op, aten.Tril):
         return isinstance(diagonal := op.argument("diagonal"), int) and diagonal >= 0
     return isinstance(op, aten.Expand) or (isinstance(op, aten.View) and shape(op.input)[-1:] == shape(op.result)[-1:])

@@ -15,7 +15,7 @@ from ...dialects.prim.checks import ORDINARY
 from ...dialects.prim.constant import blob_of, number_of
 from ...dialects.types import Value, axis, dtype, is_encoded, is_tensor, rank, shape
 from ...ir.sizes import is_static
-from ..analysis.axes import window
+from ..analysis.axes import only_centres, window
 from ..analysis.intervals import SMALLEST_NORMAL, Range
 from ..analysis.ranges import MODERATE, PRODUCTS, Lookup
 from ..rewrite import users
@@ -88,13 +88,18 @@ _SCALES = frozenset(
 _ADDS = ("aten.add.Tensor", "aten.sum.dim_IntList", "aten.mean.dim", "aten.maximum", "aten.amax", "aten.cat")
 
 
+def need_of(op: Operation) -> Need | None:
+    """A mean that centres is summed in shares, whose zeros would turn an infinity into NaN."""
+    return Need.ORDINARY if isinstance(op, aten.MeanDim) and only_centres(op) else _NEEDS.get(op.name)
+
+
 def is_computed_in_f32(x: Value) -> bool:
     return is_tensor(x) and not is_encoded(x) and dtype(x) is F32 and 0 not in shape(x)
 
 
 def unmet(op: Operation, of: Lookup) -> Iterator[Check]:
     """The checks without which the op may go wrong."""
-    need = _NEEDS.get(op.name)
+    need = need_of(op)
     if need is None or (isinstance(op, aten.PowTensorScalar) and of(op.argument("exponent")).low >= 0.5):
         return
     operands = op.operands if op.name in PRODUCTS else [op.operands[isinstance(op, aten.DivTensor)]]
@@ -114,7 +119,7 @@ def layer_reached(start: Value) -> Operation | None:
             if user.parent is not x.owner and user.parent is not x.owner.parent:
                 continue  # a branch or a loop may not run
             has_fixed_scale = isinstance(user, prim.Quantize) and all(map(blob_of, user.operands[1:]))
-            if _NEEDS.get(user.name) is Need.ORDINARY or has_fixed_scale:
+            if need_of(user) is Need.ORDINARY or has_fixed_scale:
                 return user if is_computed_in_f32(x) else None
             spreads = user.name in _SPREADS and not (isinstance(user, aten.DivTensor) and user.input is not x)
             if spreads and dtype(user.result).is_float and user.result not in seen:
@@ -162,16 +167,15 @@ def _moves(op: AtenOp) -> bool:
     return isinstance(op, aten.Expand | aten.Gather | aten.IndexSelect) or op.has_trait(traits.Selects)
 
 
-def means_special_values(op: Operation) -> bool:
-    """Whether the op shows that the model expects NaN or infinities: it tests for them, or fills them in."""
-    if not isinstance(op, AtenOp):
-        return False
-    if isinstance(op, aten.WhereSelf):
-        return _is_special(op.self, op.other) or _is_special(op.other, op.self)
-    if not (op.has_trait(traits.Predicate) and dtype(op.input).is_float):
+def tests_for_special_values(op: Operation) -> bool:
+    if not (isinstance(op, AtenOp) and op.has_trait(traits.Predicate) and dtype(op.input).is_float):
         return False
     other = op.arguments().get("other")
     return other is None or other is op.input or _is_special(other, op.input)
+
+
+def fills_in_special_values(op: Operation) -> bool:
+    return isinstance(op, aten.WhereSelf) and (_is_special(op.self, op.other) or _is_special(op.other, op.self))
 
 
 def _is_special(fill: Value | float, beside: Value) -> bool:

@@ -12,11 +12,10 @@ from xdsl.passes import ModulePass
 from ...dialects import aten, prim, xnnpack
 from ...dialects.dtypes import BOOL, F32
 from ...dialects.prim import checks
-from ...dialects.types import Value, dtype, is_tensor, rank, shape, tensor_type
+from ...dialects.types import Value, dtype, is_tensor, rank, tensor_type
 from ...ir.builder import Builder
 from ...ir.liveness import erase_dead
 from ...ir.methods import methods
-from ...ir.sizes import may_be_empty
 from ...ir.stages import DECOMPOSED
 from ..analysis.intervals import Range
 from ..analysis.ranges import PRODUCTS
@@ -66,7 +65,7 @@ def _measure(b: Builder, x: Value, need: Need) -> Value:
         x = b.mul(b.sub(x, b.clamp(x, -LARGEST_ANGLE, LARGEST_ANGLE)), 16 * checks.ORDINARY)
     elif need is Need.NOT_TINY:
         x = b.div(TINY * checks.ORDINARY, x)
-    if rank(x) > xnnpack.MAX_RANK or any(map(may_be_empty, shape(x))):
+    if rank(x) > xnnpack.MAX_RANK:
         return b.unary("abs", b.sum(b.square(x), range(rank(x))))  # with SME, that sum's NaN is -inf
     return b.create(prim.SumOfSquares, [tensor_type((), F32)], x).result
 

@@ -4,7 +4,8 @@ The ops that rely on a check run at once, with it, so that a check cuts no subgr
 are thrown away: the call fails, or an exact branch computes them again.
 """
 
-import math
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -59,25 +60,39 @@ def plan(methods: list[FuncOp], never_fails: bool) -> Plan:
         ranges.known.clear()
         planner = _Planner(ranges, frozenset(unbounded))
         for method in methods:
-            planner.gives_results = never_fails or _must_give_results(method)
+            planner.policy = _Policy.of(method, never_fails)
             planner.walk(method.body.block)
         if planner.unbounded <= unbounded:
             return planner.plan
         unbounded |= planner.unbounded
 
 
-def _must_give_results(method: FuncOp) -> bool:
-    """A failure is the last resort, for a model that never looks at NaN and whose exact branch would cost much."""
-    ops = all_ops(method)
-    if any(map(hazards.means_special_values, ops)):
-        return True
-    interrupts = (prim.ReadState, prim.Quantize, prim.ChooseQparams)
-    return not any(isinstance(op, interrupts) for op in ops) and is_cheap_to_repeat(ops[1:])
+@dataclass
+class _Policy:
+    """What a method does when a check does not pass."""
+
+    gives_results: bool
+    """Else it fails: the last resort, for a model that never looks at NaN and whose exact branch would cost much."""
+    is_small: bool
+    has_state: bool
+    """Then a row that the model's own mask hides wholly fails the call, as its NaN would stay in the state."""
+
+    @staticmethod
+    def of(method: FuncOp, never_fails: bool) -> _Policy:
+        ops = all_ops(method)[1:]
+        has_state = any(isinstance(op, prim.ReadState) for op in ops)
+        is_quantized = any(isinstance(op, prim.Quantize | prim.ChooseQparams) for op in ops)
+        is_small = not (has_state or is_quantized) and is_cheap_to_repeat(ops)
+        means_them = any(map(hazards.tests_for_special_values, ops))
+        means_them |= not has_state and any(map(hazards.fills_in_special_values, ops))
+        return _Policy(never_fails or is_small or means_them, is_small, has_state)
 
 
 class _Planner:
+    policy: _Policy
+
     def __init__(self, ranges: Ranges, unbounded: frozenset[Carrier]):
-        self.plan, self.ranges, self.gives_results = Plan(), ranges, False
+        self.plan, self.ranges = Plan(), ranges
         self._given_up = unbounded
         self.unbounded: set[Carrier] = set()
 
@@ -122,7 +137,7 @@ class _Planner:
 
 class _BlockWalk:
     def __init__(self, planner: _Planner, block: Block):
-        self.planner, self.plan, self.ranges = planner, planner.plan, planner.ranges
+        self.planner, self.plan, self.ranges, self.policy = planner, planner.plan, planner.ranges, planner.policy
         self.before_assertions: dict[Value, Range] = {}
         self._branch = Branch()
         self._before_branch: dict[Value, Range] = {}
@@ -139,9 +154,9 @@ class _BlockWalk:
             return
         if self._is_tentative(op) and not self._may_run_early(op):
             self._close(op)
-        if isinstance(op, aten._Softmax) and self._masks_itself(op):
-            self.planner.gives_results = True
         checks = list(hazards.unmet(op, self.ranges))
+        if not self.policy.has_state and self._meets_own_mask(op, checks):
+            self.policy.gives_results = True
         # A product with NaN has no finite result either, and a check there leaves attention in one piece.
         after = bool(checks) and isinstance(op, aten.Matmul) and _is_probabilities(op.input)
         for check in () if after else checks:
@@ -158,19 +173,24 @@ class _BlockWalk:
     def _is_tentative(self, op: Operation) -> bool:
         return bool(self._tentative) and (op.next_op is None or not self._tentative.isdisjoint(captured(op)))
 
-    def _masks_itself(self, softmax: AtenOp) -> bool:
-        """Whether the model's own infinities may hide a whole row, as they do for a padded query."""
-        scores = self.ranges(softmax.input)
-        return not scores.nan and scores.high < math.inf and may_hide_a_row(softmax, self.ranges)
+    def _meets_own_mask(self, op: Operation, checks: list[Check]) -> bool:
+        """Whether the model's own -inf or -1e30 may reach a layer, or hide a whole row as for a padded query."""
+
+        def is_masked(x: Value) -> bool:
+            return not self.ranges(x).nan and self.ranges(x).high <= MODERATE
+
+        if isinstance(op, aten._Softmax):
+            return is_masked(op.input) and may_hide_a_row(op, self.ranges)
+        return any(need is Need.ORDINARY and is_masked(x) for x, need, _ in checks)
 
     def _check(self, check: Check) -> None:
         x, op = check.value, check.op
         if check.need.is_met(before := self.ranges(x)):
             return
-        has_results = self.planner.gives_results and isinstance(op, AtenOp)
-        if check.need in _LOCAL and not has_results:
-            # Where a zero would give an infinity to a layer, that layer's check is enough.
-            if check.need is Need.SMALL_ANGLE or not hazards.layer_reached(op.results[0]):
+        has_results = self.policy.gives_results and isinstance(op, AtenOp)
+        if check.need in _LOCAL and not (self.policy.is_small or self._is_tentative(op)):
+            # Where a zero would give an infinity to a layer and so fail the call, that layer's check is enough.
+            if has_results or check.need is Need.SMALL_ANGLE or not hazards.layer_reached(op.results[0]):
                 self.plan.branches.append(Branch([check], [op], self._underflowing(check), op.next_op))
                 self._settled.add(op)
             return

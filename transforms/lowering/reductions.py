@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 from xdsl.ir import Block
 
-from ...dialects import aten, xnnpack
+from ...dialects import xnnpack
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import F32
 from ...dialects.prim import checks
@@ -15,9 +15,9 @@ from ...dialects.shapes import reduced
 from ...dialects.types import Value, rank, shape
 from ...ir.constants.blob import Blob
 from ...ir.sizes import Dim, Sym, bounds, depends_on_data, is_static, largest, may_be_empty, product, static
-from ..analysis.axes import reduced_axes
+from ..analysis.axes import only_centres, reduced_axes
 from ..analysis.geometry import Geometry
-from ..rewrite import Patterns, Rewriter, matched, per_sweep, producer, require, require_f32, require_inexact, users
+from ..rewrite import Patterns, Rewriter, matched, per_sweep, producer, require, require_f32, require_inexact
 from .convolution import convolve
 from .selection import is_computed
 
@@ -143,8 +143,7 @@ def _in_shares(b: Rewriter, x: Value) -> Value:
 
 def _only_centres(op: AtenOp, b: Rewriter) -> bool:
     """Then `_in_shares` may be used: its zeros turn an infinity into NaN, as the subtraction would in that element."""
-    is_subtracted = all(isinstance(user, aten.SubTensor) and user.input is op.input for user in users(op.result))
-    return is_subtracted and op.keepdim and not b.is_exact
+    return only_centres(op) and not b.is_exact
 
 
 def _fold(length: int) -> int | None:
@@ -205,13 +204,15 @@ def sum_of_squares(op: checks.SumOfSquares, b: Rewriter) -> Value:
     x = op.input
     while (move := producer(x, *_REORDERS)) and rank(move.input) <= xnnpack.MAX_RANK:
         x = move.input
-    is_free_to_view = isinstance(x.owner, Block) and is_static(shape(x))
+    is_free_to_view, count = isinstance(x.owner, Block) and is_static(shape(x)), product(shape(x))
     squares = b.node(xnnpack.Square, b.reshape(x, (1, -1, 1)) if is_free_to_view else x)
+    if may_be_empty(count):  # a mean needs an element
+        squares, count = b.pad(b.reshape(squares, (1, count, 1)), {1: (0, 1)}), count + 1
     if rank(squares) >= 3:
         squares = b.node(xnnpack.GlobalAvgPool2d, squares, True)
     if shape(squares) != (1, 1, 1):
         squares = b.node(xnnpack.GlobalAvgPool2d, b.reshape(squares, (1, -1, 1)), True)
-    return b.reshape(b.mul(squares, float(largest(product(shape(x))))), ())
+    return b.reshape(b.mul(squares, float(largest(count))), ())
 
 
 @patterns.on("aten.cumsum")

@@ -15,6 +15,7 @@ from xdsl.ir import Block, Region
 
 import xdsl_xnnpack
 from support import assert_close, check, export, run_file
+from support.numeric import ops_of
 from xdsl_xnnpack.dialects.dtypes import F32
 from xdsl_xnnpack.dialects.types import tensor_type
 from xdsl_xnnpack.emitter import emit
@@ -107,7 +108,7 @@ def weight_bytes(model):
 def test_optimize_for_size_grows_no_weight():
     model = nn.Sequential(nn.Conv2d(64, 64, 3, padding=1), nn.Conv2d(64, 72, 1)).eval()
     checked = check(model, torch.randn(1, 64, 28, 28), kernels=(), optimize="size", target="avx2")
-    stored = {op.blob.digest: op.blob.nbytes for op in checked.module.walk() if op.name == "prim.constant"}
+    stored = {op.blob.digest: op.blob.nbytes for op in ops_of(checked.module) if op.name == "prim.constant"}
     assert sum(stored.values()) == weight_bytes(model)
 
 

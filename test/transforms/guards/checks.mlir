@@ -162,3 +162,15 @@ func.func @state_that_holds_an_input_is_checked(%x: tensor<1x2xf32>) -> tensor<1
   prim.write_state %state, %x
   return %0 : tensor<1x2xf32>
 }
+
+// CHECK-LABEL: @a_large_model_may_pool_its_own_mask(
+// CHECK: } else {
+// CHECK-NEXT: aten.avg_pool2d
+func.func @a_large_model_may_pool_its_own_mask(%x: tensor<1x1x2x160xf32>) -> tensor<1x1x1x80xf32> {
+  %w = prim.constant 0.01 : tensor<160x160xf32>
+  %mask = prim.constant [[0.0], [-1.0e+30]] : tensor<2x1xf32>
+  %0 = aten.linear %x, %w : tensor<1x1x2x160xf32>
+  %1 = aten.add.Tensor %0, %mask : tensor<1x1x2x160xf32>
+  %2 = aten.avg_pool2d %1, kernel_size = [2, 2] : tensor<1x1x1x80xf32>
+  return %2 : tensor<1x1x1x80xf32>
+}

@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from support import export
+from support.numeric import ops_of
 from xdsl_xnnpack.dialects import xnnpack
 from xdsl_xnnpack.dialects.types import is_encoded
 
@@ -34,7 +35,7 @@ def layers():
         return element.name.removeprefix("xnnpack.") if is_encoded(value) else str(element)
 
     def count(result):
-        nodes = [op for op in result.module.walk() if isinstance(op, xnnpack.Weighted)]
+        nodes = [op for op in ops_of(result.module) if isinstance(op, xnnpack.Weighted)]
         return dict(Counter(f"{name(node.input)} {name(node.filter)}" for node in nodes))
 
     return count
@@ -45,7 +46,7 @@ def float_nodes():
     """result -> the names of the nodes that give a float, conversions included."""
     return lambda result: [
         op.name.removeprefix("xnnpack.")
-        for op in result.module.walk()
+        for op in ops_of(result.module)
         if isinstance(op, xnnpack.Node) and not is_encoded(op.result)
     ]
 
@@ -55,6 +56,6 @@ def reasons():
     """result -> why nodes run in float, as one text."""
     return lambda result: "\n".join(
         op.attributes["declined"].data
-        for op in result.module.walk()
+        for op in ops_of(result.module)
         if isinstance(op, xnnpack.Node) and "declined" in op.attributes
     )

@@ -7,6 +7,7 @@ from torch import nn
 
 import xdsl_xnnpack
 from support import assert_close, function, run_file
+from support.numeric import ops_of
 
 pytestmark = pytest.mark.devices("wheel", "cortex-a76", "cortex-a53")
 HALF = 1e-2
@@ -36,7 +37,7 @@ def network():
 def test_a_half_model_stays_half_and_its_batch_norm_folds(device, layers):
     model, x = network().half(), torch.randn(1, 3, 16, 16).half()
     result = compiled(model, x)
-    names = [op.name for op in result.module.walk()]
+    names = [op.name for op in ops_of(result.module)]
     assert layers(result) == {"f16 f16": 4} and "xnnpack.convert" not in names and names.count("xnnpack.multiply") == 1
     assert_close(run_file(result.buffer, [(x,)])[0], [model(x)], HALF)
     assert "f16 f16" not in layers(compiled(model, x, precision="fp32"))
