@@ -13,12 +13,12 @@ from ...dialects.aten import AtenOp
 from ...dialects.dtypes import F32
 from ...dialects.prim.checks import ORDINARY
 from ...dialects.prim.constant import blob_of, number_of
-from ...dialects.types import Value, axis, dtype, is_encoded, is_tensor, rank, shape
+from ...dialects.types import Value, axis, dtype, is_encoded, is_tensor, nbytes, rank, shape
 from ...ir.sizes import is_static
 from ..analysis.axes import only_centres, window
 from ..analysis.intervals import SMALLEST_NORMAL, Range
 from ..analysis.ranges import MODERATE, PRODUCTS, Lookup
-from ..rewrite import users
+from ..rewrite import producer, users
 
 LARGEST_ANGLE = 2.0**20
 """XNNPACK takes whole turns off with 33 bits of 2π, which is right to 1e-5 up to here."""
@@ -58,6 +58,7 @@ class Check(NamedTuple):
     """The op that has the need."""
 
 
+_SMALLER = 8
 _MAGNIFIERS = ("aten.log", "aten.log2", "aten.log10", "aten.logit", "aten.rsqrt")
 _NEEDS = {
     # With SME a product turns NaN into -inf. Winograd's tiles and a depthwise kernel's spare taps spread infinities.
@@ -108,6 +109,19 @@ def unmet(op: Operation, of: Lookup) -> Iterator[Check]:
             yield Check(x, need, op)
 
 
+def is_best_checked_after(op: Operation, x: Value) -> bool:
+    """A product with NaN or an infinity has no finite result either.
+
+    For a few queries that result is far smaller than the keys. And a check on probabilities would cut attention in two.
+    """
+    return isinstance(op, aten.Matmul) and (_is_probabilities(op.input) or _SMALLER * nbytes(op.result) <= nbytes(x))
+
+
+def _is_probabilities(x: Value) -> bool:
+    step = producer(x, "aten.view", "aten.mul.Tensor")
+    return bool(producer(x, "aten._softmax") or (step and _is_probabilities(step.input)))
+
+
 def layer_reached(start: Value) -> Operation | None:
     """An op that needs ordinary numbers, and would surely meet others if this value held any."""
     seen, pending = {start}, [start]
@@ -120,7 +134,9 @@ def layer_reached(start: Value) -> Operation | None:
                 continue  # a branch or a loop may not run
             has_fixed_scale = isinstance(user, prim.Quantize) and all(map(blob_of, user.operands[1:]))
             if need_of(user) is Need.ORDINARY or has_fixed_scale:
-                return user if is_computed_in_f32(x) else None
+                if is_computed_in_f32(x) and (not is_best_checked_after(user, x)):
+                    return user
+                continue
             spreads = user.name in _SPREADS and not (isinstance(user, aten.DivTensor) and user.input is not x)
             if spreads and dtype(user.result).is_float and user.result not in seen:
                 seen.add(user.result)

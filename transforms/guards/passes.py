@@ -82,7 +82,8 @@ def _assert(check: Check, chosen: dict[Value, Value]) -> None:
         b, what = Builder(x.owner, x.owner.first_op, op.location), f"input {x.index}"
     else:
         assert op.parent is not None
-        b, what = Builder(op.parent, op.next_op if x.owner is op else op, op.location), f"an operand of {op.name}"
+        b = Builder(op.parent, op.next_op if x.owner is op else op, op.location)
+        what = f"{'the result' if x.owner is op else 'an operand'} of {op.name}"
     remedy = "; compile with exact_nonfinite=True to get results for those" * isinstance(op, aten.AtenOp)
     b.check(_passes(b, [check], chosen), f"{what} {check.need.value}{remedy}")
 

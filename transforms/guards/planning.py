@@ -22,7 +22,7 @@ from ...ir.liveness import all_ops
 from ...ir.sizes import depends_on_data, symbols
 from ..analysis.intervals import Range, within
 from ..analysis.ranges import MODERATE, Ranges, may_hide_a_row
-from ..rewrite import producer, users
+from ..rewrite import users
 from . import hazards, repairs
 from .costs import is_cheap_to_repeat
 from .hazards import Check, Need
@@ -157,8 +157,7 @@ class _BlockWalk:
         checks = list(hazards.unmet(op, self.ranges))
         if not self.policy.has_state and self._meets_own_mask(op, checks):
             self.policy.gives_results = True
-        # A product with NaN has no finite result either, and a check there leaves attention in one piece.
-        after = bool(checks) and isinstance(op, aten.Matmul) and _is_probabilities(op.input)
+        after = any(hazards.is_best_checked_after(op, check.value) for check in checks)
         for check in () if after else checks:
             self._check(check)
         if op.name in repairs.BY_OP:
@@ -230,11 +229,6 @@ class _BlockWalk:
             branch.end = end
             self.plan.branches.append(branch)
             self._settled.update(branch.ops)
-
-
-def _is_probabilities(x: Value) -> bool:
-    step = producer(x, "aten.view", "aten.mul.Tensor")
-    return bool(producer(x, "aten._softmax") or (step and _is_probabilities(step.input)))
 
 
 def _is_integers(x: Value) -> bool:

@@ -174,3 +174,12 @@ func.func @a_large_model_may_pool_its_own_mask(%x: tensor<1x1x2x160xf32>) -> ten
   %2 = aten.avg_pool2d %1, kernel_size = [2, 2] : tensor<1x1x1x80xf32>
   return %2 : tensor<1x1x1x80xf32>
 }
+
+// CHECK-LABEL: @many_keys_are_checked_by_their_few_scores(
+// CHECK-NEXT: [[SCORES:%.*]] = aten.matmul %query, %keys
+// CHECK-NOT: prim.sum_of_squares %keys
+// CHECK: prim.sum_of_squares [[SCORES]]
+func.func @many_keys_are_checked_by_their_few_scores(%query: tensor<1x16xf32>, %keys: tensor<16x50xf32>) -> tensor<1x50xf32> {
+  %0 = aten.matmul %query, %keys : tensor<1x50xf32>
+  return %0 : tensor<1x50xf32>
+}
