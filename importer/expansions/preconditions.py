@@ -7,7 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .table import check, requires
+from .table import check, expands, requires
+
+# What `torch._check_tensor_all` and its like test.
+expands("_is_all_true")(torch.all)
+expands("_is_any_true")(torch.any)
 
 
 @requires("index_copy", "index_add")

@@ -11,6 +11,9 @@ from torch.utils._pytree import tree_leaves
 
 from .table import expands, for_each, is_empty, while_loop
 
+_MOST_FACTORS = 1024
+"""Each factor of a product in f32 may add 6e-8 to its error. torch multiplies in f64."""
+
 Combine = Callable[[Sequence[Tensor], Sequence[Tensor]], Sequence[Tensor]]
 
 
@@ -67,7 +70,11 @@ def _running_extreme(beats: Any, x: Tensor, dim: int) -> Sequence[Tensor]:
 def _running_total(join: Any, x: Tensor, dim: int, dtype: torch.dtype | None = None) -> Tensor:
     """torch's expansion of cumprod takes memory for the square of the length."""
     x = x.to(dtype or (x.dtype if x.is_floating_point() or x.is_complex() else torch.long), copy=True)
-    return _running(lambda earlier, later: [join(*earlier, *later)], dim, x)[0] if x.dim() else x
+    if not x.dim():
+        return x
+    is_short = isinstance(x.shape[dim], int) and x.shape[dim] <= _MOST_FACTORS
+    wide = x.double() if join is torch.mul and x.dtype is torch.float32 and not is_short else x
+    return _running(lambda earlier, later: [join(*earlier, *later)], dim, wide)[0].to(x.dtype)
 
 
 expands("cummax")(partial(_running_extreme, torch.ge))

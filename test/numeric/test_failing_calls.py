@@ -41,6 +41,11 @@ def asserting(x):
     return x * 2
 
 
+def checking_all(x):
+    torch._check_tensor_all(x >= 0)
+    return x * 2
+
+
 def in_a_range(x, n):
     torch.sym_constrain_range(n.item(), min=1, max=3)
     return x * 2
@@ -58,6 +63,7 @@ def alone(name, model, good, bad):
     ("model", "good", "bad"),
     [
         alone("assert_async", asserting, [1.0, 0.0], [1.0, -1.0]),
+        alone("check of a tensor", checking_all, [1.0, 0.0], [1.0, -1.0]),
         alone("in a branch", lambda x: torch.cond(x[0] > 0, asserting, torch.neg, (x,)), [-1.0, -1], [1.0, -1]),
         with_rows("check", checking(lambda n: n > 0), 2, -2),
         with_rows("check that fixes a number", checking(lambda n: n == 3, lambda x, n: x[:n]), 3, 2),

@@ -119,6 +119,7 @@ TINY = {
     "log of a sum of powers": (lambda x: x.exp().sum().log(), torch.tensor([-90.0, -91.0, -92.0, -93.0])),
     "direction": (lambda x: x / x.square().sum().sqrt(), torch.tensor([3e-20, 4e-20, 0.0, 0.0])),
     "rsqrt": (torch.rsqrt, torch.tensor([1e-39, 1e-38, 0.0, 1e-37])),
+    "scaled up": (lambda x: x * 1e37, torch.tensor([1e-39, 1e-38, 0.0, 3e-39])),
     "angles": (lambda x: x.sin() + x.cos(), torch.tensor([1.7e9, 3e38, -2e7, 1.0])),
 }
 
@@ -190,9 +191,19 @@ def test_a_failed_call_leaves_the_state_as_it_was():
         assert_close(loaded(x), model(x))
 
 
+def test_a_model_with_state_may_have_infinite_weights():
+    def body(m, x):
+        return m.layer(m.total.add_(x).tanh()).softmax(-1)
+
+    layer = nn.Linear(4, 4)
+    layer.bias.data[1] = -math.inf
+    check(function(body, layer=layer, total=torch.zeros(4)), torch.randn(4), more=[(torch.randn(4),)])
+
+
 LONG_SUMS = {
     "cumsum": (lambda x: x.cumsum(0), (100_000,)),
     "rank seven": (lambda x: (x.sum((0, 2, 4, 6)), x.mean((0, 2, 4, 6))), (12, 2, 12, 2, 12, 2, 12)),
+    "factors": (lambda x: ((factors := x.clamp(min=1 + 2**-17)).cumprod(0), factors.prod()), (50_000,)),
     "product": (lambda x: x.mT @ (x * 7), (100_000, 2)),
     "layer": (lambda x: F.linear(x, torch.full((2, 100_000), 0.7).to(x.dtype)), (100_000,)),
 }

@@ -3,7 +3,7 @@
 from ...dialects import aten
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import F32, F64
-from ...dialects.types import Value, dtype, rank, shape
+from ...dialects.types import Value, dtype, numel, rank, shape, tensor_type
 from ...ir.sizes import Dim, bounds, product
 from ..analysis.axes import reduced_axes
 from ..rewrite import Patterns, Rewriter, matched
@@ -33,6 +33,14 @@ def reduction_in_f64(op: AtenOp, b: Rewriter) -> Value:
     _require_long(op.input, count := product(shape(op.input)[dim] for dim in over))
     total = inheriting_reason(op, b.sum(b.cast(op.input, F64), over, op.keepdim))
     return b.cast(b.div(total, count) if isinstance(op, aten.MeanDim) else total, F32)
+
+
+@patterns.on("aten.prod", "aten.prod.dim_int")
+def product_in_f64(op: AtenOp, b: Rewriter) -> Value:
+    has_axis = isinstance(op, aten.ProdDimInt) and rank(op.input)
+    _require_long(op.input, shape(op.input)[op.dim] if has_axis else numel(op.input))
+    arguments = {**op.arguments(), "self": b.cast(op.input, F64), "dtype": None}
+    return b.cast(inheriting_reason(op, b.aten(type(op), tensor_type(shape(op.result), F64), **arguments)), F32)
 
 
 @patterns.on("aten._log_softmax")

@@ -13,7 +13,7 @@ from ...dialects.aten import AtenOp
 from ...dialects.dtypes import F32
 from ...dialects.prim.checks import ORDINARY
 from ...dialects.prim.constant import blob_of, number_of
-from ...dialects.types import Value, axis, dtype, is_encoded, is_tensor, nbytes, rank, shape
+from ...dialects.types import Value, axis, dtype, is_encoded, is_tensor, nbytes, numel, rank, shape
 from ...ir.sizes import is_static
 from ..analysis.axes import only_centres, window
 from ..analysis.intervals import SMALLEST_NORMAL, Range
@@ -59,6 +59,7 @@ class Check(NamedTuple):
 
 
 _SMALLER = 8
+_STEEP = 2.0**80
 _MAGNIFIERS = ("aten.log", "aten.log2", "aten.log10", "aten.logit", "aten.rsqrt")
 _NEEDS = {
     # With SME a product turns NaN into -inf. Winograd's tiles and a depthwise kernel's spare taps spread infinities.
@@ -100,6 +101,8 @@ def is_computed_in_f32(x: Value) -> bool:
 
 def unmet(op: Operation, of: Lookup) -> Iterator[Check]:
     """The checks without which the op may go wrong."""
+    if (x := _scaled_up(op)) and is_computed_in_f32(x) and not Need.NOT_TINY.is_met(of(x)):
+        yield Check(x, Need.NOT_TINY, op)
     need = need_of(op)
     if need is None or (isinstance(op, aten.PowTensorScalar) and of(op.argument("exponent")).low >= 0.5):
         return
@@ -107,6 +110,16 @@ def unmet(op: Operation, of: Lookup) -> Iterator[Check]:
     for x in operands:
         if is_computed_in_f32(x) and not need.is_met(of(x)):
             yield Check(x, need, op)
+
+
+def _scaled_up(op: Operation) -> Value | None:
+    """The tensor that a constant makes so much larger that its subnormal numbers would count."""
+    if not isinstance(op, aten.MulTensor | aten.DivTensor):
+        return None
+    x, constant = (op.other, op.input) if op.commutes and blob_of(op.input) else op.operands
+    number = number_of(constant) if numel(constant) == 1 else None
+    is_steep = number and (number if op.commutes else 1 / number) >= _STEEP
+    return x if is_steep else None
 
 
 def is_best_checked_after(op: Operation, x: Value) -> bool:

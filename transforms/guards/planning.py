@@ -16,6 +16,7 @@ from ...dialects import aten, prim
 from ...dialects.aten import AtenOp
 from ...dialects.aten.cache_updates import is_row_update
 from ...dialects.dtypes import COMPLEX, INTEGER
+from ...dialects.prim.constant import blob_of
 from ...dialects.regions import captured, yielded
 from ...dialects.types import Value, dtype, is_encoded, is_tensor, members, shape
 from ...ir.liveness import all_ops
@@ -155,7 +156,7 @@ class _BlockWalk:
         if self._is_tentative(op) and not self._may_run_early(op):
             self._close(op)
         checks = list(hazards.unmet(op, self.ranges))
-        if not self.policy.has_state and self._meets_own_mask(op, checks):
+        if self._meets_own_mask(op, checks):
             self.policy.gives_results = True
         after = any(hazards.is_best_checked_after(op, check.value) for check in checks)
         for check in () if after else checks:
@@ -173,14 +174,14 @@ class _BlockWalk:
         return bool(self._tentative) and (op.next_op is None or not self._tentative.isdisjoint(captured(op)))
 
     def _meets_own_mask(self, op: Operation, checks: list[Check]) -> bool:
-        """Whether the model's own -inf or -1e30 may reach a layer, or hide a whole row as for a padded query."""
+        """Whether its own constants, such as -inf or -1e30, may reach a layer, or hide a padded query's whole row."""
 
         def is_masked(x: Value) -> bool:
             return not self.ranges(x).nan and self.ranges(x).high <= MODERATE
 
         if isinstance(op, aten._Softmax):
-            return is_masked(op.input) and may_hide_a_row(op, self.ranges)
-        return any(need is Need.ORDINARY and is_masked(x) for x, need, _ in checks)
+            return not self.policy.has_state and is_masked(op.input) and may_hide_a_row(op, self.ranges)
+        return any(need is Need.ORDINARY and (blob_of(x) or is_masked(x)) for x, need, _ in checks)
 
     def _check(self, check: Check) -> None:
         x, op = check.value, check.op
