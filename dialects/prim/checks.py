@@ -22,6 +22,8 @@ KEEPS_SUBNORMALS = "prim.keeps_subnormals"
 """On an op in a mixed region: it stays on a kernel, as XNNPACK reads and writes numbers below 1.2e-38 as zero."""
 OF_ATTENTION = "prim.of_attention"
 """On a softmax: no mask hides a whole row from it. For a row of -inf all the same, torch gives zeros."""
+NOT_NEGATIVE = "prim.not_negative"
+"""On the last op of a formula: its result is at least 0, which the ranges of its terms do not show."""
 HIDES_NAN = "prim.hides_nan"
 """On the sum of scores and a mask: torch does not read the scores at which the mask is -inf."""
 

@@ -15,7 +15,7 @@ from xdsl.ir import Operation, SSAValue
 from ...dialects import aten, prim, traits
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BOOL, F16, F32, INTEGER, DType
-from ...dialects.prim.checks import OF_ATTENTION, ORDINARY
+from ...dialects.prim.checks import NOT_NEGATIVE, OF_ATTENTION, ORDINARY
 from ...dialects.prim.constant import blob_of
 from ...dialects.types import BoolType, IntType, Value, axis, dtype, is_encoded, is_tensor, members, rank, shape
 from ...ir.constants import sidecar
@@ -202,6 +202,8 @@ def _sum_or_difference(op: AtenOp, of: Lookup) -> Range:
     if op.argument("alpha") != 1:
         return UNKNOWN
     found = of(op.input).add(of(op.other) if isinstance(op, aten.AddTensor) else of(op.other).negate())
+    if NOT_NEGATIVE in op.attributes:
+        return found._replace(low=0.0)
     return found._replace(high=0.0) if _maximum_subtracted(op.result) else found
 
 

@@ -2,9 +2,12 @@
 
 import math
 
+from xdsl.dialects.builtin import UnitAttr
+
 from ...dialects import aten
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import F32
+from ...dialects.prim.checks import NOT_NEGATIVE
 from ...dialects.prim.constant import number_of
 from ...dialects.types import Value, dtype, rank, shape
 from ..rewrite import Patterns, Rewriter, matched, producer, require, require_f32, users
@@ -83,7 +86,9 @@ def _softplus_excess(b: Rewriter, x: Value) -> Value:
     e = b.unary("exp", b.unary("neg", b.unary("abs", x)))
     u = b.add(e, 1.0)
     rough = b.unary("log", u)
-    return b.add(rough, b.add(b.mul(b.unary("elu", b.unary("neg", rough)), u), e))
+    excess = b.add(rough, b.add(b.mul(b.unary("elu", b.unary("neg", rough)), u), e))
+    b.created[-1].attributes[NOT_NEGATIVE] = UnitAttr()
+    return excess
 
 
 @patterns.on("aten.softplus")

@@ -25,7 +25,8 @@ def _in_blocks(b: Rewriter, left: Value, right: Value) -> Value:
 @patterns.on("aten.matmul")
 def long_matmul(op: AtenOp, b: Rewriter) -> Value:
     left, right = op.operands
-    matched(min(rank(left), rank(right)) >= 2 and bounds(depth := shape(left)[-1])[1] > _DEEPEST)
+    depth = shape(left)[-1]
+    matched(min(rank(left), rank(right)) >= 2 and bounds(depth)[1] > _DEEPEST)
     matched(not (is_weight(right) and product(shape(right)[:-2]) == 1) and not depends_on_data(depth))
     require_f32(left)
     require(not (isinstance(depth, Sym) and producer(left, "aten._softmax")), "attention must stay in one subgraph")

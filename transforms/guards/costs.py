@@ -23,15 +23,15 @@ def is_cheap_to_repeat(ops: Sequence[Operation]) -> bool:
 def suits_kernels(ops: Sequence[Operation]) -> bool:
     """Kernels cannot share XNNPACK's packed weights, and the memory for their results is set aside at load."""
     weights = {x for op in ops if op.name in PRODUCTS for x in op.operands if is_weight(x)}
-    if sum(map(_bytes, weights)) > _MOST_WEIGHT_BYTES:
+    if sum(map(most_bytes, weights)) > _MOST_WEIGHT_BYTES:
         return False
     inside = set(ops)
     given = [x for op in ops for x in op.operands if x.owner not in inside and not is_weight(x)]
-    limit = max([_MOST_TENSOR_BYTES, *map(_bytes, given)])
-    return all(_bytes(x) <= limit for op in ops if not isinstance(op, Constant) for x in op.results)
+    limit = max([_MOST_TENSOR_BYTES, *map(most_bytes, given)])
+    return all(most_bytes(x) <= limit for op in ops if not isinstance(op, Constant) for x in op.results)
 
 
-def _bytes(x: Value) -> float:
+def most_bytes(x: Value) -> float:
     types = list(filter(is_tensor, members(x.type)))
     is_bounded = all(bounds(dim)[1] < math.inf for type in types for dim in shape(type))
     return sum(map(nbytes, types)) if is_bounded else math.inf

@@ -1,7 +1,6 @@
 """The numbers on which an op's XNNPACK form differs from torch on some CPU, and no cheap repair exists."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator
 from enum import Enum
 from typing import NamedTuple
@@ -13,12 +12,10 @@ from ...dialects.aten import AtenOp
 from ...dialects.dtypes import F32
 from ...dialects.prim.checks import ORDINARY
 from ...dialects.prim.constant import blob_of, number_of
-from ...dialects.types import Value, axis, dtype, is_encoded, is_tensor, nbytes, numel, rank, shape
-from ...ir.sizes import is_static
-from ..analysis.axes import only_centres, window
+from ...dialects.types import Value, dtype, is_encoded, is_tensor, numel, shape
+from ..analysis.axes import only_centres
 from ..analysis.intervals import SMALLEST_NORMAL, Range
 from ..analysis.ranges import MODERATE, PRODUCTS, Lookup
-from ..rewrite import producer, users
 
 LARGEST_ANGLE = 2.0**20
 """XNNPACK takes whole turns off with 33 bits of 2π, which is right to 1e-5 up to here."""
@@ -58,7 +55,6 @@ class Check(NamedTuple):
     """The op that has the need."""
 
 
-_SMALLER = 8
 _STEEP = 2.0**80
 _MAGNIFIERS = ("aten.log", "aten.log2", "aten.log10", "aten.logit", "aten.rsqrt")
 _NEEDS = {
@@ -75,14 +71,6 @@ _NEEDS = {
     # XNNPACK reads and writes subnormal numbers as zero, and these ops would make much of the difference.
     **dict.fromkeys((*_MAGNIFIERS, "aten.div.Tensor", "aten.pow.Tensor_Scalar"), Need.NOT_TINY),
 }
-_SPREADS = frozenset(
-    f"aten.{name}"
-    for name in (
-        *("view", "permute", "expand", "cat", "flip", "repeat", "constant_pad_nd", "_to_copy"),
-        *("add.Tensor", "sub.Tensor", "mul.Tensor", "div.Tensor", "neg", "abs", "mean.dim", "sum.dim_IntList"),
-    )
-)
-"""An element that is not finite makes some element of their result so, unless it is a divisor."""
 _MAY_UNDERFLOW = ("aten.exp", "aten.sigmoid", "aten._softmax")
 _SCALES = frozenset(
     f"aten.{name}" for name in ("mul.Tensor", "div.Tensor", "sqrt", "abs", "neg", "clamp", "where.self")
@@ -120,58 +108,6 @@ def _scaled_up(op: Operation) -> Value | None:
     number = number_of(constant) if numel(constant) == 1 else None
     is_steep = number and (number if op.commutes else 1 / number) >= _STEEP
     return x if is_steep else None
-
-
-def is_best_checked_after(op: Operation, x: Value) -> bool:
-    """A product with NaN or an infinity has no finite result either.
-
-    For a few queries that result is far smaller than the keys. And a check on probabilities would cut attention in two.
-    """
-    return isinstance(op, aten.Matmul) and (_is_probabilities(op.input) or _SMALLER * nbytes(op.result) <= nbytes(x))
-
-
-def _is_probabilities(x: Value) -> bool:
-    step = producer(x, "aten.view", "aten.mul.Tensor")
-    return bool(producer(x, "aten._softmax") or (step and _is_probabilities(step.input)))
-
-
-def layer_reached(start: Value) -> Operation | None:
-    """An op that needs ordinary numbers, and would surely meet others if this value held any."""
-    seen, pending = {start}, [start]
-    while pending:
-        x = pending.pop()
-        if reached := _reached_by_every_slice(x):
-            return reached
-        for user in users(x):
-            if user.parent is not x.owner and user.parent is not x.owner.parent:
-                continue  # a branch or a loop may not run
-            has_fixed_scale = isinstance(user, prim.Quantize) and all(map(blob_of, user.operands[1:]))
-            if need_of(user) is Need.ORDINARY or has_fixed_scale:
-                if is_computed_in_f32(x) and (not is_best_checked_after(user, x)):
-                    return user
-                continue
-            spreads = user.name in _SPREADS and not (isinstance(user, aten.DivTensor) and user.input is not x)
-            if spreads and dtype(user.result).is_float and user.result not in seen:
-                seen.add(user.result)
-                pending.append(user.result)
-    return None
-
-
-def _reached_by_every_slice(x: Value) -> Operation | None:
-    """Slices that share out an axis hide nothing between them."""
-    parts: defaultdict[int, dict[int, tuple[int, Operation]]] = defaultdict(dict)
-    for user in users(x):
-        if isinstance(user, aten.SliceTensor) and len(user.operands) == 1 and is_static(shape(x)):
-            dim, start, length, step = window(user)
-            if step == 1 and length != 0 and (layer := layer_reached(user.result)):
-                parts[axis(dim, rank(x))][int(start)] = int(start + length), layer
-    for dim, ends in parts.items():
-        covered, layer = 0, None
-        while covered in ends:
-            covered, layer = ends[covered]
-        if covered == shape(x)[dim]:
-            return layer
-    return None
 
 
 def underflowing(check: Check, of: Lookup) -> set[Operation]:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation
@@ -21,10 +22,10 @@ from ...dialects.regions import captured, yielded
 from ...dialects.types import Value, dtype, is_encoded, is_tensor, members, shape
 from ...ir.liveness import all_ops
 from ...ir.sizes import depends_on_data, symbols
-from ..analysis.intervals import Range, within
+from ..analysis.intervals import LARGEST, Range, within
 from ..analysis.ranges import MODERATE, Ranges, may_hide_a_row
 from ..rewrite import users
-from . import hazards, repairs
+from . import hazards, placement, repairs
 from .costs import is_cheap_to_repeat
 from .hazards import Check, Need
 
@@ -139,6 +140,7 @@ class _Planner:
 class _BlockWalk:
     def __init__(self, planner: _Planner, block: Block):
         self.planner, self.plan, self.ranges, self.policy = planner, planner.plan, planner.ranges, planner.policy
+        self._block = block
         self.before_assertions: dict[Value, Range] = {}
         self._branch = Branch()
         self._before_branch: dict[Value, Range] = {}
@@ -147,7 +149,7 @@ class _BlockWalk:
         self._settled: set[Operation] = set()
         # One check on an input spares those on all that follows from it.
         for x in block.args if isinstance(block.parent_op(), FuncOp) else ():
-            if is_tensor(x) and dtype(x).is_float and (layer := hazards.layer_reached(x)):
+            if is_tensor(x) and dtype(x).is_float and (layer := self._layers_reached.get(x)):
                 self._check(Check(x, Need.NUMBER if isinstance(layer, prim.Quantize) else Need.ORDINARY, layer))
 
     def visit(self, op: Operation) -> None:
@@ -158,10 +160,11 @@ class _BlockWalk:
         checks = list(hazards.unmet(op, self.ranges))
         if self._meets_own_mask(op, checks):
             self.policy.gives_results = True
-        after = any(hazards.is_best_checked_after(op, check.value) for check in checks)
+        after = any(placement.is_best_checked_after(op, check.value) for check in checks)
         for check in () if after else checks:
             self._check(check)
-        if op.name in repairs.BY_OP:
+        after = after or self._is_sum_before_a_layer(op)
+        if op.name in repairs.BY_OP and not after:
             self.plan.repairs[op] = list(map(self.ranges, op.operands))
         self.planner.follow(op)
         if after:
@@ -169,6 +172,16 @@ class _BlockWalk:
         if self._is_tentative(op) or (op.results and op.results[0] in self._tentative):
             self._branch.ops.append(op)
             self._tentative.update(op.results)
+
+    @cached_property
+    def _layers_reached(self) -> dict[Value, Operation]:
+        return placement.layers_reached(self._block)
+
+    def _is_sum_before_a_layer(self, op: Operation) -> bool:
+        """Then the check that the layer needs in any case, moved up to the sum, saves the sum's repair."""
+        if not (isinstance(op, aten.SumDimIntList | aten.MeanDim) and hazards.is_computed_in_f32(op.input)):
+            return False
+        return not self.ranges(op.input).is_within(LARGEST) and op.result in self._layers_reached
 
     def _is_tentative(self, op: Operation) -> bool:
         return bool(self._tentative) and (op.next_op is None or not self._tentative.isdisjoint(captured(op)))
@@ -190,7 +203,7 @@ class _BlockWalk:
         has_results = self.policy.gives_results and isinstance(op, AtenOp)
         if check.need in _LOCAL and not (self.policy.is_small or self._is_tentative(op)):
             # Where a zero would give an infinity to a layer and so fail the call, that layer's check is enough.
-            if has_results or check.need is Need.SMALL_ANGLE or not hazards.layer_reached(op.results[0]):
+            if has_results or check.need is Need.SMALL_ANGLE or op.results[0] not in self._layers_reached:
                 self.plan.branches.append(Branch([check], [op], self._underflowing(check), op.next_op))
                 self._settled.add(op)
             return

@@ -21,7 +21,7 @@ T = TypeVar("T")
 Replacement = Value | Sequence[Value | None] | None
 Pattern = Callable[[Any, "Rewriter"], Replacement]
 """Its op is of whichever classes it was registered for."""
-_KEPT_MARKS = (checks.KEEPS_SUBNORMALS, checks.OF_ATTENTION, checks.HIDES_NAN)
+_KEPT_MARKS = (checks.KEEPS_SUBNORMALS, checks.OF_ATTENTION, checks.HIDES_NAN, checks.NOT_NEGATIVE)
 
 
 class Rewriter(Builder):

@@ -34,7 +34,7 @@ func.func @a_long_log_softmax_is_written_out(%x: tensor<2x600xf32>) -> tensor<2x
 
 // CHECK-LABEL: @only_a_long_product_is_taken_in_f64(
 // CHECK: aten.prod.dim_int {{.*}} : tensor<2xf64>
-// CHECK: aten.prod.dim_int %x, dim = 0 {{.*}} : tensor<600xf32>
+// CHECK: aten.prod.dim_int %x, dim = 0 : tensor<600xf32>
 func.func @only_a_long_product_is_taken_in_f64(%x: tensor<2x600xf32>) -> (tensor<2xf32>, tensor<600xf32>) {
   %0 = aten.prod.dim_int %x, dim = 1 : tensor<2xf32>
   %1 = aten.prod.dim_int %x, dim = 0 : tensor<600xf32>

@@ -183,3 +183,16 @@ func.func @many_keys_are_checked_by_their_few_scores(%query: tensor<1x16xf32>, %
   %0 = aten.matmul %query, %keys : tensor<1x50xf32>
   return %0 : tensor<1x50xf32>
 }
+
+// CHECK-LABEL: @a_sum_before_a_layer_is_checked_and_not_repaired(
+// CHECK: [[SUM:%.*]] = aten.sum.dim_IntList
+// CHECK-NEXT: prim.sum_of_squares [[SUM]]
+// CHECK-NOT: prim.sum_of_squares
+// CHECK: return
+func.func @a_sum_before_a_layer_is_checked_and_not_repaired(%x: tensor<9x160xf32>) -> tensor<160xf32> {
+  %w = prim.constant 0.01 : tensor<160x160xf32>
+  %0 = aten.exp %x : tensor<9x160xf32>
+  %1 = aten.sum.dim_IntList %0, dim = [0] : tensor<160xf32>
+  %2 = aten.linear %1, %w : tensor<160xf32>
+  return %2 : tensor<160xf32>
+}

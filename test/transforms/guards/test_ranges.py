@@ -19,7 +19,16 @@ POINTS = [-math.inf, -3e38, -1e10, -2.5, -1.0, -1e-30, 0.0, 1e-40, 0.3, 1.0, 90.
 UNARY = (
     *(torch.neg, torch.abs, torch.exp, torch.log, torch.sqrt, torch.rsqrt, torch.sigmoid, torch.tanh, torch.erf),
     *(torch.atan, torch.asinh, torch.sign, torch.sin, torch.floor, torch.ceil, torch.round, torch.square, F.relu6),
-    *(F.elu, F.leaky_relu, F.softshrink, lambda x: x**1.5, lambda x: 2**x, lambda x: x % 3, lambda x: x.bool()),
+    *(
+        F.elu,
+        F.leaky_relu,
+        F.softshrink,
+        F.softplus,
+        lambda x: x**1.5,
+        lambda x: 2**x,
+        lambda x: x % 3,
+        lambda x: x.bool(),
+    ),
     *(lambda x: x.softmax(-1), lambda x: x.log_softmax(-1), lambda x: x.cumsum(0), lambda x: F.pad(x, (1, 0))),
 )
 BINARY = (torch.add, torch.sub, torch.mul, torch.div, torch.maximum, torch.minimum, torch.lt, torch.ge, torch.ne)
