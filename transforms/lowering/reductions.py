@@ -24,6 +24,7 @@ from .selection import is_computed
 patterns = Patterns()
 
 _REORDERS = ("aten.permute", "aten.view", "xnnpack.transpose", "xnnpack.reshape")
+_MOST_COLUMNS = 64
 _SHARES = 16
 _BLOCK = 5
 """XNNPACK's widest depthwise kernel has the square of this many taps."""
@@ -198,21 +199,30 @@ def amax(op: AtenOp, b: Rewriter) -> Value:
     return _by_runs(op, b, _maximum)
 
 
+def _in_columns(b: Rewriter, x: Value) -> Value:
+    """[1, rows, columns]. XNNPACK adds up one column an element at a time, and many in whole vectors."""
+    fixed = product(size for size in shape(x) if isinstance(size, int))
+    columns = max(each for each in range(1, _MOST_COLUMNS + 1) if fixed % each == 0)
+    return b.reshape(x, (1, product(shape(x)) // columns, columns))
+
+
 @patterns.on(checks.SumOfSquares)
 def sum_of_squares(op: checks.SumOfSquares, b: Rewriter) -> Value:
     """XNNPACK fuses a square with the mean after it into one pass, which keeps NaN on every CPU."""
     x = op.input
     while (move := producer(x, *_REORDERS)) and rank(move.input) <= xnnpack.MAX_RANK:
         x = move.input
-    is_free_to_view, count = isinstance(x.owner, Block) and is_static(shape(x)), product(shape(x))
-    squares = b.node(xnnpack.Square, b.reshape(x, (1, -1, 1)) if is_free_to_view else x)
-    if may_be_empty(count):  # a mean needs an element
-        squares, count = b.pad(b.reshape(squares, (1, count, 1)), {1: (0, 1)}), count + 1
-    if rank(squares) >= 3:
-        squares = b.node(xnnpack.GlobalAvgPool2d, squares, True)
+    is_free_to_view = isinstance(x.owner, Block) and is_static(shape(x))
+    squares = b.node(xnnpack.Square, _in_columns(b, x) if is_free_to_view else x)
+    if may_be_empty(product(shape(x))):  # a mean needs an element
+        squares = b.pad(_in_columns(b, squares), {1: (0, 1)})
+    elif rank(squares) < 3:
+        squares = _in_columns(b, squares)
+    count = largest(product(shape(squares)))
+    squares = b.node(xnnpack.GlobalAvgPool2d, squares, True)
     if shape(squares) != (1, 1, 1):
         squares = b.node(xnnpack.GlobalAvgPool2d, b.reshape(squares, (1, -1, 1)), True)
-    return b.reshape(b.mul(squares, float(largest(count))), ())
+    return b.reshape(b.mul(squares, float(count)), ())
 
 
 @patterns.on("aten.cumsum")
