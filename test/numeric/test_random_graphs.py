@@ -39,13 +39,17 @@ def exported(draw, model):
     return torch.export.export(model, example), alike
 
 
-def is_covered(call, program, model, buffer):
-    """Export takes a size to be 2 or more, and so may be wrong at 0. The file may also state that it needs more."""
-    if all(x.numel() for x in call) and not (call[-1].dtype is torch.bool and call[-1].sum() < 2):
+def is_covered(call, example, program, model, buffer):
+    """The file refuses what export's guards do. And export takes a size to be 2 or more, so it may be wrong below."""
+    is_short = any(size < 2 and size != usual for x, y in zip(call, example) for size, usual in zip(x.shape, y.shape))
+    is_short |= call[-1].dtype is torch.bool and bool(call[-1].sum() < 2)
+    if not is_short and all(x.shape == y.shape for x, y in zip(call, example)):
         return True
     try:
-        Signature("forward", read_plans(buffer)[0].signature).prepare(call)
-        assert_close(program.module()(*copy.deepcopy(call)), model(*copy.deepcopy(call)))
+        exported = program.module()(*copy.deepcopy(call))
+        if is_short:
+            Signature("forward", read_plans(buffer)[0].signature).prepare(call)
+            assert_close(exported, model(*copy.deepcopy(call)))
     except (AssertionError, RuntimeError, ValueError, IndexError):
         return False
     return True
@@ -80,7 +84,7 @@ def compare(draw, model):
     except Exception:
         return ["not exported"]
     buffer = xdsl_xnnpack.compile(program, runtime=devices.current.runtime, **draw.options).buffer
-    calls = [call for call in calls if is_covered(call, program, model, buffer)]
+    calls = [call for call in calls if is_covered(call, draw.calls[0], program, model, buffer)]
     for call, got in zip(calls, run_file(buffer, calls)):
         inputs = copy.deepcopy(call)
         want = model(*inputs)
