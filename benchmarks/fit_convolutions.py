@@ -21,7 +21,7 @@ import torch
 from machine import cpu_name, load_forward
 from scipy.optimize import nnls
 
-from xdsl_xnnpack.driver.tuning import trial_file
+from xdsl_xnnpack.decide.tuning import trial_file
 from xdsl_xnnpack.targets.cpus import PROFILES, Profile, resolve
 from xdsl_xnnpack.transforms.convolution.cost import algorithms
 from xdsl_xnnpack.transforms.convolution.problem import Algorithm, Direct, Problem

@@ -18,7 +18,7 @@ import torch
 
 import xdsl_xnnpack
 from xdsl_xnnpack.transforms.analysis.geometry import Geometry
-from xdsl_xnnpack.transforms.quantization import widening
+from xdsl_xnnpack.transforms.low_precision import widening
 
 # Image side, input and output channels, kernel, stride, padding.
 LAYERS = [

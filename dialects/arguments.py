@@ -12,8 +12,8 @@ from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
 
-from ..ir.constants.literals import format_number, parse_optional_number, parse_optional_text, print_text
 from . import dtypes
+from .constants.literals import format_number, parse_optional_number, parse_optional_text, print_text
 from .dtypes import DType
 
 

@@ -20,11 +20,11 @@ from xdsl.printer import Printer
 from xdsl.traits import OpTrait, Pure
 from xdsl.utils.exceptions import VerifyException
 
-from ..ir.sizes import Sym
+from ..base.errors import Declined
 from . import dtypes
 from .arguments import ArgumentAttr, Slot, format_argument, parse_argument, print_argument
 from .dtypes import DType
-from .errors import Declined
+from .sizes import Sym
 from .traits import Canonicalizable
 from .types import BoolType, FloatType, IntType, Value, is_tensor, layout, members
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.exceptions import VerifyException
 
-from ..ir.sizes import Dim, Shape, Sym, differ, maximum, minimum, product
+from .sizes import Dim, Shape, Sym, differ, maximum, minimum, product
 from .types import axis, is_tensor, shape
 
 

@@ -1,7 +1,10 @@
 """What ops say about themselves. An aten op gets its traits from the tags on its line of `ops.txt`."""
 
+from functools import cache
+
 from xdsl.pattern_rewriter import RewritePattern
 from xdsl.traits import Commutative, HasCanonicalizationPatternsTrait, OpTrait
+from xdsl.universe import Universe
 
 
 class Elementwise(OpTrait):
@@ -81,9 +84,13 @@ class Canonicalizable(HasCanonicalizationPatternsTrait):
 
     @classmethod
     def get_canonicalization_patterns(cls) -> tuple[RewritePattern, ...]:
-        from ..transforms.canonicalize.simplify import patterns
+        return (_patterns_of_simplify(),)
 
-        return (patterns,)
+
+@cache
+def _patterns_of_simplify() -> RewritePattern:
+    """Found as `xdsl-opt` finds a pass, since a dialect does not import its transforms."""
+    return getattr(Universe.get_multiverse().all_passes["simplify"](), "patterns")  # noqa: B009
 
 
 _OWN = [each for each in OpTrait.__subclasses__() if each.__module__ == __name__]

@@ -12,10 +12,10 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
-from ..ir.size_syntax import format_sizes, parse_sizes
-from ..ir.sizes import Dim, Shape, Sym, largest, product
 from . import dtypes
 from .dtypes import DType
+from .size_syntax import format_sizes, parse_sizes
+from .sizes import Dim, Shape, Sym, largest, product
 
 Value = SSAValue[Any]
 

@@ -21,15 +21,16 @@ from xdsl.ir import Block, Region
 from xdsl.parser import Parser
 from xdsl.xdsl_opt_main import xDSLOptMain
 
-from xdsl_xnnpack.dialects import aten, dtypes, errors, prim, xnnpack
+from xdsl_xnnpack.base import errors
+from xdsl_xnnpack.dialects import aten, dtypes, prim, xnnpack
 from xdsl_xnnpack.dialects.prim import constant
 from xdsl_xnnpack.dialects.schema import rebuilt
+from xdsl_xnnpack.dialects.sizes import static
 from xdsl_xnnpack.dialects.types import dtype, is_tensor, members, shape
 from xdsl_xnnpack.importer.aliases import ALIASES
 from xdsl_xnnpack.ir.builder import Builder
 from xdsl_xnnpack.ir.guard_ops import guard_ops
 from xdsl_xnnpack.ir.methods import methods
-from xdsl_xnnpack.ir.sizes import static
 from xdsl_xnnpack.transforms import pipeline
 from xdsl_xnnpack.transforms.registry import PASSES, pass_class
 from xdsl_xnnpack.transforms.rewrite import Options, PatternPass, Patterns, Rewriter

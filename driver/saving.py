@@ -6,29 +6,26 @@ import os
 from collections.abc import Mapping
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from ..dialects.errors import CompileError
+from ..base.errors import CompileError
+from ..base.files import is_special, locked, require_apart, write_bytes
 from ..emitter import debug_file, emit, emit_parts, weights_file
 from ..emitter.debug_info import DebugInfo
-from ..ir.files import is_special, locked, require_apart, write_bytes
-from ..recipes import processor_folder
-from . import tokenizer_folder
-
-if TYPE_CHECKING:
-    from .api import CompileResult
+from ..ir.settings import options_of
+from ..recipes import processor_folder, tokenizer_folder
+from .job import Built
 
 
-def save(result: CompileResult, path: Path, weights: Path | None) -> list[Path]:
+def save(built: Built, path: Path, weights: Path | None) -> list[Path]:
     """Gives what it wrote."""
-    recipe, with_names = result._source.recipe, result._pipeline.debug_info
+    recipe, with_names = built.job.source.recipe, options_of(built.module).debug_info
     folder = processor_folder(path, recipe.task) if recipe and not is_special(path) else None
     debug = debug_path(path, with_names)
     outputs = [each for each in (debug, path, weights, folder) if each]
-    require_apart(outputs, result._files_read)
+    require_apart(outputs, built.job.source.files)
     with tokenizer_folder.saved_with(recipe, folder) if recipe and folder else nullcontext():
-        program = result.buffer if weights is None else _save_weights(result, path, weights)
-        save_program(path, program, None if debug is None else result._debug_info, weights)
+        program = built.emitted.program if weights is None else _save_weights(built, path, weights)
+        save_program(path, program, None if debug is None else built.emitted.debug_info, weights)
     return outputs
 
 
@@ -52,12 +49,12 @@ def save_program(path: Path, program: bytes, methods: Mapping[str, DebugInfo] | 
         debug.unlink()
 
 
-def _save_weights(result: CompileResult, path: Path, weights: Path) -> bytes:
+def _save_weights(built: Built, path: Path, weights: Path) -> bytes:
     """Gives the program. The .ptd comes first and loses no name, so each program that relied on it still can."""
-    with_names = bool(result._pipeline.debug_info)
-    if emit(result.module, with_names) != result.buffer:
+    with_names = bool(options_of(built.module).debug_info)
+    if emit(built.module, with_names) != built.emitted.program:
         raise CompileError("the model's weights or the IR have changed since the compile; compile it again")
-    program, _, needed = emit_parts(result.module, with_names, weights.name)
+    program, _, needed = emit_parts(built.module, with_names, weights.name)
     with locked(weights):
         try:
             held = weights_file.read(weights.read_bytes()) if weights.is_file() and weights.stat().st_size else {}

@@ -6,8 +6,8 @@ import gc
 import math
 import os
 import threading
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import count, starmap
 from pathlib import Path
@@ -17,20 +17,21 @@ from xdsl.dialects.builtin import IntegerAttr, ModuleOp
 from xdsl.dialects.func import FuncOp
 
 from .. import recipes
+from ..base.errors import CompileError, UsageError
+from ..base.progress import Show, silent
+from ..dialects import sizes
 from ..dialects.arguments import LiteralType
-from ..dialects.errors import CompileError
 from ..dialects.types import MAX_SIZE, is_tensor, shape
-from ..ir import sizes
 from ..ir.methods import IN_CHUNKS, channels_last_inputs, method_named, methods
 from ..ir.text import load_ir
 from .model_files import model_files
+from .options import CompileOptions
 
 if TYPE_CHECKING:
     from torch.export import ExportedProgram
 
     from ..recipes.recipe import Recipe
 
-MAX_CONTEXT = 1 << 20
 ONE_AT_A_TIME = threading.RLock()
 """Held while compiling. torch traces, reads archives and runs fake tensors with state that all threads share."""
 
@@ -56,7 +57,7 @@ class Source:
     recipe: Recipe | None = None
     constants: Sequence[FuncOp] = ()
     files: Sequence[Path] = ()
-    """What it was read from."""
+    """What is read to compile it."""
 
     def imported(self, keep_unsupported: bool = True) -> ModuleOp:
         """A new module at each call."""
@@ -79,12 +80,15 @@ class Source:
         from ..importer import constant_method
 
         if not isinstance(values, Mapping) or not all(isinstance(name, str) and name for name in values):
-            raise TypeError("constant_methods is a dict with names for keys")
+            raise UsageError("constant_methods is a dict with names for keys")
         own = [each.sym_name.data for each in methods(self.ir)] if self.ir else self.programs
         if taken := [name for name in values if name in own]:
-            raise ValueError(f"constant_methods names {taken[0]}, which is a method of the model")
+            raise UsageError(f"constant_methods names {taken[0]}, which is a method of the model")
         kept = [each for each in self.constants if each.sym_name.data not in values]
         return replace(self, constants=[*kept, *starmap(constant_method, values.items())])
+
+    def reading(self, files: Iterable[Path]) -> Source:
+        return replace(self, files=[*self.files, *files])
 
     def example_inputs(self) -> dict[str, list[Any]]:
         """The flat inputs that each method was exported with, where they were kept."""
@@ -104,23 +108,21 @@ class Source:
 
 def source_of(
     model: Any,
-    example_args: tuple[Any, ...] | None = None,
-    example_kwargs: Mapping[str, Any] | None = None,
-    dynamic_shapes: Any = None,
-    task: str | None = None,
-    context: int | None = None,
-    trust_remote_code: bool = False,
-    is_to_be_quantized: bool = False,
+    example_args: tuple[Any, ...] | None,
+    example_kwargs: Mapping[str, Any] | None,
+    options: CompileOptions,
+    show: Show = silent,
 ) -> Source:
+    show(f"reading {model}" if isinstance(model, str | os.PathLike) else "exporting")
     if (name := recipes.checkpoint_name(model)) is not None:
-        if any(each is not None for each in (example_args, example_kwargs, dynamic_shapes)):
-            raise TypeError("example arguments and dynamic_shapes are for an nn.Module; a recipe has its own")
-        source = _by_recipe(name, task, context, trust_remote_code, is_to_be_quantized)
-    elif task is not None or context is not None or trust_remote_code:
-        raise TypeError('task, context and trust_remote_code are for a model from the hub ("hf:NAME") or a folder')
+        if any(each is not None for each in (example_args, example_kwargs, options.dynamic_shapes)):
+            raise UsageError("example arguments and dynamic_shapes are for an nn.Module; a recipe has its own")
+        source = _by_recipe(name, options)
+    elif options.task is not None or options.context is not None or options.trust_remote_code:
+        raise UsageError('task, context and trust_remote_code are for a model from the hub ("hf:NAME") or a folder')
     else:
-        source = _as_given(model, example_args, example_kwargs, dynamic_shapes)
-    return replace(source, files=[*{*model_files(model), *model_files(source.ir)}])
+        source = _as_given(model, example_args, example_kwargs, options.dynamic_shapes)
+    return source.with_constants(options.constant_methods).reading({*model_files(model), *model_files(source.ir)})
 
 
 def _as_given(
@@ -139,22 +141,16 @@ def _as_given(
     if not isinstance(model, Mapping):
         return Source(None, {"forward": _program(model, example_args, example_kwargs, dynamic_shapes)})
     if not model or not all(isinstance(name, str) and name for name in model):
-        raise TypeError("a dict of methods needs at least one entry, and names for keys")
+        raise UsageError("a dict of methods needs at least one entry, and names for keys")
     if example_args is not None or example_kwargs is not None:
-        raise TypeError('give each method its own example arguments, as in {"decode": (module, example_args)}')
+        raise UsageError('give each method its own example arguments, as in {"decode": (module, example_args)}')
     shapes = {} if dynamic_shapes is None else dynamic_shapes
     if not isinstance(shapes, Mapping) or not shapes.keys() <= model.keys():
-        raise TypeError(f"with several methods, dynamic_shapes is a dict whose keys are among {list(model)}")
+        raise UsageError(f"with several methods, dynamic_shapes is a dict whose keys are among {list(model)}")
     return Source(None, {name: _program(each, None, None, shapes.get(name)) for name, each in model.items()})
 
 
-def _by_recipe(
-    name: str, task: str | None, context: int | None, trust_remote_code: bool, is_to_be_quantized: bool
-) -> Source:
-    if task not in (None, *recipes.TASKS):
-        raise ValueError(f"task must be one of {', '.join(map(repr, recipes.TASKS))}, not {task!r}")
-    if context is not None and (type(context) is not int or not 2 <= context <= MAX_CONTEXT):
-        raise ValueError(f"context must be a number of tokens from 2 to {MAX_CONTEXT:,}, not {context!r}")
+def _by_recipe(name: str, options: CompileOptions) -> Source:
     with Source(name).named_in_errors(), ONE_AT_A_TIME, collector_paused():
         try:
             from ..recipes.checkpoint import quietly
@@ -162,7 +158,9 @@ def _by_recipe(
         except ModuleNotFoundError as error:
             raise CompileError(f"{error.name} is missing; {recipes.INSTALL_HINT}") from None
         with quietly():
-            recipe = prepare(name, task, context, trust_remote_code, is_to_be_quantized)
+            recipe = prepare(
+                name, options.task, options.context, options.trust_remote_code, options.quantize is not None
+            )
             programs = {
                 key: _program(module, args, None, shapes) for key, (module, args, shapes) in recipe.methods.items()
             }
@@ -173,6 +171,7 @@ def _program(model: Any, args: Any, kwargs: Any, dynamic_shapes: Any) -> Exporte
     import torch
 
     from ..importer import load_program
+    from ..importer.exporting import exported
 
     if isinstance(model, tuple) and len(model) == 2 and args is None:
         model, args = model
@@ -181,40 +180,19 @@ def _program(model: Any, args: Any, kwargs: Any, dynamic_shapes: Any) -> Exporte
         with ONE_AT_A_TIME:
             return model if isinstance(model, torch.export.ExportedProgram) else load_program(model)
     if not isinstance(model, torch.nn.Module):
-        raise TypeError(
+        raise UsageError(
             "expected an ExportedProgram, an nn.Module with example arguments, a dict of methods, or the path of a "
             f".pt2 or .mlir; got a {type(model).__name__}"
         )
     if not isinstance(args, tuple | list) and not (args is None and kwargs):
-        raise TypeError("an nn.Module needs a tuple of example arguments, as in compile(model, (x,))")
-    try:
-        with ONE_AT_A_TIME, _lengths_left_free() if dynamic_shapes else nullcontext():
-            return torch.export.export(model, tuple(args or ()), dict(kwargs or {}), dynamic_shapes=dynamic_shapes)
-    except Exception as error:  # tracing runs the user's code, which may raise anything
-        raise CompileError(f"torch.export cannot trace {type(model).__name__}: {error}") from error
-
-
-@contextmanager
-def _lengths_left_free() -> Iterator[None]:
-    """By default, export fixes the number of steps of an LSTM or a GRU at the example's."""
-    import torch
-    from torch.export._patches import register_gru_while_loop_decomposition, register_lstm_while_loop_decomposition
-
-    def forget_kernels() -> None:
-        torch.ops.aten.lstm.input._dispatch_cache.clear()
-        torch.ops.aten.gru.input._dispatch_cache.clear()
-
-    with register_lstm_while_loop_decomposition(), register_gru_while_loop_decomposition():
-        forget_kernels()
-        try:
-            yield
-        finally:
-            forget_kernels()
+        raise UsageError("an nn.Module needs a tuple of example arguments, as in compile(model, (x,))")
+    with ONE_AT_A_TIME:
+        return exported(model, args or (), kwargs or {}, dynamic_shapes)
 
 
 def _expect_no_examples(*given: Any) -> None:
     if any(each is not None for each in given):
-        raise TypeError("example arguments and dynamic_shapes are for an nn.Module; this model is exported already")
+        raise UsageError("example arguments and dynamic_shapes are for an nn.Module; this model is exported already")
 
 
 def require_plannable_inputs(module: ModuleOp) -> None:

@@ -17,7 +17,7 @@ def _lazy(module: str, name: str) -> Callable[[], Any]:
 UNIVERSE = Universe(
     all_dialects={
         "aten": _lazy("..dialects.aten", "Aten"),
-        "prim": lambda: _lazy(".formats", "prim_dialect")()(),
+        "prim": _lazy("..dialects.prim", "Prim"),
         "xnnpack": _lazy("..dialects.xnnpack", "Xnnpack"),
     },
     all_passes={name: partial(pass_class, name) for name in PASSES},

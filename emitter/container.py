@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
 
-from ..dialects.errors import CompileError, Declined
-from ..ir.constants.blob import Blob
+from ..base.errors import CompileError, Declined
+from ..dialects.constants.blob import Blob
+from ..dialects.sizes import static
 from ..ir.methods import methods, shared_state
-from ..ir.sizes import static
 from ..ir.stages import PARTITIONED
+from ..targets import backends
 from ..targets.formats import ET12, FT01
 from ..targets.formats.tables import Table, serialize
 from . import debug_info, signature, weights_file
@@ -20,7 +21,6 @@ from .segments import SLACK, Segments, Span
 from .shared import Shared
 from .values import Tensor
 from .weights_file import Entry
-from .xn01 import payload
 
 _HEADER = struct.Struct("<4sIQQQ")
 _PAGE = 4096
@@ -104,7 +104,10 @@ def _program(module: ModuleOp, with_debug_info: bool, weights: _External | None)
 
     payloads: dict[bytes, int] = {}
     packed = weights.data if weights else data
-    written = {plan.name: [payload(*call, packed) for call in plan.delegate_calls] for plan in plans}
+    written = {
+        plan.name: [backends.named(call.backend).payload(call, packed) for call in plan.delegate_calls]
+        for plan in plans
+    }
     delegates = {name: [payloads.setdefault(each, len(payloads)) for each in calls] for name, calls in written.items()}
     twins = non_null_names(module)
     tables = [plan.table(delegates[plan.name], key_of) for plan in plans]

@@ -5,10 +5,10 @@ from itertools import takewhile
 
 from xdsl.ir import Block, Operation, OpResult
 
-from ..dialects import aten, prim, traits, xnnpack
+from ..dialects import aten, prim, traits
 from ..dialects.aten import AtenOp
 from ..dialects.aten.cache_updates import is_row_update
-from ..dialects.regions import yielded
+from ..dialects.regions import DelegateOp, yielded
 from ..dialects.types import Value
 
 
@@ -100,7 +100,7 @@ def _is_temporary(value: Value) -> bool:
     owner = value.owner
     if isinstance(owner, Block):
         return isinstance(loop := owner.parent_op(), prim.WhileLoop) and owner is loop.body.block
-    computes = isinstance(owner, AtenOp | xnnpack.Subgraph | prim.Cond | prim.WhileLoop | prim.CallKernel)
+    computes = isinstance(owner, AtenOp | DelegateOp | prim.Cond | prim.WhileLoop | prim.CallKernel)
     return computes and not _is_view(owner)
 
 

@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 
-from ..ir import sizes
-from ..ir.sizes import Call, Dim, Symbol
+from ..dialects import sizes
+from ..dialects.sizes import Call, Dim, Symbol
 from .values import Values
 
 MESSAGE = "the inputs' sizes are not among those that the model was exported for"

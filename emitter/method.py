@@ -10,19 +10,20 @@ from xdsl.dialects.builtin import TupleType
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
 
-from ..dialects import aten, prim, traits, xnnpack
+from ..base.errors import CompileError
+from ..dialects import aten, prim, traits
 from ..dialects.aten import AtenOp
 from ..dialects.aten.cache_updates import indexed_axis, is_row_update
+from ..dialects.constants.blob import Blob
 from ..dialects.dtypes import BOOL, DType
-from ..dialects.errors import CompileError
-from ..dialects.regions import YieldOp, yielded
+from ..dialects.regions import DelegateOp, YieldOp, yielded
 from ..dialects.schema import Parameter
+from ..dialects.sizes import Dim, is_static, largest
 from ..dialects.types import Value, dtype, is_tensor, members, shape
 from ..ir import methods
-from ..ir.constants.blob import Blob
 from ..ir.liveness import all_ops
 from ..ir.locations import Origin
-from ..ir.sizes import Dim, is_static, largest
+from ..targets import backends
 from ..targets.formats import ET12
 from ..targets.formats.tables import Table
 from . import input_sizes, memory
@@ -32,7 +33,7 @@ from .nulls import is_null_input
 from .shared import Shared
 from .values import Tensor
 
-_BACKEND, _INLINE = "XnnpackBackend", 0
+_INLINE = 0
 _TRUE = Blob.of(True)
 
 
@@ -40,7 +41,7 @@ class Method(Assembler):
     def __init__(self, function: FuncOp, shared: Shared):
         super().__init__()
         self.name, self.shared = function.sym_name.data, shared
-        self.delegate_calls: list[tuple[xnnpack.Subgraph, list[Value]]] = []
+        self.delegate_calls: list[DelegateOp] = []
         self.handles: dict[Operation, int] = {}
         """For each op and node that has one, its last instruction."""
         self._indices: dict[Value, Any] = {}
@@ -75,6 +76,7 @@ class Method(Assembler):
         omitted = {index for index in self.inputs + self.outputs if non_null_name and self.values.is_null(index)}
         kernels = (name.partition(".") for name in self.operators)
         references = (ET12.BackendDelegateDataReference(location=_INLINE, index=each) for each in payloads)
+        ids = (backends.named(call.backend).runtime_id for call in self.delegate_calls)
         instructions = [ET12.Instruction(instr_args=each) for each in self._instructions]
         return ET12.ExecutionPlan(
             name=non_null_name or self.name,
@@ -84,7 +86,9 @@ class Method(Assembler):
             outputs=[index for index in self.outputs if index not in omitted],
             chains=[ET12.Chain(inputs=(), outputs=(), instructions=instructions)],
             operators=[ET12.Operator(name=name, overload=overload) for name, _, overload in kernels],
-            delegates=[ET12.BackendDelegate(id=_BACKEND, processed=each, compile_specs=[]) for each in references],
+            delegates=[
+                ET12.BackendDelegate(id=id, processed=each, compile_specs=[]) for id, each in zip(ids, references)
+            ],
             non_const_buffer_sizes=[0, self.arena_size, *self.shared.arena_sizes(self.name)],
         )
 
@@ -195,15 +199,13 @@ class Method(Assembler):
             if not isinstance(op, prim.Constant | prim.WriteState | ReturnOp | YieldOp):
                 count = len(self._instructions)
                 self._indices.update(zip(op.results, self._op(op)))
-                for each in (
-                    (op.nodes if isinstance(op, xnnpack.Subgraph) else [op]) if self._instructions[count:] else ()
-                ):
+                for each in (op.ops if isinstance(op, DelegateOp) else [op]) if self._instructions[count:] else ():
                     self.handles[each] = len(self._instructions) - 1
 
     def _op(self, op: Operation) -> list[Any]:
         """Emits an op, and gives the index of each result; a list of them for a tuple."""
         match op:
-            case xnnpack.Subgraph():
+            case DelegateOp():
                 return self._delegate(op)
             case AtenOp() if isinstance(op, aten.View):
                 return [self._view(self._index(op.input), op.result.type, op.argument("size"))]
@@ -239,11 +241,10 @@ class Method(Assembler):
                 return [self._subview(self._index(op.input), op)]
         raise CompileError(f"{op.name} at {Origin.of(op)} cannot be emitted")
 
-    def _delegate(self, subgraph: xnnpack.Subgraph) -> list[int]:
-        arguments = subgraph.arguments
-        inputs, outputs = list(map(self._index, arguments)), list(map(self._result, subgraph.results))
+    def _delegate(self, call: DelegateOp) -> list[int]:
+        inputs, outputs = list(map(self._index, call.arguments)), list(map(self._result, call.results))
         self._instructions.append(ET12.DelegateCall(delegate_index=len(self.delegate_calls), args=inputs + outputs))
-        self.delegate_calls.append((subgraph, arguments))
+        self.delegate_calls.append(call)
         return outputs
 
     def _kernel(self, op: AtenOp) -> Any:

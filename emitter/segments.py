@@ -4,7 +4,7 @@ import hashlib
 import io
 from typing import NamedTuple
 
-from ..ir.constants.blob import Blob
+from ..dialects.constants.blob import Blob
 
 ALIGNMENT = 64
 SLACK = 16

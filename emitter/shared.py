@@ -3,9 +3,9 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
+from ..base.errors import CompileError
+from ..dialects.constants.blob import Blob
 from ..dialects.dtypes import BOOL
-from ..dialects.errors import CompileError
-from ..ir.constants.blob import Blob
 from .memory import FOREVER, STATE, Buffer
 from .segments import SLACK, aligned
 from .values import Tensor

@@ -10,9 +10,9 @@ from xdsl.ir import Attribute
 
 from ..dialects import prim
 from ..dialects.arguments import LiteralType
+from ..dialects.size_syntax import format_sizes
 from ..dialects.types import Value, dtype, is_tensor, shape
 from ..ir import methods
-from ..ir.size_syntax import format_sizes
 from ..targets import runtimes
 from .nulls import non_null_names
 

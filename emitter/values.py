@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from ..base.errors import CompileError
 from ..dialects.dtypes import DType
-from ..dialects.errors import CompileError
+from ..dialects.sizes import Shape, is_static, largest
 from ..dialects.types import MAX_SIZE
-from ..ir.sizes import Shape, is_static, largest
 from ..targets.formats import ET12
 from ..targets.formats.tables import Table
 from .memory import Buffer

@@ -21,7 +21,7 @@ from torch._functorch import predispatch
 from torch._ops import HigherOrderOperator, OpOverload
 from torch.utils._sympy import functions
 
-from ..dialects.errors import CompileError
+from ..base.errors import CompileError
 from ..ir.harmless_ops import require_harmless
 
 SAVE_AGAIN = "export the model again, and write it with torch.export.save"

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch._export.serde import schema, serialize
 
-from ..dialects.errors import CompileError
+from ..base.errors import CompileError
 from .archive_graph import SAVE_AGAIN
 
 Read = Callable[[str], bytes]

@@ -18,8 +18,8 @@ from torch.fx.node import Argument, map_arg
 from xdsl.ir import Attribute
 
 from ..dialects import prim
+from ..dialects.sizes import bounds
 from ..dialects.types import BoolType, FloatType, IntType, Value, numel
-from ..ir.sizes import bounds
 from .assumptions import Assumptions, asserted, slacks
 from .calls import Calls
 from .scalars import check_divisor, scalar_call

@@ -18,13 +18,12 @@ from torch.fx import Node
 from torch.fx.experimental.symbolic_shapes import ShapeEnv, ShapeGuardPythonPrinter
 from torch.utils._sympy.printers import PythonPrinter
 
-from ..dialects import prim
-from ..dialects.errors import CompileError, Declined, require
+from ..base.errors import CompileError, Declined, require
+from ..dialects import prim, sizes
+from ..dialects.sizes import Dim
 from ..dialects.types import BoolType, FloatType, IntType, Value
-from ..ir import sizes
 from ..ir.builder import Builder
 from ..ir.methods import Assumption
-from ..ir.sizes import Dim
 from .origins import origin_of
 from .scalars import scalar_call
 from .symbols import Symbols

@@ -13,13 +13,13 @@ from torch._subclasses.fake_tensor import FakeTensorMode, unset_fake_temporarily
 from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 from xdsl.ir import Attribute, SSAValue
 
+from ..base.errors import Declined, require
 from ..dialects import aten, prim, traits
 from ..dialects.dtypes import BOOL, C64, C128, U8
-from ..dialects.errors import Declined, require
 from ..dialects.shapes import axes, broadcast, slice_bounds
+from ..dialects.sizes import Sym, bounds, may_be_empty, product
 from ..dialects.types import BoolType, Value, dtype, is_tensor, numel, rank, shape
 from ..ir.builder import Builder, common_dtype, is_tensor_operand
-from ..ir.sizes import Sym, bounds, may_be_empty, product
 from ..ir.torch_bridge import from_torch_dtype, op_name, overload_of, to_blob
 from .aliases import ALIASES, WITHOUT_EFFECT
 from .custom_ops import call_kernel, out_variant

@@ -5,15 +5,15 @@ from typing import Any
 
 from xdsl.ir import Block
 
+from ..base.errors import CompileError, require
 from ..dialects import prim
 from ..dialects.dtypes import BOOL, I64
-from ..dialects.errors import CompileError, require
 from ..dialects.shapes import compatible
+from ..dialects.sizes import Dim, bounds
 from ..dialects.types import Value, dtype, shape, with_shape
 from ..ir.builder import Builder
 from ..ir.inserter import retype
 from ..ir.locations import Origin
-from ..ir.sizes import Dim, bounds
 from .functionalize import Variable
 from .scalars import Number
 

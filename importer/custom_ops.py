@@ -9,8 +9,8 @@ import torch
 from torch._ops import OpOverload
 from torch.utils._pytree import tree_leaves
 
+from ..base.errors import require
 from ..dialects import prim
-from ..dialects.errors import require
 from ..ir.torch_bridge import op_name, parameter_of
 from .functionalize import Variable
 

@@ -17,9 +17,9 @@ from ..dialects import aten, traits
 from ..dialects.dtypes import I64
 from ..dialects.schema import SchemaOp, rebuilt
 from ..dialects.shapes import inverse, slice_bounds
+from ..dialects.sizes import Dim
 from ..dialects.types import Value, axis, dtype, members, numel, rank, shape, tensor_type, tuple_type
 from ..ir.builder import Builder
-from ..ir.sizes import Dim
 
 _INVERSES = {"view_as_real": "view_as_complex", "view_as_complex": "view_as_real"}
 

@@ -12,12 +12,11 @@ from torch.fx.node import map_arg
 from torch.utils._pytree import tree_leaves, tree_map
 from xdsl.ir import Block
 
-from ..dialects import prim
+from ..base.errors import CompileError, Declined, require
+from ..dialects import prim, sizes
 from ..dialects.arguments import LiteralType
 from ..dialects.dtypes import I64
-from ..dialects.errors import CompileError, Declined, require
 from ..dialects.types import Value, shape
-from ..ir import sizes
 from ..ir.inserter import retype, substitute_sizes
 from ..ir.torch_bridge import op_name
 from . import control_flow

@@ -17,12 +17,12 @@ from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, Module
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, Region
 
+from ..base.errors import CompileError, Declined
 from ..dialects import prim
-from ..dialects.errors import CompileError, Declined
+from ..dialects.constants import sidecar
 from ..dialects.types import Value, dtype, shape, tensor_type
 from ..ir import methods
 from ..ir.builder import Builder
-from ..ir.constants import sidecar
 from ..ir.liveness import erase_dead
 from ..ir.refusals import refuse
 from ..ir.stages import IMPORTED

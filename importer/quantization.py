@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 
+from ..base.errors import require
 from ..dialects import prim
 from ..dialects.dtypes import F32, INTEGER
-from ..dialects.errors import require
 from ..dialects.shapes import replaced
+from ..dialects.sizes import Shape, is_static, product
 from ..dialects.types import Value, axis, dtype, numel, rank, shape, tensor_type
 from ..ir.builder import is_tensor_operand
-from ..ir.sizes import Shape, is_static, product
 from .functionalize import Variable
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ from torch._subclasses.fake_tensor import FakeTensor
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map
 
-from ..dialects.errors import Declined, require
+from ..base.errors import Declined, require
 from . import control_flow
 from .functionalize import Variable
 from .scalars import Number

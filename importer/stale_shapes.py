@@ -10,7 +10,7 @@ import torch
 from torch.fx import Node
 from torch.utils._pytree import tree_leaves
 
-from ..dialects.errors import CompileError
+from ..base.errors import CompileError
 from .calls import UNKNOWN
 from .origins import origin_of
 

@@ -10,8 +10,8 @@ from itertools import combinations, count
 import torch
 from torch.export import ExportedProgram
 
+from ..base.errors import CompileError
 from ..dialects import prim
-from ..dialects.errors import CompileError
 from ..ir.builder import Builder
 from .weights import Stored
 

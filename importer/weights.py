@@ -6,10 +6,10 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
-from ..dialects.errors import CompileError, Declined
+from ..base.errors import CompileError, Declined
+from ..dialects.constants.blob import Blob
 from ..dialects.types import Value
 from ..ir.builder import Builder
-from ..ir.constants.blob import Blob
 from ..ir.torch_bridge import to_blob
 from .functionalize import Variable
 

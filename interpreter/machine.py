@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import cache
+from typing import Any, ClassVar
 
 import torch
 from xdsl.dialects.builtin import ModuleOp
@@ -13,11 +14,15 @@ from xdsl.interpreter import Interpreter, InterpreterFunctions, ReturnedValues, 
 from xdsl.ir import Operation
 from xdsl.traits import IsTerminator
 
-from ..dialects import aten, prim, xnnpack
-from ..dialects.errors import AssertionFailed, CompileError
+from ..base.errors import AssertionFailed, CompileError
+from ..dialects import aten, prim, sizes, xnnpack
+from ..dialects.regions import DelegateOp
 from ..dialects.types import dtype, is_tensor, shape
-from ..ir import methods, sizes, torch_bridge
-from . import nodes, quantization
+from ..ir import methods, torch_bridge
+from ..ir.settings import backends_of
+from ..targets import backends
+from ..targets.backends import Backend
+from . import quantization
 
 Values = tuple[Any, ...]
 Observer = Callable[[Operation, Values], None]
@@ -45,7 +50,7 @@ class Machine:
         arguments = tuple(x.permute(0, 2, 3, 1) if i in channels_last else x for i, x in enumerate(inputs))
         interpreter = Interpreter(self.module, listeners=(_Listener(self.observer),) if self.observer else ())
         state = dict(self.state)  # a call that fails changes nothing
-        interpreter.register_implementations(_Functions(state, self.interceptor))
+        interpreter.register_implementations(_functions(*backends_of(self.module))(state, self.interceptor))
         with torch.set_grad_enabled(self.records_gradients):
             results = list(interpreter.run_ssacfg_region(function.body, arguments))
         self.state.update(state)
@@ -59,7 +64,7 @@ def interpret(module: ModuleOp, *inputs: Any, method: str = "forward") -> list[A
 
 def evaluate(op: Operation, operands: Sequence[Any]) -> Any:
     """The result of one op that has neither regions nor state."""
-    return _Functions({}, None).results(Interpreter(ModuleOp([])), op, tuple(operands))[0]
+    return _functions(*backends.in_order(()))({}, None).results(Interpreter(ModuleOp([])), op, tuple(operands))[0]
 
 
 class _Listener(Interpreter.Listener):
@@ -71,6 +76,8 @@ class _Listener(Interpreter.Listener):
 
 
 class _Functions(InterpreterFunctions):
+    by_dialect: ClassVar[dict[str, Backend]]
+
     def __init__(self, state: dict[str, torch.Tensor], interceptor: Interceptor | None):
         self.state, self.interceptor = state, interceptor
 
@@ -93,9 +100,7 @@ class _Functions(InterpreterFunctions):
                 if isinstance(op, aten.ConstantPadNd) and (grid := xnnpack.grid_of(op.input)):
                     arguments["value"] = grid.step_of(arguments["value"])
                 return [torch_bridge.call(op.name, arguments)]
-            case xnnpack.Node():
-                return nodes.run(op, operands)
-            case xnnpack.Subgraph():
+            case DelegateOp():
                 return interpreter.run_ssacfg_region(op.body, ())
             case prim.Constant():
                 return [torch_bridge.to_tensor(op.blob.array())]
@@ -139,12 +144,19 @@ class _Functions(InterpreterFunctions):
                 return []
             case prim.Unsupported():
                 raise CompileError(f"{op.op} cannot be interpreted: {op.reason}")
-        return quantization.run(op, operands)
+            case prim.Quantize() | prim.Dequantize() | prim.ChooseQparams():
+                return quantization.run(op, operands)
+        return self.by_dialect[op.dialect_name()].run(op, operands)
 
 
-for _op in (ReturnOp, *aten.Aten.operations, *prim.Prim.operations, *xnnpack.Xnnpack.operations):
-    if _op.has_trait(IsTerminator):
-        setattr(_Functions, _op.name, impl_terminator(_op)(lambda _, __, ___, values: (ReturnedValues(values), ())))
-    else:
-        setattr(_Functions, _op.name, impl(_op)(_Functions.checked))
-register_impls(_Functions)
+@cache
+def _functions(*used: Backend) -> type[_Functions]:
+    """With an implementation for each op of aten, of prim and of these back ends."""
+    dialects = [aten.Aten, prim.Prim, *(each.dialect for each in used if each.dialect)]
+    members: dict[str, object] = {"by_dialect": {each.dialect.name: each for each in used if each.dialect}}
+    for op in (ReturnOp, *(op for dialect in dialects for op in dialect.operations)):
+        if op.has_trait(IsTerminator):
+            members[op.name] = impl_terminator(op)(lambda _, __, ___, values: (ReturnedValues(values), ()))
+        else:
+            members[op.name] = impl(op)(_Functions.checked)
+    return register_impls(type("Functions", (_Functions,), members))

@@ -8,8 +8,8 @@ from torch import Tensor
 
 from ..dialects import prim, xnnpack
 from ..dialects.prim.quantization import blocked
+from ..dialects.sizes import static
 from ..dialects.types import Value, dtype, shape
-from ..ir.sizes import static
 from ..ir.torch_bridge import to_torch_dtype
 
 

@@ -9,12 +9,12 @@ from xdsl.ir import SSAValue
 
 from ..dialects import dtypes, prim, shapes, types
 from ..dialects.aten.cache_updates import CHECKED
+from ..dialects.constants.blob import Array, Blob
 from ..dialects.dtypes import BOOL, DType
 from ..dialects.shapes import replaced
+from ..dialects.sizes import Dim, Sym, is_static, product
 from ..dialects.types import Value, axis, dtype, is_tensor, members, rank, shape, tensor_type, with_shape
-from .constants.blob import Array, Blob
 from .inserter import Aten, Inserter
-from .sizes import Dim, Sym, is_static, product
 
 Operand = Value | Sym | int | float
 """A tensor, or a number that is known now or at run time."""

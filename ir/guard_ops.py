@@ -3,8 +3,9 @@
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, OpResult, Use
 
-from ..dialects import prim, xnnpack
+from ..dialects import prim
 from ..dialects.prim.checks import is_guard
+from ..dialects.regions import DelegateOp, YieldOp
 
 
 def guard_ops(method: FuncOp) -> set[Operation]:
@@ -12,9 +13,9 @@ def guard_ops(method: FuncOp) -> set[Operation]:
     found: set[Operation] = set()
 
     def serves_a_guard(use: Use) -> bool:
-        subgraph = use.operation.parent_op()
-        if isinstance(use.operation, xnnpack.Yield) and subgraph is not None:
-            return all(map(serves_a_guard, subgraph.results[use.index].uses))
+        call = use.operation.parent_op()
+        if isinstance(use.operation, YieldOp) and isinstance(call, DelegateOp):
+            return all(map(serves_a_guard, call.results[use.index].uses))
         return use.operation in found
 
     for op in method.walk(reverse=True, region_first=True):

@@ -2,7 +2,7 @@
 
 from torch._ops import OpOverload
 
-from ..dialects.errors import CompileError
+from ..base.errors import CompileError
 
 _USE_FILES = ("aten::from_file", "aten::save", "debugprims::load_tensor")
 _USE_THE_NETWORK = ("c10d", "_c10d", "_dtensor", "symm_mem")

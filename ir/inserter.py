@@ -8,12 +8,14 @@ from xdsl.dialects.builtin import LocationAttr, TupleType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Block, Operation, Region
 
-from ..dialects import aten, prim
+from ..base.errors import Declined
+from ..dialects import aten, prim, sizes
+from ..dialects.constants.blob import Blob
 from ..dialects.dtypes import DType
-from ..dialects.errors import Declined
 from ..dialects.names import unknown_op
 from ..dialects.prim.constant import Constant
 from ..dialects.schema import SchemaOp
+from ..dialects.sizes import Call, Dim, Sym, Symbol
 from ..dialects.types import (
     IntType,
     Value,
@@ -27,9 +29,6 @@ from ..dialects.types import (
     with_shape,
 )
 from ..dialects.xnnpack import Node
-from . import sizes
-from .constants.blob import Blob
-from .sizes import Call, Dim, Sym, Symbol
 
 OpT = TypeVar("OpT", bound=Operation)
 Aten = str | type[aten.AtenOp]

@@ -10,8 +10,8 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute
 
 from ..dialects import prim
+from ..dialects.sizes import Dim, symbol
 from ..dialects.types import DimsAttr, dtype, tensor_type
-from .sizes import Dim, symbol
 
 CHANNELS_LAST = "prim.channels_last"
 """On an argument: the caller passes a channels-last NCHW tensor, and the argument is its memory, as NHWC."""

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation
 
+from ..base.errors import CompileError
 from ..dialects import prim
-from ..dialects.errors import CompileError
 from .locations import Origin
 
 _MOST_LISTED = 50

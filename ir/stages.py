@@ -6,12 +6,15 @@ from dataclasses import dataclass
 
 from xdsl.ir import Operation
 
-from ..dialects import prim, traits, xnnpack
+from ..base.errors import CompileError
+from ..dialects import prim, traits
 from ..dialects.aten import AtenOp
-from ..dialects.errors import CompileError
+from ..dialects.regions import DelegateOp
+from ..targets.backends import claiming
 from .liveness import all_ops
 from .locations import Origin
 from .refusals import DECLINED
+from .settings import backends_of
 
 
 @dataclass(frozen=True)
@@ -19,10 +22,13 @@ class Stage:
     name: str
     reached_by: str
     allows: Callable[[Operation], bool]
+    allows_claimed: bool = False
+    """Whether any op may appear that a back end claims."""
 
     def complaint(self, root: Operation, user: str) -> str | None:
         """What `user`, such as a pass, has to say about IR that is not of this stage."""
-        op = next((op for op in all_ops(root) if not self.allows(op)), None)
+        backends = backends_of(root) if self.allows_claimed else ()
+        op = next((op for op in all_ops(root) if not (self.allows(op) or claiming(op, backends))), None)
         need = f"{user} needs {self.name} IR"
         return op and f"{need}, and {op.name} at {Origin.of(op)} is not; run {self.reached_by} first"
 
@@ -46,22 +52,19 @@ def _is_decomposed(op: Operation) -> bool:
     return not isinstance(op, AtenOp) or bool(op.kernel) or op.has_trait(traits.Core) or DECLINED in op.attributes
 
 
-def _is_lowered(op: Operation) -> bool:
-    """Each op is an xnnpack node or has an instruction of the runtime."""
+def _is_partitioned(op: Operation) -> bool:
+    """Each op is part of a delegate call, or has an instruction of the runtime."""
+    if isinstance(op, DelegateOp) or isinstance(op.parent_op(), DelegateOp):
+        return True
     if isinstance(op, AtenOp):
         return bool(op.kernel) or op.has_trait(traits.Reinterprets)
-    return not isinstance(op, _WITHOUT_INSTRUCTION) and (_is_imported(op) or op.dialect_name() == "xnnpack")
-
-
-def _is_partitioned(op: Operation) -> bool:
-    """Besides, each node is in a subgraph."""
-    return isinstance(op.parent_op(), xnnpack.Subgraph) if isinstance(op, xnnpack.Node) else _is_lowered(op)
+    return _is_imported(op) and not isinstance(op, _WITHOUT_INSTRUCTION)
 
 
 _QDQ = (prim.Quantize, prim.Dequantize, prim.ChooseQparams)
 _WITHOUT_INSTRUCTION = (*_QDQ, prim.ConstantChunk, prim.FusedSplitAndSqueeze, prim.SumOfSquares, prim.Unsupported)
 
 IMPORTED = Stage("imported", "the importer", _is_imported)
-DECOMPOSED = Stage("decomposed", "decompose", _is_decomposed)
-LOWERED = Stage("lowered", "convert-aten-to-xnnpack and legalize-kernels", _is_lowered)
+DECOMPOSED = Stage("decomposed", "decompose", _is_decomposed, allows_claimed=True)
+LOWERED = Stage("lowered", "convert-aten-to-xnnpack and legalize-kernels", _is_partitioned, allows_claimed=True)
 PARTITIONED = Stage("partitioned", "aten-to-xnnpack-pipeline", _is_partitioned)

@@ -2,28 +2,29 @@
 
 import os
 from dataclasses import dataclass
-from typing import Literal
 
 from xdsl.dialects.builtin import StringAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
+from xdsl.traits import IsTerminator
 
-from ..dialects import aten, prim, xnnpack
-from ..dialects.aten import AtenOp
+from ..dialects import aten, prim
 from ..dialects.prim.constant import blob_of
+from ..dialects.regions import DelegateOp
+from ..dialects.sizes import largest
 from ..dialects.types import dtype, is_tensor, members, nbytes, shape
+from ..targets.backends import XNNPACK
 from .locations import Origin
 from .refusals import DECLINED, why_declined
-from .sizes import largest
 
-Place = Literal["xnnpack", "kernel", "view", "size"]
+OUTSIDE_BACKENDS = ("kernel", "view", "size")
 
 
 @dataclass(frozen=True)
 class OpReport:
     op: str
-    runs_on: Place
-    """A view shares its input's memory, and `size` is arithmetic on sizes. Neither touches a tensor's data."""
+    runs_on: str
+    """A back end's name, or one of `OUTSIDE_BACKENDS`. A view moves no data; `size` is arithmetic on sizes."""
     reason: str
     """Why it is not on XNNPACK; for an op on XNNPACK, why it is not quantized."""
     module: str
@@ -40,13 +41,15 @@ class OpReport:
 
 
 def running_ops(method: FuncOp) -> list[Operation]:
-    kinds = xnnpack.Node | AtenOp | prim.ScalarOp | prim.CallKernel | prim.Subview
-    return [op for op in method.walk() if isinstance(op, kinds)]
+    """All but those that only hold, name or pass on values."""
+    of_prim = prim.ScalarOp | prim.CallKernel | prim.Subview
+    ops = (op for op in method.walk() if not op.regions and not op.has_trait(IsTerminator))
+    return [op for op in ops if op.dialect_name() != "prim" or isinstance(op, of_prim)]
 
 
-def place_of(op: Operation) -> Place:
-    if isinstance(op, xnnpack.Node):
-        return "xnnpack"
+def place_of(op: Operation) -> str:
+    if isinstance(call := op.parent_op(), DelegateOp):
+        return call.backend
     if isinstance(op, prim.ScalarOp | aten.SymSizeInt):
         return "size"
     return "view" if isinstance(op, aten.View | prim.Subview) else "kernel"
@@ -54,7 +57,7 @@ def place_of(op: Operation) -> Place:
 
 def describe(op: Operation) -> OpReport:
     place, origin, declined = place_of(op), Origin.of(op), op.attributes.get(DECLINED)
-    inside = declined.data if place == "xnnpack" and isinstance(declined, StringAttr) else ""
+    inside = declined.data if place == XNNPACK and isinstance(declined, StringAttr) else ""
     tensors = [type for result in op.results for type in members(result.type) if is_tensor(type)]
     weights = {blob for blob in map(blob_of, op.operands) if blob is not None}
     reason, result = why_declined(op) if place == "kernel" else inside, ", ".join(map(type_text, tensors))

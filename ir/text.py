@@ -13,11 +13,12 @@ from xdsl.printer import Printer
 from xdsl.universe import Universe
 from xdsl.utils.exceptions import DiagnosticException, ParseError
 
-from ..dialects.errors import CompileError, Declined
+from ..base.errors import CompileError, Declined
+from ..base.files import creation_mode, is_special, replacing, require_apart
+from ..dialects.constants import sidecar
+from ..dialects.constants.blob import Blob
 from ..dialects.prim.constant import BlobAttr, Constant, blobs_in
-from .constants import sidecar
-from .constants.blob import Blob
-from .files import creation_mode, is_special, replacing, require_apart
+from ..dialects.prim.records import SAMPLES, Samples, SamplesAttr
 from .locations import Origin, forget_folders
 
 MAX_TEXT_BYTES = 64 << 20
@@ -97,15 +98,18 @@ def save_ir(module: ModuleOp, path: str | os.PathLike[str]) -> list[Path]:
 
 
 def sidecars_of(module: ModuleOp) -> set[Path]:
-    """The files from which it reads its weights."""
-    marker = module.attributes.get(sidecar.ATTRIBUTE)
+    """The files from which it reads its weights and its calibration data."""
+    marker, samples = module.attributes.get(sidecar.ATTRIBUTE), module.attributes.get(SAMPLES)
     folder = marker.data.folder if isinstance(marker, sidecar.SidecarAttr) else None
-    return {folder / blob.stored_as[0] for blob in blobs_in(module) if blob.stored_as} if folder else set()
+    files = {folder / blob.stored_as[0] for blob in blobs_in(module) if blob.stored_as} if folder else set()
+    return files | {samples.data.file} if isinstance(samples, SamplesAttr) and samples.data.file else files
 
 
 def ir_text(module: ModuleOp) -> str:
-    """For reading only: without weights and locations."""
-    return _text(_copy(module, sidecar.Home("model"), _elided), locations=False)
+    """For reading only: without weights, locations and the module's attributes."""
+    copy = _copy(module, sidecar.Home("model"), _elided)
+    copy.attributes = {sidecar.ATTRIBUTE: copy.attributes[sidecar.ATTRIBUTE]}
+    return _text(copy, locations=False)
 
 
 class IrWriter:
@@ -114,6 +118,7 @@ class IrWriter:
     def __init__(self, stem: str):
         self._stem = stem
         self._copies: dict[Blob, Blob] = {}
+        self._samples: dict[Samples, Samples] = {}
 
     def write(self, module: ModuleOp, path: Path) -> list[Path]:
         if is_special(path):
@@ -124,8 +129,11 @@ class IrWriter:
         with replacing(path) as temporary:
             temporary.touch(creation_mode(path))  # so that a bad path is reported before any sidecar is written
             sidecar.spill(blobs_in(copy), self._stem, path.parent, like=path)
+            if isinstance(samples := copy.attributes.get(SAMPLES), SamplesAttr):
+                stored = self._samples.get(samples.data) or samples.data.stored_in(path.parent, like=path)
+                copy.attributes[SAMPLES] = SamplesAttr(self._samples.setdefault(samples.data, stored))
             temporary.write_text(_text(copy, locations=True), encoding="utf-8")
-        return [path, *sorted({path.with_name(blob.stored_as[0]) for blob in blobs_in(copy) if blob.stored_as})]
+        return [path, *sorted(sidecars_of(copy))]
 
 
 def _unstored(blob: Blob) -> Blob:

@@ -10,12 +10,12 @@ import numpy as np
 import torch
 from torch._ops import OpOverload
 
+from ..base.errors import CompileError, Declined
 from ..dialects import dtypes
+from ..dialects.constants import mapped
+from ..dialects.constants.blob import Array, Blob
 from ..dialects.dtypes import DType
-from ..dialects.errors import CompileError, Declined
 from ..dialects.schema import REQUIRED, Parameter
-from .constants import mapped
-from .constants.blob import Array, Blob
 from .harmless_ops import require_harmless
 
 _PLACEMENT = ("layout", "device", "pin_memory", "memory_format", "non_blocking", "copy", "implicit", "generator")

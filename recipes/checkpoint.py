@@ -17,8 +17,8 @@ import transformers
 from torch.nn.utils import parametrize
 from transformers.utils import cached_file, logging
 
-from ..dialects.errors import CompileError
-from ..ir.constants import mapped
+from ..base.errors import CompileError
+from ..dialects.constants import mapped
 from .generation_settings import require_known
 
 _WEIGHTS = "model.safetensors"

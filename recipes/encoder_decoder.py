@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from transformers import AutoModelForSeq2SeqLM
 
-from ..dialects.errors import CompileError
+from ..base.errors import CompileError
 from . import DECODER, ENCODER, TEXT_TO_TEXT
 from .attention import Decoding, KVCache, Recording, attending
 from .checkpoint import Checkpoint

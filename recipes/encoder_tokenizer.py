@@ -14,7 +14,7 @@ from typing import Any
 from tokenizers import AddedToken, Regex, normalizers, processors
 from transformers import PreTrainedTokenizerFast
 
-from ..dialects.errors import CompileError
+from ..base.errors import CompileError
 from .checkpoint import Checkpoint
 from .references import SENTENCES
 

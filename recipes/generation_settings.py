@@ -7,7 +7,7 @@ from typing import Any
 
 from transformers import GenerationConfig
 
-from ..dialects.errors import CompileError
+from ..base.errors import CompileError
 
 SUPPRESSING = {"suppress_tokens", "begin_suppress_tokens"}
 SCORING = {

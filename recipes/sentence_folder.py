@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from ..dialects.errors import CompileError
+from ..base.errors import CompileError
 from . import INSTALL_HINT, SENTENCE_EMBEDDING, TEXT_RANKING
 from .checkpoint import Checkpoint, entries, require_builtin_kernels
 

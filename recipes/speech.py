@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from transformers import AutoFeatureExtractor, AutoModelForSpeechSeq2Seq
 from transformers.modeling_outputs import BaseModelOutput
 
-from ..dialects.errors import CompileError
+from ..base.errors import CompileError
 from . import DECODER, ENCODER, SPEECH_TO_TEXT
 from .checkpoint import Checkpoint, quietly
 from .encoder_decoder import CHECKED_TOKENS, decoder_calls, halves, runner_constants, start_token

@@ -5,7 +5,7 @@ from functools import partial
 
 from transformers.models.auto import modeling_auto as auto
 
-from ..dialects.errors import CompileError
+from ..base.errors import CompileError
 from . import (
     IMAGE_CLASSIFICATION,
     IMAGE_EMBEDDING,

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from transformers import AutoModelForSequenceClassification
 from transformers.tokenization_utils_base import LARGE_INTEGER
 
-from ..dialects.errors import CompileError
+from ..base.errors import CompileError
 from . import TEXT_CLASSIFICATION, TEXT_RANKING, sentence_folder
 from .checkpoint import Checkpoint, quietly
 from .encoder_tokenizer import PAIRS, TEXTS, EncoderTokenizer, Text, like_the_library

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from transformers import AutoModelForCausalLM
 
-from ..dialects.errors import CompileError
+from ..base.errors import CompileError
 from . import CHUNK, TEXT_GENERATION
 from .attention import Decoding, KVCache, attending
 from .checkpoint import Checkpoint

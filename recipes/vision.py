@@ -7,7 +7,7 @@ from PIL import Image
 from torch import Tensor, nn
 from transformers import AutoImageProcessor, AutoModel, AutoModelForImageClassification, AutoModelForObjectDetection
 
-from ..dialects.errors import CompileError
+from ..base.errors import CompileError
 from . import IMAGE_CLASSIFICATION, IMAGE_EMBEDDING, OBJECT_DETECTION
 from .checkpoint import Checkpoint
 from .recipe import Exportable, Recipe

@@ -49,7 +49,7 @@ class Contents:
     runtime: str | None
     """The oldest version that runs the file, if the file says."""
     needs_cache_off: bool
-    """Whether it is from the first release, whose files are wrong or crash with XNNPACK's weights cache on."""
+    """Whether it is from xdsl-xnnpack 0.1, whose files are wrong or crash with XNNPACK's weights cache on."""
     weights: str | None = None
     """The name of the .ptd that it was saved with."""
     weight_keys: list[str] = field(default_factory=list)

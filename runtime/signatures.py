@@ -11,11 +11,10 @@ from torch.utils._pytree import tree_leaves
 from xdsl.context import Context
 from xdsl.parser import Parser
 
-from ..dialects import dtypes
+from ..dialects import dtypes, sizes
+from ..dialects.size_syntax import parse_sizes
+from ..dialects.sizes import Dim
 from ..emitter import input_sizes
-from ..ir import sizes
-from ..ir.size_syntax import parse_sizes
-from ..ir.sizes import Dim
 from ..ir.torch_bridge import to_torch_dtype
 
 _ANY = object()

@@ -52,9 +52,23 @@ def profile(name: str) -> Profile:
 
 @cache
 def resolve(name: str) -> Target:
-    name = _host() if name == "host" else name
+    name = pinned(name).removeprefix("host:")
     (family,) = (family for family, members in FAMILIES.items() if name in (family, *members))
     return Target(name, family, tuple(map(profile, FAMILIES.get(name, [name]))))
+
+
+def pinned(name: str) -> str:
+    """`host` with what it stands for here, as in `host:avx2`, so that IR means the same on another machine."""
+    return f"host:{_host()}" if name == "host" else name
+
+
+def is_pinned(name: object) -> bool:
+    return name in [f"host:{member}" for members in FAMILIES.values() for member in members]
+
+
+def are_alike(one: str, other: str) -> bool:
+    """Whether two targets give the same files."""
+    return resolve(one).name == resolve(other).name and is_for_arm(one) == is_for_arm(other)
 
 
 def host_family() -> str:

@@ -4,14 +4,16 @@ Each version is a file in `executorch/` that lists the features it adds: a node,
 An op names the features that it needs in `runtime_features`.
 """
 
+from __future__ import annotations
+
 import tomllib
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from xdsl.ir import Operation
-
-from ..dialects.schema import SchemaOp
+if TYPE_CHECKING:  # the command line lists the versions before it imports xDSL
+    from xdsl.ir import Operation
 
 DEFAULT = "1.5"
 
@@ -59,4 +61,4 @@ def oldest_for(root: Operation) -> Runtime:
 
 
 def _needs(op: Operation) -> set[str]:
-    return op.runtime_features() if isinstance(op, SchemaOp) else set()
+    return getattr(op, "runtime_features", set)()

@@ -4,36 +4,44 @@ from importlib import import_module
 
 from xdsl.passes import ModulePass
 
-PIPELINE = {
+DECOMPOSING = {
     "remove-getitem": "canonicalize.remove_getitem",
     "fuse-split-squeeze": "canonicalize.fuse_split_squeeze",
-    "canonicalize-quantization": "quantization.passes",
+    "canonicalize-quantization": "low_precision.passes",
     "widen-half": "canonicalize.widen_half",
     "canonicalize-fuser-ops": "canonicalize.fuser_ops",
     "decompose-var": "decompose.variance",
     "decompose": "decompose.passes",
     "fuse-activations": "optimize.fuse_activations",
     "hoist-slices": "optimize.hoist_slices",
+}
+"""The first steps in order, each with the module that holds the class of its name in CamelCase."""
+OPTIMIZING = {
     "guard-special-values": "guards.passes",
     "fold-into-weights": "optimize.fold_into_weights",
     "block-attention": "optimize.block_attention",
-    "lower-quantized-ops": "quantization.passes",
+}
+"""Those that follow, on the quantized model if it is to be one. Then come the passes of the back ends."""
+FINISHING = {
+    "legalize-kernels": "fallback.legalize",
+    "partition": "lowering.partition",
+}
+PASSES = {
+    **DECOMPOSING,
+    **OPTIMIZING,
+    "lower-quantized-ops": "low_precision.passes",
     "lower-image-ops": "lowering.passes",
     "sink-transposes": "optimize.sink_transposes",
     "fold-permutations": "optimize.fold_permutations",
     "share-weights": "optimize.share_weights",
     "choose-convolutions": "convolution.choose",
     "convert-aten-to-xnnpack": "lowering.passes",
-    "fuse-quantization": "quantization.passes",
-    "narrow-to-half": "quantization.half",
-    "legalize-kernels": "fallback.legalize",
-    "partition": "lowering.partition",
-}
-"""The steps in order, each with the module that holds the class of its name in CamelCase."""
-PASSES = PIPELINE | {
+    "fuse-quantization": "low_precision.passes",
+    "narrow-to-half": "low_precision.half",
+    **FINISHING,
     "prepare-quantization": "quantization.schemes",
-    "equalize": "quantization.equalization",
-    "calibrate": "quantization.calibration",
+    "equalize": "calibration.equalize",
+    "calibrate": "calibration.calibrate",
     "quantize": "quantization.schemes",
     "fold-constants": "canonicalize.fold_constants",
     "simplify": "canonicalize.simplify",

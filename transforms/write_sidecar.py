@@ -7,24 +7,20 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from ..dialects.prim.constant import blobs_in
-from ..ir.constants import sidecar
+from ..dialects.prim.constant import store_weights
+from ..dialects.prim.records import SAMPLES, SamplesAttr
 from ..ir.locations import forget_folders
 
 
 @dataclass(frozen=True)
 class WriteSidecar(ModulePass):
-    """Writes the weights that `folder` lacks to a sidecar there. `xdsl-opt -o` ends with it."""
+    """Writes the weights that `folder` lacks to a sidecar there. `xdsl-opt -o` needs no such pass."""
 
     name = "write-sidecar"
     folder: str = "."
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         forget_folders(op)
-        marker, folder = op.attributes.get(sidecar.ATTRIBUTE), Path(self.folder).resolve()
-        if isinstance(marker, sidecar.SidecarAttr):  # any other module has its constants in the text
-            if marker.data.folder is None or marker.data.folder.resolve() != folder:
-                op.attributes[sidecar.ATTRIBUTE] = sidecar.SidecarAttr(sidecar.Home(marker.data.stem, folder))
-                for blob in blobs_in(op):
-                    blob.stored_as = None
-            sidecar.spill(blobs_in(op), marker.data.stem, folder)
+        store_weights(op, folder := Path(self.folder).resolve())
+        if isinstance(samples := op.attributes.get(SAMPLES), SamplesAttr):
+            op.attributes[SAMPLES] = SamplesAttr(samples.data.stored_in(folder))

@@ -10,28 +10,36 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .dialects.errors import CompileError, MismatchError
-    from .driver.api import CompileResult, compile, import_model
-    from .driver.generation import generate
+    from .base.errors import CompileError, MismatchError
+    from .driver.api import compile, import_model
+    from .driver.options import CompileOptions
+    from .driver.result import CompileResult
     from .ir.text import save_ir
+    from .runtime.generation import generate
     from .runtime.model import Model, load
+    from .targets.backends import Backend, register_backend
     from .transforms.quantization.plans import QuantizationPlan
 
 _HOMES = {
-    "CompileError": "dialects.errors",
-    "CompileResult": "driver.api",
-    "MismatchError": "dialects.errors",
+    "Backend": "targets.backends",
+    "CompileError": "base.errors",
+    "CompileOptions": "driver.options",
+    "CompileResult": "driver.result",
+    "MismatchError": "base.errors",
     "Model": "runtime.model",
     "QuantizationPlan": "transforms.quantization.plans",
     "compile": "driver.api",
-    "generate": "driver.generation",
+    "generate": "runtime.generation",
     "import_model": "driver.api",
     "load": "runtime.model",
+    "register_backend": "targets.backends",
     "save_ir": "ir.text",
 }
 
 __all__ = [
+    "Backend",
     "CompileError",
+    "CompileOptions",
     "CompileResult",
     "MismatchError",
     "Model",
@@ -40,6 +48,7 @@ __all__ = [
     "generate",
     "import_model",
     "load",
+    "register_backend",
     "save_ir",
 ]
 

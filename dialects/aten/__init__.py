@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from xdsl.ir import Dialect, Operation
 from xdsl.traits import HasFolder, OpTrait
 
-from ...ir.sizes import bounds
 from .. import dtypes, traits
 from ..dtypes import DType
 from ..schema import SchemaOp, schema_op
+from ..sizes import bounds
 from ..types import BoolType, DimsAttr, FloatType, IntType, Value, dtype, rank, shape
 from .verifiers import check
 

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import TupleType
 
-from ...ir.sizes import Shape, differ
 from .. import shapes, traits
 from ..dtypes import BOOL
 from ..shapes import agree, expect, replaced
+from ..sizes import Shape, differ
 from ..types import BoolType, FloatType, IntType, axis, dtype, is_tensor, members, rank, shape
 
 if TYPE_CHECKING:

@@ -8,19 +8,21 @@ from typing import Any, ClassVar
 from xdsl.dialects.builtin import TupleType
 from xdsl.ir import Dialect, SSAValue
 
-from ...ir.constants.blob import Blob
-from ...ir.constants.sidecar import SidecarAttr
-from ...ir.sizes import Dim, is_static, largest
 from .. import shapes
 from ..arguments import ArgumentAttr, LiteralType, format_argument
+from ..constants.blob import Blob
+from ..constants.sidecar import SidecarAttr
 from ..dtypes import BOOL
 from ..schema import Parameter, SchemaOp, schema_op
 from ..shapes import expect, expect_result, expect_results
+from ..sizes import Dim, is_static, largest
 from ..types import BoolType, Value, axis, dtype, is_tensor, members, numel, rank, shape, with_shape
 from .checks import SumOfSquares
 from .constant import BlobAttr, Constant, blob_of, known
 from .control_flow import Cond, WhileLoop, Yield
+from .delegate import Delegate
 from .quantization import ChooseQparams, Dequantize, Quantize
+from .records import RecordAttr, SamplesAttr
 
 __all__ = ["ChooseQparams", "Cond", "Constant", "Dequantize", "Prim", "Quantize", "SumOfSquares", "WhileLoop", "Yield"]
 
@@ -276,5 +278,5 @@ SCALAR_OPS = {op.name.removeprefix("prim."): op for op in _SCALAR_OPS}
 
 _VALUE_OPS = (Constant, GetItem, ListUnpack, ConstantChunk, FusedSplitAndSqueeze, Literal, Empty, Subview)
 _OPS = [*_VALUE_OPS, ReadState, WriteState, Quantize, Dequantize, ChooseQparams, CallKernel, Unsupported]
-_OPS += [Assert, SumOfSquares, Cond, WhileLoop, Yield, *_SCALAR_OPS]
-Prim = Dialect("prim", _OPS, [ArgumentAttr, BlobAttr, LiteralType, SidecarAttr])
+_OPS += [Assert, SumOfSquares, Cond, WhileLoop, Delegate, Yield, *_SCALAR_OPS]
+Prim = Dialect("prim", _OPS, [ArgumentAttr, BlobAttr, LiteralType, RecordAttr, SamplesAttr, SidecarAttr])

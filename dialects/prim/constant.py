@@ -1,5 +1,6 @@
 """The constant op, and the choice between a literal and a sidecar reference when it is printed."""
 
+from pathlib import Path
 from typing import Any, Self
 
 from xdsl.interfaces import HasFolderInterface
@@ -10,10 +11,11 @@ from xdsl.printer import Printer
 from xdsl.traits import ConstantLike, Pure
 from xdsl.utils.exceptions import VerifyException
 
-from ...ir.constants import literals, sidecar
-from ...ir.constants.blob import Blob
-from ...ir.sizes import static
-from ..errors import CompileError, Declined
+from ...base import xdsl_opt
+from ...base.errors import CompileError, Declined
+from ..constants import literals, sidecar
+from ..constants.blob import Blob
+from ..sizes import static
 from ..types import Value, layout, tensor_type
 
 
@@ -29,6 +31,9 @@ class BlobAttr(Data[Blob]):
             return _parse(parser)[0]
 
     def print_parameter(self, printer: Printer) -> None:
+        if self.data.stored_as and (folder := xdsl_opt.output_folder()) and not _lies_in(self.data, folder):
+            self.data.stored_as = None
+            sidecar.spill([self.data], "constant", folder)
         with printer.in_angle_brackets():
             _print(printer, self.data, tensor_type(self.data.shape, self.data.dtype), elide=False)
 
@@ -77,7 +82,15 @@ class Constant(IRDLOperation, HasFolderInterface):
 
     def print(self, printer: Printer) -> None:
         """A module that has a sidecar keeps its weights out of the text, also those that are not in it yet."""
-        has_sidecar = sidecar.ATTRIBUTE in getattr(self.get_toplevel_object(), "attributes", ())
+        module = self.get_toplevel_object()
+        has_sidecar = sidecar.ATTRIBUTE in getattr(module, "attributes", ())
+        if (
+            isinstance(module, Operation)
+            and has_sidecar
+            and (folder := xdsl_opt.output_folder())
+            and not _lies_in(self.blob, folder)
+        ):
+            store_weights(module, folder)
         elide = bool(printer.diagnostic.op_messages) or (has_sidecar and not sidecar.is_literal(self.blob))
         printer.print_string(" ")
         _print(printer, self.blob, self.result.type, elide)
@@ -104,6 +117,22 @@ def number_of(value: Value | None) -> Any:
 
 def blobs_in(root: Operation) -> list[Blob]:
     return [op.blob for op in root.walk() if isinstance(op, Constant)]
+
+
+def store_weights(module: Operation, folder: Path) -> None:
+    """Writes the constants that `folder` lacks to a sidecar there, unless the module has them in its text."""
+    marker, blobs = module.attributes.get(sidecar.ATTRIBUTE), blobs_in(module)
+    if isinstance(marker, sidecar.SidecarAttr):
+        module.attributes[sidecar.ATTRIBUTE] = sidecar.SidecarAttr(sidecar.Home(marker.data.stem, folder))
+        for blob in blobs:
+            if not _lies_in(blob, folder):
+                blob.stored_as = None
+        sidecar.spill(blobs, marker.data.stem, folder)
+
+
+def _lies_in(blob: Blob, folder: Path) -> bool:
+    """Whether text in that folder can name it. A sidecar is named by its contents."""
+    return (folder / blob.stored_as[0]).is_file() if blob.stored_as else sidecar.is_literal(blob)
 
 
 def _print(printer: Printer, blob: Blob, type: Attribute, elide: bool) -> None:

@@ -27,7 +27,7 @@ from ..types import BoolType, Value, dtype, is_tensor, numel
 
 @irdl_op_definition
 class Yield(YieldOp):
-    """Ends a region of prim.cond or prim.while_loop."""
+    """Ends a region of prim.cond, prim.while_loop or prim.delegate."""
 
     name = "prim.yield"
 

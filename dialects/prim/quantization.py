@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from xdsl.ir import SSAValue
 
-from ...ir.sizes import Dim, Shape, differ
 from ..dtypes import F32, INTEGER
 from ..schema import SchemaOp, schema_op
 from ..shapes import agree, expect
+from ..sizes import Dim, Shape, differ
 from ..types import Value, dtype, is_tensor, shape
 
 

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from ...ir.sizes import Shape
 from ..dtypes import F16, F32, I8, I32, U8
 from ..prim.constant import blob_of
 from ..schema import schema_op
 from ..shapes import broadcast, expect, limit
+from ..sizes import Shape
 from ..types import Value, dtype, is_encoded, numel, rank, shape
 from .node import FLOATS_AND_I32, Clamping, Node, expect_ratio
 from .quantized import Grid, QDInt8, element_of, grid_of

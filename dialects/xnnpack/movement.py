@@ -1,9 +1,9 @@
 """Nodes that move data without changing it."""
 
-from ...ir.sizes import Shape
 from ..dtypes import I32
 from ..schema import schema_op
 from ..shapes import concatenated, expect, limit, permuted, viewed
+from ..sizes import Shape
 from ..types import Value, dtype, rank, shape
 from .node import FLOATS_AND_I32, Node, expect_numbers
 

@@ -2,10 +2,10 @@
 
 from typing import ClassVar
 
-from ...ir.sizes import Shape
 from ..dtypes import BF16, F16, F32, I32, DType
 from ..schema import SchemaOp
 from ..shapes import agree, expect, limit
+from ..sizes import Shape
 from ..types import Value, dtype, is_encoded, rank, shape
 from .quantized import Grid, element_of, grid_of
 

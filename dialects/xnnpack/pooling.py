@@ -1,9 +1,9 @@
 """Pooling and resizing of NHWC images."""
 
-from ...ir.sizes import Shape
 from ..dtypes import F16, F32, I32
 from ..schema import schema_op
 from ..shapes import expect, expect_results, limit, reduced, windows
+from ..sizes import Shape
 from ..types import rank, shape, tensor_type
 from .node import Clamping, Node, expect_numbers, expect_ratio
 from .quantized import Grid

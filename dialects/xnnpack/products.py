@@ -4,11 +4,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ...ir.sizes import Dim, Shape, differ
 from ..dtypes import BF16, F16, F32, I32
 from ..prim.constant import blob_of
 from ..schema import schema_op
 from ..shapes import expect, limit, matmul, spread, windows
+from ..sizes import Dim, Shape, differ
 from ..types import Value, dtype, is_encoded, rank, shape
 from . import quantized
 from .movement import Pad

@@ -14,7 +14,7 @@ from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
-from ...ir.constants.literals import format_number, parse_optional_number
+from ..constants.literals import format_number, parse_optional_number
 from ..dtypes import I8, DType
 from ..shapes import limit
 from ..types import EncodedElement, Value

@@ -4,14 +4,13 @@ from collections.abc import Iterable
 from typing import Self
 
 from xdsl.ir import Operation
-from xdsl.irdl import IRDLOperation, irdl_op_definition, region_def, traits_def, var_result_def
+from xdsl.irdl import irdl_op_definition
 from xdsl.parser import Parser
 from xdsl.printer import Printer
-from xdsl.traits import RecursiveMemoryEffect
 
 from ..dtypes import F16
 from ..prim.constant import blob_of
-from ..regions import YieldOp, captured, parse_result_types, print_result_types, verify_yield, yielded
+from ..regions import DelegateOp, YieldOp, parse_result_types, print_result_types, verify_yield, yielded
 from ..shapes import expect
 from ..types import Value, dtype, nbytes
 from .node import Node
@@ -44,23 +43,14 @@ class Yield(YieldOp):
 
 
 @irdl_op_definition
-class Subgraph(IRDLOperation):
+class Subgraph(DelegateOp):
     """Nodes that run as one delegate call. They may use any earlier value."""
 
     name = "xnnpack.subgraph"
 
-    outs = var_result_def()
-    body = region_def("single_block")
-    traits = traits_def(RecursiveMemoryEffect())
-
     @property
     def nodes(self) -> list[Node]:
         return [op for op in self.body.block.ops if isinstance(op, Node)]
-
-    @property
-    def inputs(self) -> list[Value]:
-        """The values that are computed outside."""
-        return [value for value in captured(self) if blob_of(value) is None]
 
     @property
     def arguments(self) -> list[Value]:
@@ -73,8 +63,7 @@ class Subgraph(IRDLOperation):
         verify_yield(self, self.body, Yield)
         nodes, outputs = set(self.nodes), yielded(self.body)
         expect(len(nodes) == len(self.body.block.ops) - 1, "a subgraph holds xnnpack nodes only")
-        distinct = len(set(outputs)) == len(outputs) and all(value.owner in nodes for value in outputs)
-        expect(distinct, "each output must be a distinct result of a node; use xnnpack.copy")
+        self.verify_outputs("; use xnnpack.copy")
         dynamic = any(isinstance(element_of(value), QDInt8) for value in outputs)
         expect(not dynamic, "a qdint8 tensor cannot leave its subgraph, which holds its scales")
         expect(len(self.inputs) + len(outputs) <= MAX_EXTERNALS, f"a call has at most {MAX_EXTERNALS} arguments")

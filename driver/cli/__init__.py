@@ -12,22 +12,14 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
-from ...dialects.errors import CompileError, MismatchError
-from ...recipes import TASKS
-from ...targets.cpus import TARGET_NAMES
+from ...base.errors import CompileError, MismatchError, UsageError
+from ..options import OF_PASSES, count, fraction
+from .flags import add_flags
 
 REFUSED, USAGE, MISMATCH, INTERRUPTED = 1, 2, 3, 130
 
 _EPILOG = "exit codes: 0 done, 1 bad input or a model that cannot be compiled, 2 bad usage, 3 the results differ."
-_DEBUG_INFO = (
-    "name modules and lines in the .pte itself (and in the JSON that explains one), or nowhere; "
-    "default: in FILE.pte.debug beside it"
-)
 _MAX_TOKENS = "default: the model's saved limit, or until the text ends or the context is full"
-_EXACT_NONFINITE = (
-    "by default a call gives eager's numbers or fails; with this it never fails because of NaN, an infinity or an "
-    "extreme value, at the cost of a larger or slower file"
-)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -49,7 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else error, REFUSED)
     except CompileError as error:
         return _fail(error, REFUSED)
-    except argparse.ArgumentError as error:
+    except UsageError as error:
         return _fail(error, USAGE)
     except KeyboardInterrupt:
         return INTERRUPTED
@@ -91,7 +83,6 @@ def parser() -> argparse.ArgumentParser:
         if model:
             kinds = "a .pt2 from torch.export.save; a .mlir; hf:NAME on the Hugging Face hub; or such a model's folder"
             added.add_argument("model", type=Path, help=kinds + "; or a .pte" * (name in ("explain", "profile")))
-            _recipe_options(added)
         return added
 
     command("demo", "compile and run a built-in example, and compare it with eager PyTorch", model=False)
@@ -102,7 +93,7 @@ def parser() -> argparse.ArgumentParser:
     compile.add_argument("--verify", action="store_true", help="write the file only if its results are right")
     compile.add_argument("--weights", type=Path, metavar="FILE", help="add the weights to this .ptd, not to the .pte")
     _verify_options(compile)
-    _compile_options(compile)
+    add_flags(compile)
 
     run = command("run", "run a .pte and show its outputs and time", model=False)
     run.add_argument("model", type=Path, help="a .pte file")
@@ -116,13 +107,13 @@ def parser() -> argparse.ArgumentParser:
 
     verify = command("verify", "compile a model and compare it on the runtime with eager PyTorch")
     _verify_options(verify)
-    _compile_options(verify)
+    add_flags(verify)
 
     explain = command("explain", "show what runs on XNNPACK, what does not, and why")
     explain.add_argument("--json", action="store_true", help="print JSON, with an entry for every op")
     explain.add_argument("--html", type=Path, metavar="FILE", help="write a page with the graph and each pass's IR")
     _depth_option(explain)
-    _compile_options(explain)
+    add_flags(explain)
 
     profile = command("profile", "measure time by operator kind, module and line, beside eager PyTorch")
     profile.add_argument(
@@ -131,26 +122,20 @@ def parser() -> argparse.ArgumentParser:
     profile.add_argument("--json", action="store_true", help="print JSON")
     _timing_options(profile, "the saved example inputs", repeat=10)
     _depth_option(profile)
-    _compile_options(profile)
+    add_flags(profile)
 
     importing = command("import", "write a model as .mlir, with its weights in a sidecar")
     importing.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: the model's name with .mlir")
+    add_flags(importing, without=OF_PASSES)
     return top
-
-
-def _recipe_options(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument_group("for a model from the hub or a folder").add_argument
-    add("--task", choices=TASKS, metavar="TASK", help=f"default: by the model's class; one of {', '.join(TASKS)}")
-    add("--context", type=_count, metavar="N", help="the most tokens; default for a language model: 2048")
-    add("--trust-remote-code", action="store_true", help="run the Python files that come with the model")
 
 
 def _generate_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
-    add("--max-tokens", type=_count, metavar="N", help=_MAX_TOKENS)
-    add("--temperature", type=_fraction, default=0.0, metavar="T", help="default: 0, the most likely token")
-    add("--top-k", type=_count, metavar="K", help="draw from the K most likely tokens")
-    add("--top-p", type=_fraction, default=1.0, metavar="P", help="draw from the fewest whose chances add up to P")
+    add("--max-tokens", type=count, metavar="N", help=_MAX_TOKENS)
+    add("--temperature", type=fraction, default=0.0, metavar="T", help="default: 0, the most likely token")
+    add("--top-k", type=count, metavar="K", help="draw from the K most likely tokens")
+    add("--top-p", type=fraction, default=1.0, metavar="P", help="draw from the fewest whose chances add up to P")
     add("--seed", type=int, metavar="N", help="repeat the draws")
     add("--chat", action=argparse.BooleanOptionalAction, default=True, help="use the chat template; default: yes")
     add("--tokenizer", type=Path, metavar="DIR", help="default: the folder beside the file")
@@ -159,29 +144,7 @@ def _generate_options(command: argparse.ArgumentParser) -> None:
 
 def _loading_options(command: argparse.ArgumentParser) -> None:
     command.add_argument("--weights", type=Path, metavar="FILE", help="the .pte's .ptd, if it has one that was moved")
-    command.add_argument("--threads", type=_count, metavar="N", help="default: the runtime's choice")
-
-
-def _compile_options(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument_group("how to compile").add_argument
-    add("--target", choices=TARGET_NAMES, default="host", help="the processor to tune for; for a phone, arm64")
-    add("--optimize", choices=("speed", "size"), default="speed", help="size: never make weights larger")
-    add("--runtime", default="1.5", metavar="VERSION", help="the oldest ExecuTorch to run on; default: %(default)s")
-    add("--exact-nonfinite", action="store_true", help=_EXACT_NONFINITE)
-    add("--precision", choices=("model", "fp16", "fp32"), default="model", help="fp16: compute in it where possible")
-    add("--quantize", metavar="SCHEME", help="auto, int8-dynamic, int4, int4-rotated, int8, fp16, or a plan's .json")
-    add("--max-error", type=_fraction, metavar="ERROR", help="the bound for auto; default: 0.02")
-    add("--quantize-exclude", action="append", default=[], metavar="MODULE", help="a path, glob, class or method")
-    add("--quantize-module", nargs=2, action="append", metavar=("MODULE", "SCHEME"), help="another scheme for it")
-    add("--calibration", type=Path, metavar="FILE", help="a list of tuples from torch.save; for a recipe, a .txt")
-    add("--quantize-embeddings", action=argparse.BooleanOptionalAction, default=True, help="tables too; default: yes")
-    add("--tune", action="store_true", help="time each layer's algorithms on this machine")
-    add("--tune-seconds", type=_count, default=60, metavar="N", help="the time for that; default: %(default)s")
-    add("--tuning-file", type=Path, metavar="FILE", help="keep the times here; without --tune, only read them")
-    add("--pass", dest="passes", action="append", default=[], metavar="PASS", help="run a pass before the pipeline")
-    add("--pass-after", nargs=2, action="append", default=[], metavar=("STAGE", "PASS"), help="run one inside it")
-    add("--dump-ir", type=Path, metavar="DIR", help="write the IR after each pass")
-    add("--debug-info", action=argparse.BooleanOptionalAction, help=_DEBUG_INFO)
+    command.add_argument("--threads", type=count, metavar="N", help="default: the runtime's choice")
 
 
 def _inputs_option(command: argparse.ArgumentParser, default: str) -> None:
@@ -191,7 +154,7 @@ def _inputs_option(command: argparse.ArgumentParser, default: str) -> None:
 
 def _verify_options(command: argparse.ArgumentParser) -> None:
     _inputs_option(command, "the saved example inputs")
-    command.add_argument("--tolerance", type=_fraction, help="the largest error allowed, over the largest output")
+    command.add_argument("--tolerance", type=fraction, help="the largest error allowed, over the largest output")
     command.add_argument("--reproducer", type=Path, metavar="FILE", help="where a mismatch's small .mlir goes")
 
 
@@ -199,23 +162,8 @@ def _timing_options(command: argparse.ArgumentParser, inputs: str, repeat: int) 
     _inputs_option(command, inputs)
     command.add_argument("--method", metavar="NAME", help="default: forward, or the only method")
     _loading_options(command)
-    command.add_argument("--repeat", type=_count, default=repeat, metavar="N", help=f"timed calls; default: {repeat}")
+    command.add_argument("--repeat", type=count, default=repeat, metavar="N", help=f"timed calls; default: {repeat}")
 
 
 def _depth_option(command: argparse.ArgumentParser) -> None:
-    command.add_argument("--depth", type=_count, default=2, metavar="N", help="levels of modules to show; default: 2")
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"expected a whole number of at least 1, not {text!r}")
-    return int(text)
-
-
-def _fraction(text: str) -> float:
-    try:
-        if 0 <= float(text) < float("inf"):
-            return float(text)
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"expected a number such as 1e-3, not {text!r}")
+    command.add_argument("--depth", type=count, default=2, metavar="N", help="levels of modules to show; default: 2")

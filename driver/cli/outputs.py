@@ -4,8 +4,8 @@ from argparse import Namespace
 from collections.abc import Iterable
 from pathlib import Path
 
-from ...dialects.errors import CompileError
-from ...ir.files import is_special, require_apart
+from ...base.errors import CompileError
+from ...base.files import is_special, require_apart
 from ...recipes import checkpoint_name
 
 _SUFFIXES = {"compile": ".pte", "import": ".mlir"}
@@ -29,6 +29,10 @@ def require_writable(arguments: Namespace) -> None:
         if output.is_dir() or not (output.parent.is_dir() or (reproducer and output.parent == reproducer.parent)):
             raise CompileError(f"{output}: {'this is a folder' if output.is_dir() else 'its folder does not exist'}")
     require_sparing(arguments, read(arguments))
+    if folder := vars(arguments).get("dump_ir"):
+        from ..dumps import require_spared
+
+        require_spared(folder, [*read(arguments), *written(arguments)])
 
 
 def require_sparing(arguments: Namespace, inputs: Iterable[Path | None]) -> None:
@@ -42,11 +46,11 @@ def written(arguments: Namespace) -> list[Path]:
     found = [main_output(arguments) if arguments.command in _SUFFIXES else given.get("output")]
     if arguments.command == "compile":
         pte = main_output(arguments)
-        has_debug_file = arguments.debug_info is not False and not is_special(pte)
+        has_debug_file = given.get("debug_info") is not False and not is_special(pte)
         found += [arguments.weights, arguments.save_plan, debug_file.beside(pte) if has_debug_file else None]
     if (reproducer := given.get("reproducer")) and reproducer.name:
         found += [reproducer, reproducer.with_suffix(".inputs.pt")]
-    return [each for each in (*found, given.get("html"), given.get("tune") and arguments.tuning_file) if each]
+    return [each for each in (*found, given.get("html"), given.get("tune") and given.get("tuning_file")) if each]
 
 
 def read(arguments: Namespace) -> list[Path]:

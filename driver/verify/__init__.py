@@ -1,170 +1,39 @@
 """Comparing a compiled file on the runtime with the model that it came from."""
 
 import math
-import os
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import time
+from dataclasses import replace
 from typing import Any
 
-from xdsl.dialects.builtin import ModuleOp
-from xdsl.dialects.func import FuncOp
+from ...base.progress import Show, silent
+from ...decide.phase import Decisions
+from ...runtime.child import Child
+from ..job import Built, run
+from ..sources import ONE_AT_A_TIME
+from .bisection import Reproducer
+from .library import with_library
+from .outputs import Verification, compare_outputs
 
-from ...dialects import dtypes
-from ...dialects.errors import MismatchError
-from ...dialects.prim.constant import blob_of
-from ...dialects.types import dtype, is_tensor
-from ...interpreter import Machine
-from ...ir.methods import methods
-from ...runtime.child import Child, RuntimeFailure
-from ...runtime.model import require_installed_runtime
-from ...runtime.pte import read_contents, signatures_of
-from ...runtime.signatures import Calls, Signature
-from ..eager import Eager
-from ..inputs import calls_by_method, copied, made_up
-from ..report import counted
-from ..sources import Source
-from ..steps import Pipeline
-from .bisection import Investigation
-from .distance import worst
-from .probes import rounds
-from .quantized import QuantizedCheck
-
-Run = Callable[[Sequence[Any]], list[Any]]
-
-FLOAT_TOLERANCE = 1e-4
-HALF_TOLERANCES = {dtypes.F16: 1e-2, dtypes.BF16: 5e-2}
+__all__ = ["Verification", "verify"]
 
 
-@dataclass(frozen=True)
-class Verification:
-    error: float
-    """The largest difference, over the largest magnitude of the same output."""
-    tolerance: float
-    reference: str
-    calls: int
-    quantized_nodes: int = 0
-    """How many were each compared to one step. `error` is then that of the float work between them."""
-    tokens: int = 0
-    same_tokens: int = 0
-    """For a recipe that generates: so many of transformers' greedy tokens were compared, and were the file's too."""
-    library: str | None = None
-    library_error: float = 0.0
-    """For a recipe that takes a text: its own library, and the error against that, from the saved tokenizer on."""
-
-    def __str__(self) -> str:
-        measured = f"error {self.error:.1e} in {counted(self.calls, 'call')}"
-        if self.quantized_nodes:
-            measured = f"{counted(self.quantized_nodes, 'quantized node')} to one step, and elsewhere {measured}"
-        lines = [f"the runtime matches {self.reference}: {measured} (tolerance {self.tolerance:.2g})"]
-        if self.tokens:
-            lines.append(f"it picks {self.same_tokens} of transformers' {counted(self.tokens, 'greedy token')}")
-        if self.library:
-            lines.append(f"with the saved tokenizer, its error against {self.library} is {self.library_error:.1e}")
-        return "\n".join(lines)
-
-
-def verify(
-    source: Source,
-    quantized: ModuleOp | None,
-    pipeline: Pipeline,
-    buffer: bytes,
-    inputs: Any,
-    tolerance: float | None,
-    reproducer: str | os.PathLike[str] | None,
-    child: Child,
-    progress: Callable[[str], object],
-) -> Verification:
-    """A model that came as IR, or that was quantized here, is held against the interpreter on its first IR."""
+def verify(built: Built, inputs: Any, tolerance: float | None, reproducer: Reproducer, show: Show) -> Verification:
     if tolerance is not None and not 0 <= tolerance < math.inf:
         raise ValueError(f"the tolerance must be a number such as 1e-3, not {tolerance!r}")
-    contents = read_contents(buffer)
-    require_installed_runtime(contents)
-    plans = {plan.name: plan for plan in contents.plans}
-    signatures = signatures_of(buffer)
-    if inputs is None:
-        examples = source.example_inputs()
-        calls = {name: [examples.get(name) or made_up(signatures[name])] for name in plans}
-    else:
-        calls = calls_by_method(inputs, list(plans))
-    calls = {name: [copied(signatures[name].prepare(flat)) for flat in each] for name, each in calls.items()}
-    remaining = Pipeline(pipeline.options, pipeline.split()[1])
-    programs = {} if quantized else source.programs
-    reference = "eager PyTorch" if programs else f"the interpreter on the {'quantized' if quantized else 'given'} IR"
-
-    progress("importing the model again, as the reference")
-    start = quantized or source.imported()
-    functions = {each.sym_name.data: each for each in methods(start)}
-
-    def model(name: str) -> Run:
-        return Eager(programs[name], functions[name]) if name in programs else _interpreted(start, name)
-
-    twice = {name for name, plan in plans.items() if inputs is None and plan.signature["stateful"]}
-    expected: dict[str, Calls] = {}
-    for name, given in calls.items():
-        progress(f"running {name} on {reference}: {counted(len(given), 'call')}")
-        expected[name] = _expected(model(name), given, again=name in twice)
-    tolerance = _usual_tolerance(start) if tolerance is None else tolerance
-    nodewise = QuantizedCheck(start, remaining, tolerance, child, reproducer)
-
-    largest, nodes = 0.0, 0
-    for name, given in calls.items():
-        progress(f"running {name} on the runtime: {counted(len(given), 'call')}")
-        allowed, flipped, is_rounded = tolerance, set[int](), rounds(functions[name])
-        try:
-            got = child.run(buffer, {name: given})[name]
-            if is_rounded:
-                progress(f"comparing each quantized node of {name}")
-                agreement, allowed, flipped = nodewise.run(name, given)
-                largest, nodes = max(largest, agreement.error), nodes + agreement.nodes
-        except MismatchError as mismatch:
-            raise MismatchError(f"{source.path}: {mismatch}" if source.path else str(mismatch)) from None
-        except RuntimeFailure as failure:
-            finding = f"{name} fails on the runtime: {failure}"
-        else:
-            error, call, index = worst(got, expected[name], flipped)
-            largest = largest if is_rounded else max(largest, error)
-            if error <= allowed:
-                continue
-            finding = _finding(signatures[name], reference, error, allowed, call, index)
-        investigation = Investigation(start, remaining, name, given, expected[name], allowed, child, progress)
-        message = "\n".join([finding, *investigation.findings(programs.get(name), reproducer)])
-        raise MismatchError(f"{source.path}: {message}" if source.path else message)
-    return Verification(largest, tolerance, reference, sum(map(len, calls.values())), nodes)
+    job, recipe = built.job, built.job.source.recipe
+    with Child() as child:
+        # The quantized reference has the faults of these passes too.
+        if any(each.foreign or each.name == "equalize" for each in job.pipeline.quantizing[job.done :]):
+            verify(_in_float(built), inputs, tolerance, reproducer, show)
+        given = (recipe.checks or None) if recipe and inputs is None else inputs
+        verification = compare_outputs(built, given, tolerance, reproducer, child, show)
+        if recipe is None:
+            return verification
+        with job.source.named_in_errors():
+            return with_library(verification, recipe, built.emitted.program, built.quantized is None, child, show)
 
 
-def _interpreted(module: ModuleOp, method: str) -> Run:
-    machine = Machine(module)
-    return lambda flat: machine(*flat, method=method)
-
-
-def _expected(run: Run, calls: Calls, again: bool) -> Calls:
-    """With `again`, adds a second call to `calls` if the model takes one: only that shows a wrong write to state."""
-    results = []
-    for flat in [*calls, *calls[: int(again)]]:
-        try:
-            results.append(run(flat))
-        except (RuntimeError, IndexError) as error:
-            if len(results) < len(calls):
-                raise ValueError(f"the model itself fails on these inputs: {error}") from error
-    calls += calls[: len(results) - len(calls)]
-    return results
-
-
-def _usual_tolerance(module: ModuleOp) -> float:
-    """Constants in bf16, such as the scales of 4-bit weights, are widened exactly."""
-    values = [value for op in module.walk() for value in (op.args if isinstance(op, FuncOp) else op.results)]
-    types = {
-        dtype(value) for value in values if is_tensor(value) and not (blob_of(value) and dtype(value) is dtypes.BF16)
-    }
-    return max([FLOAT_TOLERANCE, *(HALF_TOLERANCES.get(each, 0) for each in types)])
-
-
-def _finding(signature: Signature, reference: str, error: float, tolerance: float, call: int, index: int) -> str:
-    written = signature.written
-    what = f"output {index - len(written)}"
-    if index < len(written):
-        what = f"the written input {signature.inputs[written[index]].name}"
-    how = f"by {error:.2g} (tolerance {tolerance:.2g})"
-    if math.isinf(error):
-        how = "in its shape, or in values that must be exact (integers, NaN or infinity)"
-    return f"{what} of {signature.method}{f', in call {call + 1},' if call else ''} differs from {reference} {how}"
+def _in_float(built: Built) -> Built:
+    job = replace(built.job, pipeline=built.job.pipeline.in_float(), decisions=Decisions())
+    with ONE_AT_A_TIME, job.source.named_in_errors():
+        return run(job, job.start(), (), silent, time.perf_counter())

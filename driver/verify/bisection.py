@@ -15,31 +15,31 @@ from torch.fx import Node
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from ...dialects.errors import AssertionFailed, CompileError
+from ...base.errors import AssertionFailed, CompileError
 from ...emitter import emit
 from ...importer.origins import origin_of
 from ...interpreter import Machine, interpret
 from ...ir.locations import Origin
 from ...ir.methods import method_named
 from ...ir.text import save_ir
+from ...reports.eager import Eager
 from ...runtime.child import Child
+from ...runtime.inputs import copied, save_tensors
 from ...runtime.signatures import Calls
 from ...transforms.guards.passes import GuardSpecialValues
-from ...transforms.rewrite import Options
-from ...transforms.rewrite.stock import RewritePatternPass
-from ..eager import Eager
-from ..inputs import copied, save_tensors
-from ..steps import Pipeline, Step
+from ...transforms.steps import Step
 from .distance import distance, worst
 from .reproducer import Trace, Window
 
 Reproducer = str | os.PathLike[str] | None
+VERIFY = ["xdsl-xnnpack", "verify", "{}", "--inputs", "{inputs}"]
+"""It needs no options, as the IR carries them."""
 
 
 @dataclass(frozen=True)
 class Investigation:
     start: ModuleOp
-    pipeline: Pipeline
+    steps: Sequence[Step]
     method: str
     calls: Calls
     expected: Calls
@@ -54,8 +54,8 @@ class Investigation:
             yield "the IR is wrong as soon as it is imported" + self._first_wrong_node(program)
             return
         module = self.start.clone()
-        for number, step in enumerate(self.pipeline.steps, 1):
-            self.progress(f"the results differ; checking [{number}/{len(self.pipeline.steps)}] {step.name}")
+        for number, step in enumerate(self.steps, 1):
+            self.progress(f"the results differ; checking [{number}/{len(self.steps)}] {step.name}")
             before = module.clone()
             step.apply(module)
             if self._is_wrong(module):
@@ -63,12 +63,11 @@ class Investigation:
                     yield f"the file refuses these inputs by design: {message}"
                     break
                 yield f"first wrong pass: {step.name}"
-                yield from self._narrow(before, self._wrong_after(step), reproducer, command_for(step))
+                yield from self._narrow(before, self._wrong_after(step), reproducer, step.command("{}"))
                 break
         else:
             yield "the IR is right after every pass, so the difference arises in the file or on the runtime"
-            command = command_to_verify(self.pipeline.options)
-            yield from self._narrow(self.start, self._wrong_on_runtime, reproducer, command)
+            yield from self._narrow(self.start, self._wrong_on_runtime, reproducer, VERIFY)
 
     def _is_wrong(self, module: ModuleOp) -> bool:
         machine = Machine(module)
@@ -97,7 +96,7 @@ class Investigation:
         return fails
 
     def _wrong_on_runtime(self, window: Window) -> bool:
-        module = _transformed(window, self.pipeline.steps)
+        module = _transformed(window, self.steps)
         if module is None:
             return False
         calls = {"forward": [copied(window.inputs)]}
@@ -162,25 +161,6 @@ def saved(module: ModuleOp, inputs: Sequence[Any], reproducer: Reproducer, comma
         return
     yield f"reproducer: {path}, with its inputs in {inputs_path.name}"
     yield "  " + shlex.join({"{}": str(path), "{inputs}": str(inputs_path)}.get(each, each) for each in command)
-
-
-def command_for(step: Step) -> list[str]:
-    spec = step.name if isinstance(step.transform, RewritePatternPass) else step.transform.pipeline_pass_spec()
-    return ["xdsl-opt", "{}", "-p", str(spec)]
-
-
-def command_to_verify(options: Options) -> list[str]:
-    chosen = [f"--{name}={getattr(options, name)}" for name in ("target", "optimize", "runtime")]
-    chosen += [f"--precision={options.precision}"] * (options.precision != "model")
-    return [
-        "xdsl-xnnpack",
-        "verify",
-        "{}",
-        "--inputs",
-        "{inputs}",
-        *chosen,
-        *["--exact-nonfinite"] * options.exact_nonfinite,
-    ]
 
 
 def _transformed(window: Window, steps: Sequence[Step]) -> ModuleOp | None:

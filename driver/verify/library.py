@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import torch
 
-from ...dialects.errors import MismatchError
+from ...base.errors import MismatchError
 from ...recipes.recipe import Recipe
+from ...reports.wording import counted
 from ...runtime.child import Child, RuntimeFailure
-from ..report import counted
-from . import Verification
 from .distance import distance
+from .outputs import Verification
 from .tokens import with_tokens
 
 

@@ -1,25 +1,25 @@
 """`verify` for a model that rounds its activations."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from ...dialects.errors import MismatchError
+from ...base.errors import MismatchError
 from ...emitter import emit
 from ...interpreter import Machine
 from ...ir.locations import Origin
 from ...runtime.child import Child
 from ...runtime.signatures import Calls
 from ...transforms.analysis.layers import LAYERS
-from ...transforms.pipeline import STAGES
-from ...transforms.quantization.schemes import SUMMARY
-from ..steps import Pipeline
+from ...transforms.decompose.passes import Decompose
+from ...transforms.quantization.plans import SUMMARY
+from ...transforms.steps import Step
 from . import nodewise
-from .bisection import Reproducer, command_for, command_to_verify, saved
+from .bisection import VERIFY, Reproducer, saved
 from .distance import distance, worst
 from .nodewise import TWO_STEPS, Agreement, Difference
 from .probes import Probes
@@ -29,7 +29,7 @@ from .reproducer import Trace
 @dataclass
 class QuantizedCheck:
     start: ModuleOp
-    pipeline: Pipeline
+    steps: Sequence[Step]
     tolerance: float
     child: Child
     reproducer: Reproducer
@@ -38,14 +38,16 @@ class QuantizedCheck:
     def _probes(self) -> Probes:
         """A graph from torchao may write a layer in many ways, of which the first passes leave one."""
         module = self.start.clone()
-        for name in STAGES[: STAGES.index("decompose") + 1] if SUMMARY not in module.attributes else ():
-            next(each for each in self.pipeline.steps if each.name == name and not each.foreign).apply(module)
+        for step in (each for each in self.steps if not each.foreign) if SUMMARY not in module.attributes else ():
+            step.apply(module)
+            if isinstance(step.transform, Decompose):
+                break
         return Probes(module)
 
     @cached_property
     def _file(self) -> bytes:
         module = self._probes.module.clone()
-        for step in self.pipeline.steps:
+        for step in self.steps:
             step.apply(module)
         return emit(module)
 
@@ -72,11 +74,11 @@ class QuantizedCheck:
         op = difference.op and _culprit(difference.op)
         what = f"{op.name} at {Origin.of(op)}" if op else f"the work after the last quantized node of {method}"
         yield f"{what} differs from its reference, on the runtime's own inputs to it, {difference}"
-        module, command = self._probes.module.clone(), command_to_verify(self.pipeline.options)
-        for step in self.pipeline.steps:
+        module, command = self._probes.module.clone(), VERIFY
+        for step in self.steps:
             step.apply(module)
             if self._is_wrong(module, method, calls):
-                command = command_for(step)
+                command = step.command("{}")
                 yield f"first wrong pass: {step.name}"
                 break
         else:

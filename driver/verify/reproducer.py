@@ -13,6 +13,7 @@ from ...dialects.regions import captured
 from ...dialects.types import Value, is_encoded, is_tensor
 from ...interpreter import Machine
 from ...ir import methods
+from ...ir.settings import inherit
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,8 @@ class Trace:
         block.add_op(ReturnOp(*(mapping[value] for value in outputs)))
         function = FuncOp("forward", (block.arg_types, [value.type for value in outputs]), Region(block))
         inputs = [self.values[value] for value in arguments]
-        return Window(ModuleOp([function]), inputs, [self.values[value] for value in outputs])
+        inherit(module := ModuleOp([function]), self._function.parent_op() or function)
+        return Window(module, inputs, [self.values[value] for value in outputs])
 
     def narrowed(self, fails: Callable[[Window], bool]) -> tuple[Window, Operation] | None:
         """A short window that fails, and its last op, without which nothing before it does."""

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 
 from ...dialects import prim, xnnpack
+from ...dialects.constants.blob import Blob
 from ...dialects.dtypes import BF16
 from ...interpreter.machine import evaluate
 from ...interpreter.quantization import dynamic_grid, encoded, rounded_dynamically, unrounded
-from ...ir.constants.blob import Blob
 from ...ir.torch_bridge import to_tensor
 from ...transforms.analysis.layers import LAYERS
 from ...transforms.analysis.quantized_activations import type_before

@@ -11,11 +11,11 @@ import torch
 from torch import Tensor
 
 from ... import recipes
-from ...dialects.errors import MismatchError
+from ...base.errors import MismatchError
 from ...recipes.recipe import Continuation, Recipe
 from ...runtime.child import Child, RuntimeFailure
-from . import Verification
 from .distance import distance
+from .outputs import Verification
 
 
 def with_tokens(
@@ -47,7 +47,7 @@ def with_tokens(
 
 def _scores(recipe: Recipe, continuations: Sequence[Continuation], logits: Iterator[Tensor]) -> Iterator[Tensor]:
     """The file's logits after the saved penalties, as `generate` applies them."""
-    from ..generation.rules import Rules
+    from ...runtime.generation.rules import Rules
 
     for each in continuations:
         has_encoder, opening = recipe.task != recipes.TEXT_GENERATION, sum(score is None for score in each.scores)

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ...dialects.errors import require
+from ...base.errors import require
 from .table import check, expands, is_empty
 
 _LEAST_SCALE = 6.1e-5

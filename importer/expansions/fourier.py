@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
-from ...dialects.errors import require
+from ...base.errors import require
 from .table import expands, static_sizes
 
 _LONGEST_PRODUCT = 1024

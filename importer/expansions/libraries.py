@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear, scaled_dot_product_attention
 
-from ...dialects.errors import require
+from ...base.errors import require
 from .table import expands, static_sizes, while_loop
 
 _EXACT_TERMS = 1024

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from ...dialects.errors import require
+from ...base.errors import require
 from .table import check, expands, for_each, is_empty
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ...dialects.errors import require
+from ...base.errors import require
 from .table import expands
 
 _WIDEST_RANGE = 1 << 53

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear
 
-from ...dialects.errors import require
+from ...base.errors import require
 from .table import expands
 
 _STEPS_PER_ITERATION, _SMALL_CELL = 4, 1 << 18

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear
 
-from ...dialects.errors import require
+from ...base.errors import require
 from .table import expands, for_each
 
 _LINEAR, _NEAREST = 0, 1

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.utils._python_dispatch import _disable_current_modes
 
-from ...dialects.errors import require
+from ...base.errors import require
 from .table import expands
 
 Function = Callable[[Tensor], Tensor]

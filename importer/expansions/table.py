@@ -8,7 +8,7 @@ from torch import Tensor
 from torch._decomp import decomposition_table
 from torch._ops import OpOverload
 
-from ...dialects.errors import require
+from ...base.errors import require
 from ...ir.torch_bridge import op_name
 
 Expansion = Callable[..., Any]

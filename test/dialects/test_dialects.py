@@ -15,10 +15,10 @@ from xdsl.printer import Printer
 from xdsl.xdsl_opt_main import xDSLOptMain
 
 from xdsl_xnnpack.dialects import aten, dtypes, prim, xnnpack
+from xdsl_xnnpack.dialects.constants import literals
+from xdsl_xnnpack.dialects.constants.blob import Blob
 from xdsl_xnnpack.dialects.types import Layout, tensor_type
 from xdsl_xnnpack.ir import torch_bridge
-from xdsl_xnnpack.ir.constants import literals
-from xdsl_xnnpack.ir.constants.blob import Blob
 
 ROOT = Path(__file__).parents[1]
 CONTEXT = xDSLOptMain(args=[]).ctx

@@ -14,8 +14,8 @@ from torch.export import Dim
 import xdsl_xnnpack
 from support import assert_close, export, function, instructions, run_file
 from xdsl_xnnpack import CompileError
+from xdsl_xnnpack.dialects.constants import sidecar
 from xdsl_xnnpack.driver.cli import main
-from xdsl_xnnpack.ir.constants import sidecar
 
 
 def test_every_form_of_a_model_gives_the_same_file(net, tmp_path):

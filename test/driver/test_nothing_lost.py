@@ -14,8 +14,8 @@ from torch import nn
 import xdsl_xnnpack
 from support import assert_close
 from xdsl_xnnpack import CompileError
-from xdsl_xnnpack.driver import tokenizer_folder
 from xdsl_xnnpack.emitter import weights_file
+from xdsl_xnnpack.recipes import tokenizer_folder
 from xdsl_xnnpack.transforms.convolution.timings import Timings
 
 X = torch.randn(4, 16)
@@ -198,7 +198,7 @@ def test_xdsl_opt_spares_its_input(folder):
 def test_a_recording_that_is_cut_short(folder, kept, fault):
     from scipy.io import wavfile
 
-    from xdsl_xnnpack.driver.generation.audio import waveform_for
+    from xdsl_xnnpack.runtime.generation.audio import waveform_for
 
     speech = {"forward": (nn.Tanh(), (torch.zeros(1000),))}
     model = xdsl_xnnpack.load(xdsl_xnnpack.compile(speech, constant_methods={"sampling_rate": 8000}).buffer)

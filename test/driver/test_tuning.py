@@ -10,7 +10,7 @@ from torch import nn
 import xdsl_xnnpack
 from support import assert_close, export, run_file
 from xdsl_xnnpack import CompileError
-from xdsl_xnnpack.driver import tuning
+from xdsl_xnnpack.decide import tuning
 from xdsl_xnnpack.driver.cli import main
 from xdsl_xnnpack.targets.cpus import host_family, resolve
 

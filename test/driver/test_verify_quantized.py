@@ -11,9 +11,9 @@ import xdsl_xnnpack
 from support import function
 from xdsl_xnnpack import MismatchError
 from xdsl_xnnpack.dialects import xnnpack
+from xdsl_xnnpack.dialects.constants.blob import Blob
 from xdsl_xnnpack.dialects.prim.constant import blob_of
 from xdsl_xnnpack.ir.builder import Builder
-from xdsl_xnnpack.ir.constants.blob import Blob
 from xdsl_xnnpack.ir.locations import Origin
 
 

@@ -12,12 +12,12 @@ import xdsl_xnnpack
 from support import assert_close, check, export, function, instructions, run_file, run_files
 from support.runtime import read_program
 from xdsl_xnnpack.dialects import xnnpack
+from xdsl_xnnpack.dialects.constants.blob import Blob
 from xdsl_xnnpack.dialects.dtypes import F32
 from xdsl_xnnpack.dialects.types import tensor_type
 from xdsl_xnnpack.emitter import emit
 from xdsl_xnnpack.interpreter import interpret
 from xdsl_xnnpack.ir.builder import Builder
-from xdsl_xnnpack.ir.constants.blob import Blob
 from xdsl_xnnpack.transforms.lowering import partition
 
 every_loader = pytest.mark.devices("wheel", "no-cache", "app", "app-mmap", "app-buffer", "runtime-1.6", "sme")

@@ -7,9 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from xdsl_xnnpack.dialects import shapes
-from xdsl_xnnpack.dialects.errors import Declined
-from xdsl_xnnpack.ir import sizes
+from xdsl_xnnpack.base.errors import Declined
+from xdsl_xnnpack.dialects import shapes, sizes
 
 N, M = sizes.symbol("n", 1, 6), sizes.symbol("m", 0, 4)
 POINTS = [{"n": n, "m": m} for n, m in itertools.product(range(1, 7), range(5))]

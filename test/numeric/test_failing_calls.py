@@ -10,7 +10,7 @@ from torch.export import Dim
 
 import xdsl_xnnpack
 from support import check, function, run_file
-from xdsl_xnnpack.dialects.errors import AssertionFailed
+from xdsl_xnnpack.base.errors import AssertionFailed
 from xdsl_xnnpack.interpreter import interpret
 
 ROWS = torch.arange(12.0).view(4, 3)

@@ -7,15 +7,14 @@ from dataclasses import dataclass
 import pytest
 import torch
 from torch.utils._pytree import tree_leaves
-from xdsl.context import Context
 
 from xdsl_xnnpack.emitter import emit
 from xdsl_xnnpack.importer import import_program
 from xdsl_xnnpack.interpreter import Machine
 from xdsl_xnnpack.ir.guard_ops import guard_ops
 from xdsl_xnnpack.ir.methods import methods
-from xdsl_xnnpack.transforms.pipeline import passes
-from xdsl_xnnpack.transforms.rewrite import Options
+from xdsl_xnnpack.ir.settings import settle
+from xdsl_xnnpack.transforms.pipeline import Pipeline
 
 from . import devices
 from .compare import assert_close
@@ -102,10 +101,10 @@ def check(
         for got, want in zip(results, expected):
             assert_close(got[len(got) - len(want) :], want, tolerance, where)  # written inputs come first
 
-    options = {"runtime": devices.current.runtime, "target": devices.current.target, **options}
-    for step in [None, *passes(Options(**options))]:
+    settle(module, {"runtime": devices.current.runtime, "target": devices.current.target, **options})
+    for step in [None, *Pipeline.of(module).steps]:
         if step:
-            step.apply(Context(), module)
+            step.apply(module)
         if each_pass:
             module.verify()
             machine = Machine(module)

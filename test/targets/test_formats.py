@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from xdsl.parser import Parser
 
+from xdsl_xnnpack.backends.xnnpack.node_tables import node_table
 from xdsl_xnnpack.dialects import xnnpack
-from xdsl_xnnpack.emitter.xn01_nodes import node_table
 from xdsl_xnnpack.ir.text import context
 from xdsl_xnnpack.targets.formats import ET12, ETDUMP, FT01, XN01
 from xdsl_xnnpack.targets.formats.tables import Reader, serialize

@@ -17,19 +17,22 @@ from support.compare import assert_close, with_same_nonfinite
 from support.devices import DEVICES
 from support.runtime import run_file
 from xdsl_xnnpack import CompileError, transforms
+from xdsl_xnnpack.dialects import sizes
 from xdsl_xnnpack.dialects.types import BoolType, FloatType, IntType, dtype, is_tensor, shape
 from xdsl_xnnpack.emitter import emit
 from xdsl_xnnpack.interpreter import Machine
-from xdsl_xnnpack.ir import methods, sizes
+from xdsl_xnnpack.ir import methods
 from xdsl_xnnpack.ir.torch_bridge import to_torch_dtype
 from xdsl_xnnpack.transforms.rewrite import patterns as driver
 
 ROOT = Path(__file__).parents[1]
 RUN = re.compile(r"^// RUN: xdsl-opt %s (.*?) *\| *filecheck", re.MULTILINE)
+ROUNDING = ("calibration", "low_precision", "quantization")
+"""These folders have numeric tests of their own."""
 COMPILED = sorted(
     path
     for path in (ROOT / "transforms").rglob("*.mlir")
-    if path.stem != "refusals" and path.parent.name != "quantization"  # rounding there has tests of its own
+    if path.stem != "refusals" and path.parent.name not in ROUNDING
 )
 REFUSED = {
     *("dropout_in_training_stays", "batch_norm_in_training_stays", "dropout_in_attention_stays"),

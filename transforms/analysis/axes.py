@@ -5,8 +5,8 @@ from typing import NamedTuple
 from ...dialects import aten, shapes
 from ...dialects.aten import AtenOp
 from ...dialects.shapes import slice_bounds
+from ...dialects.sizes import Dim, Shape, largest
 from ...dialects.types import axis, rank, shape
-from ...ir.sizes import Dim, Shape, largest
 from ..rewrite import matched, users
 
 

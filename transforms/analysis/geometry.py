@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from ...dialects.aten import AtenOp
 from ...dialects.aten.verifiers import is_transposed
 from ...dialects.shapes import per_axis
+from ...dialects.sizes import static
 from ...dialects.types import shape
-from ...ir.sizes import static
 
 Ints = tuple[int, ...]
 

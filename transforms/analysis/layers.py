@@ -10,11 +10,11 @@ import numpy as np
 
 from ...dialects import aten, traits
 from ...dialects.aten import AtenOp
+from ...dialects.constants.blob import Array, Blob
 from ...dialects.dtypes import F16, F32
 from ...dialects.prim.constant import known
+from ...dialects.sizes import Shape
 from ...dialects.types import Value, dtype, is_encoded, rank, with_shape
-from ...ir.constants.blob import Array, Blob
-from ...ir.sizes import Shape
 from ..rewrite import Rewriter, matched, producer, require
 from . import geometry
 from .weights import LARGEST_HALF, converted

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from xdsl.ir import SSAValue
 
+from ...base.errors import require
 from ...dialects import prim
+from ...dialects.constants.blob import Array, Blob
 from ...dialects.dtypes import F32, I8
-from ...dialects.errors import require
 from ...dialects.prim.constant import blob_of
 from ...dialects.prim.quantization import Affine, blocked
+from ...dialects.sizes import static
 from ...dialects.types import Value, rank, tensor_type
 from ...ir.builder import Builder
-from ...ir.constants.blob import Array, Blob
-from ...ir.sizes import static
 
 
 @dataclass(frozen=True)

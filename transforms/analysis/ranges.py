@@ -14,13 +14,13 @@ from xdsl.ir import Operation, SSAValue
 
 from ...dialects import aten, prim, traits
 from ...dialects.aten import AtenOp
+from ...dialects.constants import sidecar
+from ...dialects.constants.blob import Array, Blob
 from ...dialects.dtypes import BOOL, F16, F32, INTEGER, DType
 from ...dialects.prim.checks import NOT_NEGATIVE, OF_ATTENTION, ORDINARY
 from ...dialects.prim.constant import blob_of
+from ...dialects.sizes import bounds, may_be_empty_by_data, product
 from ...dialects.types import BoolType, IntType, Value, axis, dtype, is_encoded, is_tensor, members, rank, shape
-from ...ir.constants import sidecar
-from ...ir.constants.blob import Array, Blob
-from ...ir.sizes import bounds, may_be_empty_by_data, product
 from ..rewrite import producer
 from .axes import reduced_axes
 from .intervals import UNKNOWN, Range, exactly, rounded, within

@@ -4,10 +4,10 @@ import numpy as np
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
+from ...dialects.constants.blob import Blob
 from ...dialects.dtypes import BF16, F16, F32, DType
 from ...dialects.prim.constant import blob_of, known
 from ...dialects.types import Value, dtype
-from ...ir.constants.blob import Blob
 from ...targets.cpus import has_half_arithmetic
 from ..rewrite import Options, producer
 from .quantized_constants import quantized_constant

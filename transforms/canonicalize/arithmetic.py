@@ -4,9 +4,9 @@ from ...dialects import aten, traits
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BOOL, F32, F64, HALVES
 from ...dialects.prim.constant import number_of
+from ...dialects.sizes import bounds
 from ...dialects.types import Value, dtype, is_tensor, shape, tensor_type
 from ...ir.builder import common_dtype
-from ...ir.sizes import bounds
 from ..rewrite import Patterns, Rewriter, matched, producer, with_operands
 
 patterns = Patterns()

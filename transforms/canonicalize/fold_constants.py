@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from ...base.errors import CompileError, Declined
 from ...dialects import aten, traits
 from ...dialects.aten import AtenOp
+from ...dialects.constants.blob import Array, Blob
 from ...dialects.dtypes import F16, F32, HALVES
-from ...dialects.errors import CompileError, Declined
 from ...dialects.prim.constant import blob_of
+from ...dialects.sizes import is_static, static
 from ...dialects.types import Value, axis, dtype, is_encoded, is_tensor, members, nbytes, rank, shape
-from ...ir.constants.blob import Array, Blob
 from ...ir.locations import Origin
-from ...ir.sizes import is_static, static
 from ..analysis.axes import window
 from ..analysis.weights import computes_in_half
 from ..rewrite import PatternPass, Patterns, Rewriter, matched, per_sweep, require

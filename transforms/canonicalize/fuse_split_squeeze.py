@@ -12,7 +12,7 @@ patterns = Patterns()
 
 
 @patterns.on("aten.split.Tensor", "aten.split_with_sizes")
-def fuse_split_and_squeeze(op: AtenOp, b: Rewriter) -> None:
+def fuse_split_and_squeeze(op: AtenOp, b: Rewriter) -> list[Value]:
     """Takes split and split_with_sizes. A piece that nothing uses does not stop it."""
     dim, pieces = axis(op.dim, rank(op.input)), members(op.result.type)
     require(all(shape(piece)[dim] == 1 for piece in pieces), "a piece has a size other than one")
@@ -22,6 +22,7 @@ def fuse_split_and_squeeze(op: AtenOp, b: Rewriter) -> None:
     fused = b.create(prim.FusedSplitAndSqueeze, [type] * operator.index(shape(op.input)[dim]), op.input, dim)
     for index, squeezed in squeezes:
         b.replace(squeezed, fused.results[index])
+    return []
 
 
 def _squeezed(piece: Value, dim: int) -> Value:

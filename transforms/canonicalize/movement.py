@@ -4,8 +4,8 @@ from ...dialects import aten, prim, traits
 from ...dialects.aten import AtenOp
 from ...dialects.prim.constant import blob_of
 from ...dialects.shapes import broadcast, replaced, slice_bounds
+from ...dialects.sizes import Sym, is_static
 from ...dialects.types import Value, axis, dtype, is_tensor, members, rank, shape, with_shape
-from ...ir.sizes import Sym, is_static
 from ..analysis.axes import order, window
 from ..rewrite import TRAINING, Patterns, Rewriter, matched, producer, require, with_operands
 

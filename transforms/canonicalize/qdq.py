@@ -7,14 +7,14 @@ from xdsl.ir import SSAValue
 
 from ...dialects import prim
 from ...dialects.aten import AtenOp
+from ...dialects.constants.blob import Array, Blob
 from ...dialects.dtypes import F32, HALVES
 from ...dialects.prim.constant import blob_of
 from ...dialects.prim.quantization import Affine
+from ...dialects.sizes import static
 from ...dialects.types import Value, dtype, shape
 from ...dialects.xnnpack import QInt8
 from ...dialects.xnnpack.quantized import LARGEST_SCALE, SMALLEST_SCALE
-from ...ir.constants.blob import Array, Blob
-from ...ir.sizes import static
 from ..analysis import quantized_constants
 from ..analysis.axes import order, window
 from ..analysis.quantized_activations import round_trip, rounded, static_type

@@ -5,8 +5,8 @@ from ...dialects.aten import AtenOp
 from ...dialects.aten.cache_updates import CHECKED, indexed_axis
 from ...dialects.dtypes import I64
 from ...dialects.shapes import slice_bounds
+from ...dialects.sizes import Dim
 from ...dialects.types import Value, axis, dtype, rank, shape
-from ...ir.sizes import Dim
 from ..rewrite import Patterns, Rewriter, matched, producer
 
 patterns = Patterns()

@@ -12,7 +12,7 @@ from ...dialects.types import Value, dtype, is_tensor, members, shape, tensor_ty
 from ...ir.methods import methods
 from ..analysis.layers import LAYERS
 from ..analysis.weights import WAS_HALF, can_compute_in_half
-from ..rewrite import PatternPass, Patterns, Rewriter, matched, per_sweep, producer
+from ..rewrite import Options, PatternPass, Patterns, Rewriter, matched, per_sweep, producer
 from .state import is_state
 
 patterns = Patterns()
@@ -76,8 +76,8 @@ class WidenHalf(PatternPass):
     name = "widen-half"
     patterns = patterns
 
-    def rewrite(self, module: ModuleOp) -> None:
-        for method in methods(module) if can_compute_in_half(self) and self.precision == "model" else ():
+    def rewrite(self, module: ModuleOp, options: Options) -> None:
+        for method in methods(module) if can_compute_in_half(options) and options.precision == "model" else ():
             if _has_half_layers(method):
                 method.attributes[WAS_HALF] = UnitAttr()
-        super().rewrite(module)
+        super().rewrite(module, options)

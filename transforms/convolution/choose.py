@@ -3,21 +3,21 @@
 import contextlib
 import heapq
 import itertools
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
+from ...base.errors import Declined
 from ...dialects import xnnpack
 from ...dialects.aten import AtenOp
+from ...dialects.constants.blob import Blob
 from ...dialects.dtypes import F16, F32
-from ...dialects.errors import Declined
 from ...dialects.prim.checks import exactness
 from ...dialects.prim.constant import blob_of, blobs_in, known
+from ...dialects.sizes import Dim, bounds, largest, product, static
 from ...dialects.types import Value, dtype, is_encoded, shape
-from ...ir.constants.blob import Blob
-from ...ir.sizes import Dim, bounds, largest, product, static
 from ...targets.cpus import resolve
 from ..analysis.layers import Layer
 from ..analysis.weights import computes_in_half
@@ -77,12 +77,9 @@ def planned_layers(root: Operation, options: Options) -> dict[Operation, tuple[P
     return found
 
 
-def _frontiers(problems: list[Problem], options: Options) -> list[list[Choice]]:
+def _frontiers(problems: list[Problem], options: Options, timings: Timings | None) -> list[list[Choice]]:
     """By measured times if there are any, unless the whole model was found no quicker with them."""
-    choices_of = choices
-    if isinstance(options, ChooseConvolutions) and options.tuning_file:
-        timings = Timings.read(Path(options.tuning_file), options.target)
-        choices_of = timings.choices if timings.models.get(options.model_key(problems), True) else choices
+    choices_of = timings.choices if timings and timings.models.get(model_key(problems, options), True) else choices
     return [choices_of(p, resolve(options.target), options.exact_nonfinite) for p in problems]
 
 
@@ -103,7 +100,7 @@ def _plan(b: Rewriter) -> dict[Operation, Choice]:
     """Starts from the quickest choices that grow nothing, and spends the allowance where a byte saves the most time."""
     root, options = b.root, b.options
     layers = planned_layers(root, options)
-    frontiers = dict(zip(layers, _frontiers([problem for problem, _ in layers.values()], options)))
+    frontiers = dict(zip(layers, _frontiers([problem for problem, _ in layers.values()], options, Timings.of(root))))
     chosen = {node: frontier[0] for node, frontier in frontiers.items()}
     allowance = _RESERVE * max(GROWTH * sum(blob.nbytes for blob in set(blobs_in(root))), LEAST_ALLOWANCE)
     steps: list[tuple[float, int, int, Operation, Choice, Choice]] = []
@@ -198,5 +195,7 @@ class ChooseConvolutions(PatternPass):
     patterns = patterns
     tuning_file: str = field(default="", kw_only=True)
 
-    def model_key(self, problems: Iterable[Problem]) -> str:
-        return model_key(problems, resolve(self.target).name, self.optimize, self.exact_nonfinite)
+    def rewrite(self, module: ModuleOp, options: Options) -> None:
+        if self.tuning_file:
+            Timings.read(Path(self.tuning_file), options.target).settle(module)
+        super().rewrite(module, options)

@@ -5,9 +5,9 @@ from collections import Counter
 from dataclasses import dataclass
 
 from ...dialects import xnnpack
+from ...dialects.constants.blob import Blob
 from ...dialects.types import Value, shape
 from ...ir.builder import Builder
-from ...ir.constants.blob import Blob
 from ..rewrite import producer
 from .problem import TO_NHWC, Algorithm, Pair, Problem
 from .work import Work, copy_work, product_work, rounded_up

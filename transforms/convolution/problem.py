@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from ...dialects import xnnpack
+from ...dialects.constants.blob import Blob
 from ...dialects.types import Value
 from ...ir.builder import Builder
-from ...ir.constants.blob import Blob
 from .work import Work, copy_work, product_work, times
 
 Pair = tuple[int, int]

@@ -6,11 +6,11 @@ from functools import reduce
 
 import numpy as np
 
+from ...dialects.constants.blob import Blob
 from ...dialects.shapes import replaced
+from ...dialects.sizes import product, static
 from ...dialects.types import Value, shape
 from ...ir.builder import Builder
-from ...ir.constants.blob import Blob
-from ...ir.sizes import product, static
 from .problem import Algorithm, Direct, Problem
 from .work import Work, copy_work, times
 

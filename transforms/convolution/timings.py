@@ -4,19 +4,32 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
-from ...dialects.errors import CompileError
-from ...ir.files import locked, write_bytes
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+
+from ...base.errors import CompileError
+from ...base.files import locked, write_bytes
+from ...dialects.prim.records import RecordAttr
+from ...ir.settings import TIMINGS, record
 from ...targets.cpus import Target, resolve
+from ...targets.options import Options
 from .cost import Choice, candidates, choice, choices, frontier
 from .problem import Direct, Problem
 from .work import cost
 
 VERSION = 1
+CHOOSING = "choose-convolutions"
+ALREADY_CHOSEN = (
+    "this IR was made with other measured times or with none, which conflicts with tuning it now; "
+    "leave that option out, or start from the model or from IR that `import` wrote"
+)
+_MALFORMED = (ValueError, TypeError, KeyError, AttributeError, RecursionError)
 _MARGIN = 1.03
 """An algorithm must be this much quicker than the cost model's to replace it: less may be noise."""
 
@@ -36,11 +49,8 @@ class Timings:
             data = dict(json.loads(path.read_bytes()))
             if (version := data.pop("version")) != VERSION:
                 raise CompileError(f"{path}: this tuning file has version {version}; upgrade xdsl-xnnpack to read it")
-            found = Timings(**data)
-            times = [time for layer in found.layers.values() for time in (layer[str(Direct())], *layer.values())]
-            if not all(0 < time < float("inf") for time in times) or not isinstance(found.models, dict):
-                raise ValueError("it holds a value that no measurement gives")
-        except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+            found = _checked(data)
+        except _MALFORMED as error:
             raise CompileError(f"{path}: this is not a tuning file ({type(error).__name__}: {error})") from None
         if found.profile not in (each.name for each in resolve(target).profiles):
             raise CompileError(
@@ -48,6 +58,21 @@ class Timings:
                 "name that target, or another tuning file"
             )
         return found
+
+    @staticmethod
+    def of(module: Operation) -> Timings | None:
+        try:
+            return None if (data := record(module, TIMINGS)) is None else _checked(data)
+        except _MALFORMED as error:
+            raise CompileError(f"the module's {TIMINGS} are not valid ({type(error).__name__}: {error})") from None
+
+    def settle(self, module: ModuleOp, history: Sequence[str] = ()) -> None:
+        """Makes them the module's, unless it has been given others or has had its algorithms chosen without."""
+        carried = Timings.of(module)
+        if carried is None and CHOOSING not in history:
+            module.attributes[TIMINGS] = RecordAttr.of(asdict(self))
+        elif carried is None or any(self.layers.get(key) != times for key, times in carried.layers.items()):
+            raise CompileError(ALREADY_CHOSEN)
 
     @staticmethod
     @contextmanager
@@ -73,6 +98,14 @@ class Timings:
         return frontier(choice(p, each, amount) for each, amount in zip(measured, costs))
 
 
+def _checked(data: dict[str, Any]) -> Timings:
+    found = Timings(**data)
+    times = [time for layer in found.layers.values() for time in (layer[str(Direct())], *layer.values())]
+    if not all(0 < time < float("inf") for time in times) or not isinstance(found.models, dict):
+        raise ValueError("it holds a value that no measurement gives")
+    return found
+
+
 def layer_key(p: Problem) -> str:
     def spelled(value: object) -> str:
         return "x".join(map(str, value)) if isinstance(value, tuple) else str(value)
@@ -80,5 +113,6 @@ def layer_key(p: Problem) -> str:
     return " ".join(f"{name}={spelled(value)}" for name, value in asdict(p).items())
 
 
-def model_key(problems: Iterable[Problem], *options: object) -> str:
-    return hashlib.sha256(repr([*map(layer_key, problems), *options]).encode()).hexdigest()[:16]
+def model_key(problems: Iterable[Problem], options: Options) -> str:
+    chosen = resolve(options.target).name, options.optimize, options.exact_nonfinite
+    return hashlib.sha256(repr([*map(layer_key, problems), *chosen]).encode()).hexdigest()[:16]

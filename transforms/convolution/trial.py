@@ -6,10 +6,10 @@ from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Block, Region
 
 from ...dialects import xnnpack
+from ...dialects.constants.blob import Blob
 from ...dialects.dtypes import F32
 from ...dialects.types import tensor_type
 from ...ir.builder import Builder
-from ...ir.constants.blob import Blob
 from .problem import TO_NHWC, Algorithm, Problem
 
 

@@ -13,10 +13,10 @@ from functools import cache, reduce
 import numpy as np
 from numpy.polynomial import polynomial
 
+from ...dialects.constants.blob import Blob
 from ...dialects.dtypes import F32
 from ...dialects.types import Value, shape
 from ...ir.builder import Builder
-from ...ir.constants.blob import Blob
 from .problem import Algorithm, Direct, Problem, with_item
 from .work import Work, copy_work, times
 

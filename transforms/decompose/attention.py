@@ -8,9 +8,9 @@ from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BOOL, F32
 from ...dialects.prim.checks import HIDES_NAN, OF_ATTENTION
 from ...dialects.prim.constant import number_of
+from ...dialects.sizes import Sym
 from ...dialects.types import Value, axis, dtype, rank, shape
 from ...ir.builder import Builder
-from ...ir.sizes import Sym
 from ..rewrite import TRAINING, Patterns, Rewriter, matched, producer, require
 from .products import grouped_matmul, ungrouped
 

@@ -2,11 +2,10 @@
 
 from xdsl.ir import Block
 
-from ...dialects import prim
+from ...dialects import prim, sizes
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import I64
 from ...dialects.types import IntType, Value, dtype, is_tensor, shape
-from ...ir import sizes
 from ..rewrite import Patterns, Rewriter, per_sweep
 
 patterns = Patterns()

@@ -9,8 +9,8 @@ from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BOOL, I32, I64
 from ...dialects.prim.constant import blob_of, known
 from ...dialects.shapes import replaced
+from ...dialects.sizes import static
 from ...dialects.types import Value, axis, dtype, is_encoded, numel, rank, shape
-from ...ir.sizes import static
 from ..canonicalize.fold_constants import without_repeats
 from ..canonicalize.state import non_negative
 from ..rewrite import Patterns, Rewriter, matched, producer, require, require_f32, sole_producer

@@ -2,8 +2,8 @@
 
 from ...dialects.aten import AtenOp
 from ...dialects.prim.constant import blob_of
+from ...dialects.sizes import Sym, bounds, depends_on_data, product
 from ...dialects.types import Value, rank, shape
-from ...ir.sizes import Sym, bounds, depends_on_data, product
 from ..analysis.weights import coherent_depth, is_weight
 from ..rewrite import Patterns, Rewriter, matched, producer, require, require_f32
 

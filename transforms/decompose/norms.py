@@ -6,8 +6,8 @@ import numpy as np
 
 from ...dialects import aten
 from ...dialects.aten import AtenOp
+from ...dialects.sizes import largest
 from ...dialects.types import Value, dtype, rank, shape
-from ...ir.sizes import largest
 from ..rewrite import TRAINING, Patterns, Rewriter, require
 
 patterns = Patterns()

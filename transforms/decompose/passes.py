@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from ...ir.refusals import DECLINED
 from ...ir.stages import DECOMPOSED
 from ..canonicalize import simplify
-from ..rewrite import PatternPass, Patterns
+from ..rewrite import Options, PatternPass, Patterns
 
 _FAMILIES = [each.name for each in iter_modules([str(Path(__file__).parent)]) if each.name != "passes"]
 _FAMILIES.sort(key=lambda name: name != "complex_numbers")  # the others expect real numbers
@@ -24,8 +24,9 @@ class Decompose(PatternPass):
     patterns = Patterns(simplify.patterns, patterns)
     merge = True
     explain = True
+    leaves_claimed = True
 
-    def rewrite(self, module: ModuleOp) -> None:
-        super().rewrite(module)
+    def rewrite(self, module: ModuleOp, options: Options) -> None:
+        super().rewrite(module, options)
         for op in filterfalse(DECOMPOSED.allows, module.walk()):
             op.attributes[DECLINED] = StringAttr("no decomposition takes it in this form")

@@ -2,8 +2,8 @@
 
 from ...dialects.aten import AtenOp
 from ...dialects.shapes import replaced
+from ...dialects.sizes import Dim, Sym, product
 from ...dialects.types import Value, dtype, rank, shape
-from ...ir.sizes import Dim, Sym, product
 from ..analysis.axes import order
 from ..analysis.weights import is_weight
 from ..rewrite import Patterns, Rewriter, matched, producer

@@ -5,8 +5,8 @@ import operator
 from ...dialects import aten
 from ...dialects.aten import AtenOp
 from ...dialects.shapes import replaced, slice_bounds
+from ...dialects.sizes import Dim, Sym, bounds, maximum, static
 from ...dialects.types import Value, axis, dtype, numel, rank, shape
-from ...ir.sizes import Dim, Sym, bounds, maximum, static
 from ..analysis.axes import padding_by_axis, window
 from ..rewrite import Patterns, Rewriter, matched, require, require_f32
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from ...dialects.aten import AtenOp
 from ...dialects.shapes import replaced
+from ...dialects.sizes import Dim, is_static, product, static
 from ...dialects.types import Value, rank, shape, with_shape
-from ...ir.sizes import Dim, is_static, product, static
 from ..rewrite import Patterns, Rewriter, matched, require
 from .rearranging import repeat_elements
 

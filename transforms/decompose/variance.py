@@ -5,9 +5,9 @@ import math
 from ...dialects import shapes
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import F32, HALVES, DType
+from ...dialects.sizes import Dim, product
 from ...dialects.types import Value, dtype, rank, shape
 from ...ir.builder import Operand
-from ...ir.sizes import Dim, product
 from ..rewrite import PatternPass, Patterns, Rewriter, require
 
 patterns = Patterns()
@@ -44,4 +44,5 @@ class DecomposeVar(PatternPass):
     """Writes var, std, var_mean and std_mean as mean, sub, mul and sum."""
 
     name = "decompose-var"
+    leaves_claimed = True
     patterns = patterns

@@ -3,8 +3,8 @@
 from ...dialects import aten, traits
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import F64
+from ...dialects.sizes import Shape
 from ...dialects.types import Value, dtype, shape, with_shape
-from ...ir.sizes import Shape
 from ..analysis import geometry
 from ..analysis.geometry import Geometry
 from ..rewrite import Patterns, Rewriter, matched

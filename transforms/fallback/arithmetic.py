@@ -7,9 +7,9 @@ from ...dialects import aten
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BOOL, F32, F64, HALVES, I64, INTEGER
 from ...dialects.prim.constant import number_of
+from ...dialects.sizes import bounds
 from ...dialects.types import Value, axis, dtype, numel, rank, shape
 from ...ir.refusals import DECLINED
-from ...ir.sizes import bounds
 from ..rewrite import Patterns, Rewriter, matched, producer, users, with_operands
 
 patterns = Patterns()

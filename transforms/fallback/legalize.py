@@ -8,16 +8,16 @@ from xdsl.ir import Operation
 from ...dialects import aten, prim, traits
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BOOL, F32, HALVES, I64
+from ...dialects.sizes import may_be_empty, product
 from ...dialects.types import Value, dtype, rank, shape, with_shape
 from ...ir.refusals import DECLINED, refuse
-from ...ir.sizes import may_be_empty, product
-from ...targets import runtimes
+from ...targets import backends, runtimes
 from ..analysis import geometry
 from ..analysis.axes import reduced_axes
 from ..canonicalize import simplify
 from ..lowering import passes as lowering
 from ..lowering.elementwise import per_channel_slope
-from ..rewrite import TRAINING, PatternPass, Patterns, Rewriter, matched, with_operands
+from ..rewrite import TRAINING, Options, PatternPass, Patterns, Rewriter, matched, with_operands
 from . import arithmetic, long_sums, nan, older_runtimes
 from .arithmetic import inheriting_reason
 from .limits import obstacle, too_large
@@ -107,14 +107,16 @@ def sign_of_bool(op: AtenOp, b: Rewriter) -> Value:
     return op.input
 
 
-def refuse_what_cannot_run(module: ModuleOp, runtime: str = runtimes.DEFAULT) -> None:
-    oldest = runtimes.named(runtime)
+def refuse_what_cannot_run(module: ModuleOp, options: Options) -> None:
+    oldest, claimants = runtimes.named(options.runtime), list(map(backends.named, options.backends))
 
     def reason(op: Operation) -> str | None:
         if isinstance(op, prim.Unsupported):
             return op.reason
         if size := too_large(op):  # only where it starts
             return None if any(isinstance(x.owner, Operation) and too_large(x.owner) for x in op.operands) else size
+        if backends.claiming(op, claimants) or isinstance(op.parent_op(), prim.Delegate):
+            return None
         why = (obstacle(op) if isinstance(op, AtenOp) else None) or oldest.obstacle(op)
         declined = op.attributes.get(DECLINED)
         if not (why and isinstance(declined, StringAttr)):
@@ -128,7 +130,9 @@ class LegalizeKernels(PatternPass):
     """Rewrites the aten ops that remain into those that have kernels, and refuses the model if some cannot run."""
 
     name = "legalize-kernels"
+    explain = True
+    leaves_claimed = True
 
-    def rewrite(self, module: ModuleOp) -> None:
-        Patterns(simplify.patterns, lowering.patterns, patterns).apply(module, self, merge=True, explain=True)
-        refuse_what_cannot_run(module, self.runtime)
+    def rewrite(self, module: ModuleOp, options: Options) -> None:
+        self.sweep(Patterns(simplify.patterns, lowering.patterns, patterns), module, options, merge=True)
+        refuse_what_cannot_run(module, options)

@@ -7,8 +7,8 @@ from xdsl.ir import Operation
 from ...dialects import aten, traits, xnnpack
 from ...dialects.aten import AtenOp
 from ...dialects.prim.constant import blob_of
+from ...dialects.sizes import bounds, is_static
 from ...dialects.types import MAX_BYTES, MAX_SIZE, IntType, dtype, is_tensor, members, nbytes, rank, shape
-from ...ir.sizes import bounds, is_static
 from ...ir.stages import DECOMPOSED
 from ..rewrite import users
 

@@ -3,8 +3,8 @@
 from ...dialects import aten
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import F32, F64
+from ...dialects.sizes import Dim, bounds, product
 from ...dialects.types import Value, dtype, numel, rank, shape, tensor_type
-from ...ir.sizes import Dim, bounds, product
 from ..analysis.axes import reduced_axes
 from ..rewrite import Patterns, Rewriter, matched
 from .arithmetic import inheriting_reason

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from xdsl.ir import Operation
 
 from ...dialects.prim.constant import Constant
+from ...dialects.sizes import bounds
 from ...dialects.types import Value, is_tensor, members, nbytes, shape
-from ...ir.sizes import bounds
 from ..analysis.ranges import PRODUCTS
 from ..analysis.weights import is_weight
 

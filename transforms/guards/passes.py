@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 from functools import reduce
 
-from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, BlockArgument, Operation
-from xdsl.passes import ModulePass
 
 from ...dialects import aten, prim, xnnpack
 from ...dialects.dtypes import BOOL, F32
@@ -16,27 +14,29 @@ from ...dialects.types import Value, dtype, is_tensor, rank, tensor_type
 from ...ir.builder import Builder
 from ...ir.liveness import erase_dead
 from ...ir.methods import methods
+from ...ir.settings import settle
 from ...ir.stages import DECOMPOSED
 from ..analysis.intervals import Range
 from ..analysis.ranges import PRODUCTS
 from ..analysis.weights import is_weight
 from ..decompose.attention import softmax_with_zeros_for_hidden_rows
-from ..rewrite import Options
+from ..rewrite import CompilerPass, Options
 from . import planning, repairs
 from .costs import suits_kernels
 from .hazards import LARGEST_ANGLE, TINY, Check, Need, is_computed_in_f32
 
 
 @dataclass(frozen=True)
-class GuardSpecialValues(Options, ModulePass):
+class GuardSpecialValues(CompilerPass):
     """Repairs or checks each op that may meet a number on which XNNPACK differs from torch, such as NaN."""
 
     name = "guard-special-values"
 
-    def apply(self, ctx: Context, op: ModuleOp) -> None:
-        DECOMPOSED.advise(op, self.name)
-        unguarded = [method for method in methods(op) if checks.GUARDED not in method.attributes]
-        plan = planning.plan(unguarded, self.exact_nonfinite)
+    def rewrite(self, module: ModuleOp, options: Options) -> None:
+        DECOMPOSED.advise(module, self.name)
+        settle(module, {"exact_nonfinite": options.exact_nonfinite})  # a method is guarded only once
+        unguarded = [method for method in methods(module) if checks.GUARDED not in method.attributes]
+        plan = planning.plan(unguarded, options.exact_nonfinite)
         chosen: dict[Value, Value] = {}
         for branch in plan.branches:
             chosen |= _branch(branch, chosen)

@@ -7,8 +7,8 @@ from xdsl.ir import Block, Operation
 
 from ...dialects import aten, prim
 from ...dialects.prim.constant import blob_of
+from ...dialects.sizes import is_static
 from ...dialects.types import Value, shape
-from ...ir.sizes import is_static
 from ..analysis.axes import window
 from ..rewrite import producer
 from .costs import most_bytes

@@ -19,9 +19,9 @@ from ...dialects.aten.cache_updates import is_row_update
 from ...dialects.dtypes import COMPLEX, INTEGER
 from ...dialects.prim.constant import blob_of
 from ...dialects.regions import captured, yielded
+from ...dialects.sizes import depends_on_data, symbols
 from ...dialects.types import Value, dtype, is_encoded, is_tensor, members, shape
 from ...ir.liveness import all_ops
-from ...ir.sizes import depends_on_data, symbols
 from ..analysis.intervals import LARGEST, Range, within
 from ..analysis.ranges import MODERATE, Ranges, may_hide_a_row
 from ..rewrite import users

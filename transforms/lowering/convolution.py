@@ -3,10 +3,10 @@
 from typing import Any
 
 from ...dialects import traits, xnnpack
+from ...dialects.constants.blob import Blob
 from ...dialects.dtypes import F32
+from ...dialects.sizes import static
 from ...dialects.types import Value, shape
-from ...ir.constants.blob import Blob
-from ...ir.sizes import static
 from ..analysis import geometry
 from ..analysis.geometry import Geometry
 from ..analysis.weights import converted, stored_weight

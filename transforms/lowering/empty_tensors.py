@@ -12,16 +12,16 @@ import numpy as np
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation
 
-from ...dialects import aten, prim, traits, xnnpack
-from ...dialects.errors import Declined
+from ...base.errors import Declined
+from ...dialects import aten, prim, sizes, traits, xnnpack
 from ...dialects.prim import checks
 from ...dialects.prim.constant import blob_of
-from ...dialects.regions import captured
+from ...dialects.regions import DelegateOp, captured
+from ...dialects.sizes import Dim, Symbol
 from ...dialects.types import BoolType, Value, dtype, is_tensor, numel, shape
-from ...ir import methods, sizes
+from ...ir import methods
 from ...ir.builder import Builder
 from ...ir.liveness import erase_dead
-from ...ir.sizes import Dim, Symbol
 from ..rewrite import elements
 
 
@@ -64,7 +64,8 @@ def _results(op: Operation) -> list[Value]:
 
 
 def guard(method: FuncOp) -> None:
-    calls = [op for op in method.walk() if isinstance(op, xnnpack.Subgraph) or op.has_trait(traits.NotEmpty)]
+    outside = (op for op in method.walk() if not isinstance(op.parent_op(), DelegateOp))
+    calls = [op for op in outside if isinstance(op, DelegateOp) or op.has_trait(traits.NotEmpty)]
     too_small: set[Symbol] = set()
     for op in calls:
         results = _results(op)

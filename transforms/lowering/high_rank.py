@@ -5,9 +5,9 @@ from collections.abc import Callable, Hashable
 
 from ...dialects import aten, traits
 from ...dialects.aten import AtenOp
+from ...dialects.sizes import product
 from ...dialects.types import Value, axis, is_tensor, rank, shape, with_shape
 from ...dialects.xnnpack import MAX_RANK
-from ...ir.sizes import product
 from ..analysis.axes import order, padding_by_axis, window
 from ..rewrite import Patterns, Rewriter, matched, require, require_f32, with_operands
 

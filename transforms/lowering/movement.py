@@ -10,8 +10,8 @@ from ...dialects.aten import AtenOp
 from ...dialects.dtypes import F32, HALVES
 from ...dialects.prim.constant import blob_of
 from ...dialects.shapes import replaced
+from ...dialects.sizes import Shape, Sym, bounds, is_static, may_be_empty_by_data, product, static
 from ...dialects.types import Value, axis, dtype, is_encoded, rank, shape
-from ...ir.sizes import Shape, Sym, bounds, is_static, may_be_empty_by_data, product, static
 from ..analysis.axes import order, padding_by_axis, window
 from ..analysis.geometry import Geometry
 from ..analysis.magnitudes import is_ordinary

@@ -1,41 +1,41 @@
-"""Groups xnnpack nodes into subgraphs, as few as the kernels between them and the memory for loading allow."""
+"""Groups the ops that back ends claim into delegate calls, as few as the kernels between them allow."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Block, Operation, OpResult, Region
-from xdsl.passes import ModulePass
+from xdsl.ir import Block, Operation, OpResult
 
-from ...dialects import prim, xnnpack
+from ...dialects import prim
 from ...dialects.prim.constant import blob_of
-from ...dialects.regions import captured
-from ...dialects.types import Value, shape
-from ...dialects.xnnpack import Node, Subgraph
-from ...dialects.xnnpack.subgraph import MAX_EXTERNALS, large_unpacked_constants
-from ...ir.builder import Builder
+from ...dialects.regions import DelegateOp, captured
+from ...dialects.types import Value
 from ...ir.liveness import erase_dead
 from ...ir.methods import methods
-from ...ir.sizes import is_static
+from ...ir.settings import backends_of
 from ...ir.stages import LOWERED
-from . import cuts, empty_tensors
+from ...targets.backends import Backend, claiming
+from ..rewrite import CompilerPass, Options
+from . import empty_tensors
 
 
 @dataclass(frozen=True)
-class Partition(ModulePass):
-    """Moves kernel calls ahead of or behind the xnnpack nodes, and wraps each run of nodes in an xnnpack.subgraph."""
+class Partition(CompilerPass):
+    """Moves kernel calls ahead of or behind what back ends claim, and wraps each run of that in a delegate call."""
 
     name = "partition"
 
-    def apply(self, ctx: Context, op: ModuleOp) -> None:
-        LOWERED.advise(op, self.name)
-        for block in list(op.walk_blocks()):
-            if not isinstance(block.parent_op(), ModuleOp | Subgraph):
+    def rewrite(self, module: ModuleOp, options: Options) -> None:
+        LOWERED.advise(module, self.name)
+        backends = backends_of(module)
+        for block in list(module.walk_blocks()):
+            if not isinstance(block.parent_op(), ModuleOp | DelegateOp):
                 _drop_needless_assertions(block)
-                _free_views_at_boundaries(block)
-                _partition(block)
-        for method in methods(op):
+                for backend in backends:
+                    backend.prepare(block)
+                _partition(block, backends)
+        for method in methods(module):
             empty_tensors.guard(method)
 
 
@@ -51,28 +51,17 @@ def _drop_needless_assertions(block: Block) -> None:
         asserted.add(flag)
 
 
-def _free_views_at_boundaries(block: Block) -> None:
-    """A reshape that enters or leaves a subgraph is a copy inside it, and costs nothing outside."""
-    for op in list(block.ops):
-        if isinstance(op, xnnpack.Reshape):
-            enters = not isinstance(op.input.owner, Node) and not blob_of(op.input)
-            leaves = not any(isinstance(use.operation, Node) for use in op.result.uses)
-            # A view of varying size is a kernel call, if a cheap one, so it must save a delegate call.
-            if (enters or leaves) if is_static(shape(op.input)) else (enters and leaves):
-                op.result.replace_all_uses_with(Builder(block, op, op.location).reshape(op.input, shape(op.result)))
-                erase_dead([op])
+def _partition(block: Block, backends: Sequence[Backend]) -> None:
+    """Each op runs in the earliest round that its operands allow. A round is its kernels and then its delegate calls.
 
-
-def _partition(block: Block) -> None:
-    """Each op runs in the earliest round that its operands allow. A round is its kernels and then its subgraphs.
-
-    Nodes share a subgraph if the same data can leave their results empty, so that it can then be skipped.
+    A back end's ops share a call if the same data can leave their results empty, so that it can then be skipped.
     """
     *ops, terminator = block.ops
-    kinds = {op: empty_tensors.emptied_by_data(op.result) for op in ops if isinstance(op, Node)}
+    claims = {op: backend for op in ops if (backend := claiming(op, backends))}
+    kinds = {op: (backend, empty_tensors.emptied_by_data(op.results[0])) for op, backend in claims.items()}
     rounds: dict[Operation | Block, int] = {}
     kernels: defaultdict[int, list[Operation]] = defaultdict(list)
-    nodes: defaultdict[int, dict[object, list[Node]]] = defaultdict(dict)
+    claimed: defaultdict[int, dict[tuple[Backend, object], list[Operation]]] = defaultdict(dict)
     ordered = checked = 0
     for op in ops:
         sources = [value.owner for value in captured(op) if value.owner in rounds]
@@ -84,38 +73,14 @@ def _partition(block: Block) -> None:
         if not getattr(op, "pure", True) and not isinstance(op, prim.WriteState | prim.Assert):
             at = ordered = max(at, ordered)  # random ops keep their order
         rounds[op] = at
-        if isinstance(op, Node):
-            nodes[at].setdefault(kinds[op], []).append(op)
+        if op in kinds:
+            claimed[at].setdefault(kinds[op], []).append(op)
         else:
             kernels[at].append(op)
     for op in ops:
         op.detach()
     for at in range(max(rounds.values(), default=0) + 1):
         block.insert_ops_before([op for op in kernels[at] if not isinstance(op, prim.WriteState)], terminator)
-        parts = [part for alike in nodes[at].values() for part in cuts.for_memory(alike)]
-        for group in (group for part in parts for group in _within_limit(part)):
-            block.insert_op_before(_wrap(group), terminator)
+        for (backend, _), alike in claimed[at].items():
+            block.insert_ops_before(list(backend.delegates(alike)), terminator)
     block.insert_ops_before([op for op in ops if isinstance(op, prim.WriteState)], terminator)
-
-
-def _within_limit(nodes: list[Node]) -> list[list[Node]]:
-    """Halves a group until each part has few enough inputs and outputs for one call."""
-    inside = set(nodes)
-    inputs = {value for node in nodes for value in node.operands if value.owner not in inside and not blob_of(value)}
-    if len(inputs) + len(large_unpacked_constants(nodes)) + len(_outputs(nodes)) <= MAX_EXTERNALS:
-        return [nodes] if nodes else []
-    return _within_limit(nodes[: len(nodes) // 2]) + _within_limit(nodes[len(nodes) // 2 :])
-
-
-def _outputs(nodes: list[Node]) -> list[Value]:
-    inside = set(nodes)
-    return [value for node in nodes for value in node.results if any(use.operation not in inside for use in value.uses)]
-
-
-def _wrap(nodes: list[Node]) -> Subgraph:
-    inside, outputs = set(nodes), _outputs(nodes)
-    subgraph = Subgraph.create(result_types=[value.type for value in outputs], regions=[Region(Block(nodes))])
-    for inner, outer in zip(outputs, subgraph.results):
-        inner.replace_uses_with_if(outer, lambda use: use.operation not in inside)
-    subgraph.body.block.add_op(xnnpack.Yield.create(operands=outputs))
-    return subgraph

@@ -15,6 +15,7 @@ class LowerImageOps(PatternPass):
 
     name = "lower-image-ops"
     patterns = images
+    leaves_claimed = True
 
 
 class ConvertAtenToXnnpack(PatternPass):
@@ -25,3 +26,4 @@ class ConvertAtenToXnnpack(PatternPass):
     patterns = Patterns(fold_constants.patterns, patterns)
     merge = True
     explain = True
+    leaves_claimed = True

@@ -4,8 +4,8 @@ import math
 
 from ...dialects import xnnpack
 from ...dialects.aten import AtenOp
+from ...dialects.sizes import static
 from ...dialects.types import Value, rank, shape
-from ...ir.sizes import static
 from ..analysis import geometry
 from ..analysis.geometry import Geometry
 from ..rewrite import Patterns, Rewriter, matched, require, require_f32, require_inexact

@@ -9,12 +9,12 @@ from xdsl.ir import Block
 
 from ...dialects import xnnpack
 from ...dialects.aten import AtenOp
+from ...dialects.constants.blob import Blob
 from ...dialects.dtypes import F32
 from ...dialects.prim import checks
 from ...dialects.shapes import reduced
+from ...dialects.sizes import Dim, Sym, bounds, depends_on_data, is_static, largest, may_be_empty, product, static
 from ...dialects.types import Value, rank, shape
-from ...ir.constants.blob import Blob
-from ...ir.sizes import Dim, Sym, bounds, depends_on_data, is_static, largest, may_be_empty, product, static
 from ..analysis.axes import only_centres, reduced_axes
 from ..analysis.geometry import Geometry
 from ..rewrite import Patterns, Rewriter, matched, per_sweep, producer, require, require_f32, require_inexact

@@ -6,9 +6,9 @@ from ...dialects import aten, traits, xnnpack
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BOOL, F32
 from ...dialects.prim.constant import number_of
+from ...dialects.sizes import bounds
 from ...dialects.types import Value, dtype, is_tensor, nbytes, shape, tensor_type
 from ...ir.builder import Operand
-from ...ir.sizes import bounds
 from ..analysis.axes import reduced_axes
 from ..analysis.magnitudes import is_ordinary
 from ..rewrite import Patterns, Rewriter, matched, producer, require, require_f32, require_inexact, with_operands

@@ -5,11 +5,11 @@ from xdsl.ir import Operation
 
 from ...dialects import aten
 from ...dialects.aten import AtenOp
+from ...dialects.constants.blob import Array, Blob
 from ...dialects.dtypes import F32
 from ...dialects.prim.constant import blob_of
+from ...dialects.sizes import Shape
 from ...dialects.types import Value, dtype, rank, shape
-from ...ir.constants.blob import Array, Blob
-from ...ir.sizes import Shape
 from ...ir.stages import DECOMPOSED
 from ..analysis.axes import order
 from ..analysis.layers import LAYERS, Layer
@@ -147,7 +147,7 @@ def _is_normalised(x: Value) -> bool:
 
 
 @into_layers_after.on("aten.add.Tensor")
-def shift_into_layers_after(op: AtenOp, b: Rewriter) -> None:
+def shift_into_layers_after(op: AtenOp, b: Rewriter) -> list[Value]:
     """A norm's shift. Its scale then reaches the layers too."""
     x, constant = _with_constant(op)
     matched(_is_normalised(x) or CENTRES in op.attributes)
@@ -159,14 +159,16 @@ def shift_into_layers_after(op: AtenOp, b: Rewriter) -> None:
         added = Blob.derive([layer.outputs], F32, lambda w, shift, bias: w @ shift + bias, layer.weight, *terms)
         weight = layer.weight if factors is None else layer.scaled(_per_channel(factors, -1, layer.inputs), False)
         _bypass(b, source, layer, moves, weight, added)
+    return []
 
 
 @into_layers_after.on("aten.mul.Tensor")
-def scale_into_layers_after(op: AtenOp, b: Rewriter) -> None:
+def scale_into_layers_after(op: AtenOp, b: Rewriter) -> list[Value]:
     x, constant = _with_constant(op)
     for layer, moves in _layers_after(b, op.result):
         factors = _per_channel(constant, layer.channel_axis, layer.inputs)
         _bypass(b, x, layer, moves, layer.scaled(factors, of_outputs=False), layer.bias)
+    return []
 
 
 class FoldIntoWeights(PatternPass):

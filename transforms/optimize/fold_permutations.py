@@ -8,11 +8,11 @@ import numpy as np
 
 from ...dialects import aten, xnnpack
 from ...dialects.aten import AtenOp
+from ...dialects.constants.blob import Blob
 from ...dialects.dtypes import F32
 from ...dialects.prim.constant import known
+from ...dialects.sizes import product, static
 from ...dialects.types import Value, axis, dtype, is_encoded, rank, shape
-from ...ir.constants.blob import Blob
-from ...ir.sizes import product, static
 from ...ir.stages import DECOMPOSED
 from ..analysis.axes import order, window
 from ..analysis.layers import Layer

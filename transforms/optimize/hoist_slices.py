@@ -6,11 +6,11 @@ import numpy as np
 
 from ...dialects import aten, traits
 from ...dialects.aten import AtenOp
+from ...dialects.constants.blob import Blob
 from ...dialects.dtypes import F32
 from ...dialects.shapes import replaced
+from ...dialects.sizes import product, static
 from ...dialects.types import Value, axis, is_tensor, nbytes, rank, shape, with_shape
-from ...ir.constants.blob import Blob
-from ...ir.sizes import product, static
 from ...ir.stages import DECOMPOSED
 from ..analysis.axes import Window, order, reduced_axes, segments, window
 from ..analysis.layers import LAYERS, Layer
@@ -108,7 +108,7 @@ def _divides_a_product(op: AtenOp, slices: list[AtenOp]) -> bool:
 
 
 @patterns.on("aten.slice.Tensor")
-def hoist_slices(op: AtenOp, b: Rewriter) -> None:
+def hoist_slices(op: AtenOp, b: Rewriter) -> list[Value]:
     """Moves all slices of a value above the op that makes it, if they drop half of it or divide a layer's outputs."""
     source = op.input.owner
     matched(isinstance(source, AtenOp) and source.name in _HOISTS and source.parent is op.parent)
@@ -123,6 +123,7 @@ def hoist_slices(op: AtenOp, b: Rewriter) -> None:
     b.before, b.location = source, source.location
     for each in slices:
         b.replace(each.result, _HOISTS[source.name](source, window(each), b))
+    return []
 
 
 @patterns.on("aten.cat")

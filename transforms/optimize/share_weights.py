@@ -1,8 +1,8 @@
 """A weight that many layers use, as in an unrolled LSTM, kept in memory once."""
 
 from ...dialects.aten import AtenOp
+from ...dialects.sizes import product
 from ...dialects.types import Value, shape
-from ...ir.sizes import product
 from ...ir.stages import DECOMPOSED
 from ..analysis.layers import Layer
 from ..rewrite import PatternPass, Patterns, Rewriter, per_sweep, require

@@ -8,13 +8,24 @@ from ...dialects import aten, traits
 from ...dialects.aten import AtenOp
 from ...dialects.prim.constant import blob_of
 from ...dialects.shapes import inverse, permuted
+from ...dialects.sizes import Sym, is_static, static
 from ...dialects.types import Value, axis, is_tensor, nbytes, numel, rank, shape, with_shape
-from ...ir.sizes import Sym, is_static, static
 from ...ir.stages import DECOMPOSED
 from ..analysis.axes import order, padding_by_axis, reduced_axes, segments
 from ..canonicalize import qdq, simplify
 from ..decompose.reductions import REDUCTIONS
-from ..rewrite import PatternPass, Patterns, Rewriter, matched, per_sweep, producer, sole_producer, users, with_operands
+from ..rewrite import (
+    Options,
+    PatternPass,
+    Patterns,
+    Rewriter,
+    matched,
+    per_sweep,
+    producer,
+    sole_producer,
+    users,
+    with_operands,
+)
 from ..rewrite.guards import require_f32, require_inexact
 
 sinking = Patterns(qdq.sinking)
@@ -176,6 +187,6 @@ class SinkTransposes(PatternPass):
     name = "sink-transposes"
     needs = DECOMPOSED
 
-    def rewrite(self, module: ModuleOp) -> None:
+    def rewrite(self, module: ModuleOp, options: Options) -> None:
         for patterns in (sinking, merging):
-            Patterns(simplify.patterns, patterns).apply(module, self, merge=True)
+            self.sweep(Patterns(simplify.patterns, patterns), module, options, merge=True)

@@ -6,8 +6,8 @@ from xdsl.ir import Block
 from ...dialects import prim
 from ...dialects.aten import AtenOp
 from ...dialects.shapes import replaced
+from ...dialects.sizes import Shape, is_static, largest, product, static
 from ...dialects.types import Value, dtype, is_encoded, nbytes, rank, shape, with_shape
-from ...ir.sizes import Shape, is_static, largest, product, static
 from ..analysis.axes import order, window
 from ..rewrite import Patterns, Rewriter, matched, producer
 

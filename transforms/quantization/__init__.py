@@ -1,1 +1,1 @@
-"""Quantized models: from quantize and dequantize ops to integer nodes."""
+"""Quantizing a float model as a plan says: rounded weights, with quantize and dequantize ops around its layers."""

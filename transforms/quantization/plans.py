@@ -6,23 +6,28 @@ import difflib
 import json
 import os
 import re
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 
-from ...dialects.errors import CompileError
-from ...ir.files import write_bytes
+from ...base.errors import CompileError, UsageError
+from ...base.files import write_bytes
+from ...dialects.prim.records import RecordAttr
 from ...ir.locations import Origin
 from ...ir.methods import methods
+from ...ir.settings import PLAN, record
 
 FLOAT, FP16, STATIC, DYNAMIC, INT4 = "float", "fp16", "int8", "int8-dynamic", "int4"
 ROTATED = "int4-rotated"
 SCHEMES = (DYNAMIC, INT4, STATIC, FP16, ROTATED)
 INTEGER_SCHEMES = (DYNAMIC, INT4, STATIC, ROTATED)
 PRECISIONS = ("model", "fp16", "fp32")
+SUMMARY = "prim.quantization"
+"""On a module that has been quantized: the scheme, and how much it took."""
 _VERSION = 1
 _GLOB = re.compile(r"[*?[]")
 
@@ -53,33 +58,60 @@ class QuantizationPlan:
             data = json.loads(Path(path).read_bytes())
             if not isinstance(data, dict) or data.pop("version", None) != _VERSION:
                 raise ValueError(f'it is no JSON object with "version": {_VERSION}')
-            if unknown := data.keys() - {each.name for each in fields(QuantizationPlan)}:
-                raise ValueError(f"it has the unknown key {min(unknown)!r}")
-            return checked(QuantizationPlan(**data))
+            return _from_data(data)
         except (ValueError, RecursionError) as error:
             raise CompileError(f"{path}: cannot read a quantization plan from this file: {error}") from error
 
 
+def carried(module: ModuleOp) -> QuantizationPlan | None:
+    """The plan that a module is to be quantized by, or was."""
+    try:
+        return None if (data := record(module, PLAN)) is None else _from_data(data)
+    except ValueError as error:
+        raise CompileError(f"the module's {PLAN} is not valid: {error}") from None
+
+
+def pending(module: ModuleOp) -> QuantizationPlan | None:
+    return None if SUMMARY in module.attributes else carried(module)
+
+
+def attach(module: ModuleOp, plan: QuantizationPlan) -> None:
+    module.attributes[PLAN] = RecordAttr.of({name: value for name, value in asdict(plan).items() if value})
+
+
+def with_layers(plan: QuantizationPlan, schemes: Mapping[tuple[str, str], str]) -> QuantizationPlan:
+    layers: dict[str, dict[str, str]] = {}
+    for (method, name), scheme in schemes.items():
+        layers.setdefault(method, {})[name] = scheme
+    return replace(plan, layers=layers)
+
+
+def _from_data(data: dict[str, Any]) -> QuantizationPlan:
+    if unknown := data.keys() - {each.name for each in fields(QuantizationPlan)}:
+        raise ValueError(f"it has the unknown key {min(unknown)!r}")
+    return checked(QuantizationPlan(**data))
+
+
 def checked(plan: QuantizationPlan) -> QuantizationPlan:
-    """Raises ValueError for what an edit may have broken."""
+    """Raises UsageError for what an edit may have broken."""
 
     def is_dict_of(kind: type, given: object) -> bool:
         return isinstance(given, dict) and all(isinstance(k, str) and isinstance(v, kind) for k, v in given.items())
 
     if not (isinstance(plan.exclude, list) and all(isinstance(each, str) for each in plan.exclude)):
-        raise ValueError("exclude must be a list of selectors")
+        raise UsageError("exclude must be a list of selectors")
     if not is_dict_of(str, plan.modules):
-        raise ValueError("modules must map selectors to schemes")
+        raise UsageError("modules must map selectors to schemes")
     if not (is_dict_of(dict, plan.layers) and all(is_dict_of(str, each) for each in plan.layers.values())):
-        raise ValueError("layers must map each method to the schemes of its layers")
+        raise UsageError("layers must map each method to the schemes of its layers")
     if not (is_dict_of(int, plan.calibration) and all(count > 0 for count in plan.calibration.values())):
-        raise ValueError("calibration must map methods to positive numbers of batches")
+        raise UsageError("calibration must map methods to positive numbers of batches")
     if plan.precision not in PRECISIONS:
-        raise ValueError(f"precision must be one of {', '.join(map(repr, PRECISIONS))}, not {plan.precision!r}")
+        raise UsageError(f"precision must be one of {', '.join(map(repr, PRECISIONS))}, not {plan.precision!r}")
     named = [("the model", plan.scheme), *plan.modules.items()]
     for name, scheme in [*named, *(item for layers in plan.layers.values() for item in layers.items())]:
         if scheme not in (FLOAT, *SCHEMES):
-            raise ValueError(f"the scheme of {name} must be one of {', '.join((FLOAT, *SCHEMES))}, not {scheme!r}")
+            raise UsageError(f"the scheme of {name} must be one of {', '.join((FLOAT, *SCHEMES))}, not {scheme!r}")
     return plan
 
 

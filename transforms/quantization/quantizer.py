@@ -7,14 +7,14 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
+from ...base.errors import CompileError
 from ...dialects import traits
 from ...dialects.aten import AtenOp
+from ...dialects.constants.blob import Array, Blob
 from ...dialects.dtypes import F16, F32
-from ...dialects.errors import CompileError
 from ...dialects.types import Value, dtype, shape, tensor_type
 from ...dialects.xnnpack import QInt8
 from ...ir.builder import Builder
-from ...ir.constants.blob import Array, Blob
 from ...ir.liveness import erase_dead
 from ...ir.locations import Origin
 from ...ir.methods import methods

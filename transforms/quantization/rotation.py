@@ -9,10 +9,10 @@ from functools import cache, reduce
 
 import numpy as np
 
+from ...dialects.constants.blob import Array, Blob
 from ...dialects.dtypes import F32
 from ...dialects.types import Value, shape
 from ...ir.builder import Builder
-from ...ir.constants.blob import Array, Blob
 from .rounding import Moments
 
 WIDEST_BLOCK, _NARROWEST_BLOCK = 64, 16

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...dialects.constants.blob import Array, Blob
 from ...dialects.dtypes import BF16
 from ...dialects.xnnpack import QInt8
 from ...dialects.xnnpack.quantized import GROUP_MULTIPLE
-from ...ir.constants.blob import Array, Blob
 from ..analysis.quantized_constants import QuantizedConstant
 
 GROUP = GROUP_MULTIPLE

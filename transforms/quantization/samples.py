@@ -1,21 +1,25 @@
 """Calibration batches as calls of a module's methods, and running the interpreter on them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
+from ...base.errors import CompileError, UsageError
 from ...dialects import prim
-from ...dialects.errors import CompileError
+from ...dialects.prim.records import SAMPLES, Samples, SamplesAttr
+from ...dialects.sizes import bounds
 from ...dialects.types import dtype, is_tensor, shape
 from ...interpreter.machine import Interceptor, Machine
 from ...ir import methods, torch_bridge
-from ...ir.sizes import bounds
+from .rounding import Moments
 
 
 class Call(NamedTuple):
@@ -28,15 +32,49 @@ class Call(NamedTuple):
         return f"calibration batch {self.number}" + f" of {self.method}" * (self.method != "forward")
 
 
-def calls_of(module: ModuleOp, batches: object, path: str = "") -> list[Call]:
+def calls_of(module: ModuleOp, batches: object) -> list[Call]:
     """From the batches of `forward`, or a dict of those by method. A batch `{method: arguments}` goes to that one."""
     by_name = {each.sym_name.data: each for each in methods.methods(module)}
     calls, counts = [], Counter[str]()
-    for name, batch in _addressed(torch_bridge.load_inputs(Path(path)) if path else batches, list(by_name)):
+    for name, batch in _addressed(batches, list(by_name)):
         counts[name] += 1
         calls.append(Call(name, tree_leaves(batch), counts[name]))
         _require_fitting(by_name[name], calls[-1])
     return calls
+
+
+def batches_in(path: Path) -> Any:
+    """What `torch.save` wrote; or the paragraphs of a .txt, as texts for a recipe."""
+    if path.suffix.lower() != ".txt":
+        return torch_bridge.load_inputs(path)
+    try:
+        return [each.strip() for each in re.split(r"\n\s*\n", path.read_text("utf-8-sig")) if each.strip()]
+    except UnicodeDecodeError as error:
+        raise CompileError(f"{path}: {error}") from None
+
+
+def attach(module: ModuleOp, calls: Sequence[Call], moments: Mapping[str, Moments]) -> None:
+    """`moments` are those of linear layers, by the paths of their modules, and serve in place of calls."""
+
+    def contents() -> dict[str, Any]:
+        stored = {path: tree_map_only(np.ndarray, torch.from_numpy, list(each)) for path, each in moments.items()}
+        return {"batches": [{call.method: call.inputs} for call in calls], "moments": stored}
+
+    module.attributes[SAMPLES] = SamplesAttr(Samples(contents))
+
+
+def carried_calls(module: ModuleOp) -> list[Call]:
+    return calls_of(module, _carried(module).get("batches"))
+
+
+def carried_moments(module: ModuleOp) -> dict[str, Moments]:
+    stored = _carried(module).get("moments", {})
+    return {path: Moments(*tree_map_only(torch.Tensor, torch.Tensor.numpy, each)) for path, each in stored.items()}
+
+
+def _carried(module: ModuleOp) -> dict[str, Any]:
+    found = module.attributes.get(SAMPLES)
+    return found.data.read() if isinstance(found, SamplesAttr) else {}
 
 
 def _addressed(batches: Any, names: list[str]) -> Iterator[tuple[str, Any]]:
@@ -60,7 +98,7 @@ def _addressed(batches: Any, names: list[str]) -> Iterator[tuple[str, Any]]:
 def listed(batches: Any) -> list[Any]:
     """A tensor stands for a list of one batch."""
     if not isinstance(batches, Iterable | None) or isinstance(batches, str | bytes):
-        raise TypeError(f"calibration data is a list of batches, or a dict of those by method, not {batches!r}")
+        raise UsageError(f"calibration data is a list of batches, or a dict of those by method, not {batches!r}")
     if batches is None or isinstance(batches, torch.Tensor):
         return [] if batches is None else [batches]
     if type(batches) in (list, tuple):

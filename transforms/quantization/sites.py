@@ -14,10 +14,10 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ...dialects import aten
 from ...dialects.aten import AtenOp
+from ...dialects.constants.blob import Array, Blob
 from ...dialects.dtypes import F32, HALVES
 from ...dialects.prim.constant import blob_of
 from ...dialects.types import Value, dtype
-from ...ir.constants.blob import Array, Blob
 from ...ir.locations import Origin
 from ...ir.methods import methods
 from ..analysis import geometry

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...ir.constants.blob import Array, Blob
+from ...dialects.constants.blob import Array, Blob
 from ..analysis.quantized_constants import QuantizedConstant
 from . import rotation, rounding
 from .plans import DYNAMIC, INT4, ROTATED

@@ -3,36 +3,51 @@
 xDSL's greedy driver tries every pattern on every op, which would take several times as long as the patterns do.
 """
 
+import sys
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from xdsl.dialects.builtin import StringAttr, TupleType
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 
+from ...base.errors import CompileError, Declined, PatternError, require
 from ...dialects import aten, prim
-from ...dialects.errors import CompileError, Declined, PatternError, require
 from ...dialects.shapes import RuntimeLimit, compatible
 from ...dialects.types import Value
 from ...ir.inserter import retype
 from ...ir.liveness import all_ops, erase_dead
 from ...ir.locations import Origin
 from ...ir.refusals import DECLINED
+from ...ir.settings import options_of
+from ...targets.backends import Backend, claiming
+from ...targets.options import Options
+from . import declines
 from .matching import elements
-from .options import Options
 from .rewriter import Pattern, Replacement, Rewriter
 
 _REWRITES_PER_OP, _SPARE_REWRITES = 200, 50_000
 """Past this budget, two patterns are taken to be undoing each other."""
 
 
+@dataclass(frozen=True)
+class Run:
+    """One application of some patterns."""
+
+    pass_name: str
+    options: Options
+    explain: bool = False
+    analyses: dict[object, Any] = field(default_factory=dict)
+
+
 def sweep(
-    by_op: Mapping[str, Sequence[Pattern]], root: Operation, options: Options, merge: bool, explain: bool
+    by_op: Mapping[str, Sequence[Pattern]], root: Operation, run: Run, merge: bool, claimants: Sequence[Backend]
 ) -> None:
     """Visits each op in program order, and new ops too. Dead ops go at once, so that use counts are exact."""
     ops = all_ops(root)
     erase_dead(ops)
-    order, analyses, pending = _Order(ops), {}, ops[::-1]
+    order, pending = _Order(ops), ops[::-1]
     budget = _REWRITES_PER_OP * len(ops) + _SPARE_REWRITES
     while pending:
         op = pending.pop()
@@ -42,7 +57,9 @@ def sweep(
             # A slice that has lost a sibling may now be the last user of its source.
             pending += [twin] if isinstance(twin, aten.SliceTensor) else []
             continue
-        if op.name not in by_op or not (b := _first_match(by_op[op.name], op, options, analyses, explain)):
+        if op.name not in by_op or (claimants and isinstance(op, aten.AtenOp) and claiming(op, claimants)):
+            continue
+        if not (b := _first_match(by_op[op.name], op, run)):
             continue
         fresh = set(b.created)
         for old, new in b.replacements:
@@ -52,12 +69,12 @@ def sweep(
         erase_dead([*b.created, op, *(old.owner for old, _ in b.replacements if not isinstance(old.owner, Block))])
         pending += order.add(b.created)
         if (budget := budget - 1) < 0:
-            raise CompileError(f"the patterns of {_pass_name(options)} rewrite {op.name} at {Origin.of(op)} endlessly")
+            raise CompileError(f"the patterns of {run.pass_name} rewrite {op.name} at {Origin.of(op)} endlessly")
 
 
 def rewrite_once(patterns: Iterable[Pattern], op: Operation, rewriter: PatternRewriter) -> None:
     """For xDSL's drivers, which must hear of each change, and which erase what is left dead."""
-    if b := _first_match(patterns, op, Options(), {}, explain=False):
+    if b := _first_match(patterns, op, Run("a pass", options_of(_module_of(op)))):
         for each in b.created:
             rewriter.handle_operation_insertion(each)
         for old, new in b.replacements:
@@ -66,25 +83,29 @@ def rewrite_once(patterns: Iterable[Pattern], op: Operation, rewriter: PatternRe
             rewriter.erase(op)
 
 
-def _first_match(
-    patterns: Iterable[Pattern], op: Operation, options: Options, analyses: dict[object, Any], explain: bool
-) -> Rewriter | None:
+def _module_of(op: Operation) -> Operation:
+    return _module_of(parent) if (parent := op.parent_op()) else op
+
+
+def _first_match(patterns: Iterable[Pattern], op: Operation, run: Run) -> Rewriter | None:
     """The new ops and the replacements of the first pattern that does not decline."""
-    reason, b = "", Rewriter(op, options, analyses)
+    reason, b = "", Rewriter(op, run.options, run.analyses)
     for pattern in patterns:
         try:
             _record(op, b, pattern(op, b))
             return b
         except (Declined, RuntimeLimit) as declined:
             reason = str(declined) or reason
+            if run.options.print_declines:
+                print(f"{run.pass_name}: {declines.describe(pattern, op, declined)}", file=sys.stderr)
             if b.created or b.replacements or b.before is not op or b.location is not op.location:
                 erase_dead(b.created)
-                b = Rewriter(op, options, analyses)
+                b = Rewriter(op, run.options, run.analyses)
         except CompileError:
             raise
         except Exception as error:
-            raise bug(f"the pattern {pattern.__name__} of {_pass_name(options)}", op, error) from error
-    if explain and reason and isinstance(op, aten.AtenOp):
+            raise bug(f"the pattern {pattern.__name__} of {run.pass_name}", op, error) from error
+    if run.explain and reason and isinstance(op, aten.AtenOp):
         op.attributes[DECLINED] = StringAttr(reason)
     return None
 
@@ -93,15 +114,15 @@ def bug(culprit: str, op: Operation, error: Exception) -> PatternError:
     return PatternError(f"{culprit} failed on {op.name} at {Origin.of(op)}: {type(error).__name__}: {error}")
 
 
-def _pass_name(options: Options) -> str:
-    return getattr(options, "name", "a pass")
-
-
 def _record(op: Operation, b: Rewriter, replacement: Replacement) -> None:
     """Adds what a pattern returned to its replacements, and checks their types."""
     if isinstance(replacement, SSAValue):
         b.replace(op.results[0], replacement)
-    elif replacement is not None:
+    elif not isinstance(replacement, Sequence):
+        raise TypeError(f"it returned {replacement!r}; return the new value, or decline through `matched` or `require`")
+    elif not replacement:
+        require(b.replacements, "it replaced nothing")
+    else:
         whole = len(op.results) == 1 and isinstance(op.results[0].type, TupleType)
         olds: Iterable[tuple[int, Value]] = elements(op.results[0]) if whole else enumerate(op.results)
         for index, old in olds:

@@ -1,7 +1,7 @@
 """Conditions that many patterns share."""
 
+from ...base.errors import require
 from ...dialects.dtypes import F32
-from ...dialects.errors import require
 from ...dialects.prim.constant import number_of
 from ...dialects.types import Value, dtype
 from .matching import producer

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from ...base.errors import Declined, require
 from ...dialects import prim
-from ...dialects.errors import Declined, require
 from ...dialects.names import require_known
 from ...dialects.types import Value
 

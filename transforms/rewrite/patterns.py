@@ -6,18 +6,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, TypeVar
 
-from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
-from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from xdsl.traits import OpTrait
 
 from ...dialects import aten
 from ...dialects.names import require_known
 from ...ir.stages import Stage
+from ...targets import backends
+from ...targets.options import Options
 from . import driver
-from .options import Options
+from .passes import CompilerPass
 from .rewriter import Pattern
 
 PatternT = TypeVar("PatternT", bound=Pattern)
@@ -42,9 +42,6 @@ class Patterns(RewritePattern):
 
         return register
 
-    def apply(self, root: Operation, options: Options, *, merge: bool = False, explain: bool = False) -> None:
-        driver.sweep(self.by_op, root, options, merge, explain)
-
     def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
         driver.rewrite_once(self.by_op.get(op.name, ()), op, rewriter)
 
@@ -58,21 +55,29 @@ def _names(op: str | type[Operation] | type[OpTrait]) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True)
-class PatternPass(Options, ModulePass):
-    """A pass that applies `patterns`. It takes the options, as in `{exact_nonfinite=true}`."""
+class PatternPass(CompilerPass):
+    """A pass that applies `patterns` in one sweep, in program order, to new ops too.
+
+    Attributes:
+        name: what `xdsl-opt -p` and `--pass` call it.
+        patterns: the `Patterns` to apply.
+        merge: whether equal ops are merged on the way.
+        explain: whether aten ops that stay are marked with the reason, for the report.
+        needs: on IR that has not reached this stage, the pass warns.
+    """
 
     patterns: ClassVar[Patterns]
     merge: ClassVar[bool] = False
-    """Whether equal ops are merged on the way."""
     explain: ClassVar[bool] = False
-    """Whether aten ops that stay are marked with the reason."""
     needs: ClassVar[Stage | None] = None
-    """On IR that has not reached this stage, the pass warns."""
+    leaves_claimed: ClassVar[bool] = False
+    """Whether aten ops that a back end claims stay as they are."""
 
-    def apply(self, ctx: Context, op: ModuleOp) -> None:
+    def rewrite(self, module: ModuleOp, options: Options) -> None:
         if self.needs:
-            self.needs.advise(op, self.name)
-        self.rewrite(op)
+            self.needs.advise(module, self.name)
+        self.sweep(self.patterns, module, options, merge=self.merge)
 
-    def rewrite(self, module: ModuleOp) -> None:
-        self.patterns.apply(module, self, merge=self.merge, explain=self.explain)
+    def sweep(self, patterns: Patterns, module: ModuleOp, options: Options, merge: bool = False) -> None:
+        claimants = list(map(backends.named, options.backends)) if self.leaves_claimed else []
+        driver.sweep(patterns.by_op, module, driver.Run(self.name, options, self.explain), merge, claimants)

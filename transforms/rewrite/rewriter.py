@@ -7,18 +7,18 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Block, Operation
 
+from ...base.errors import require
 from ...dialects.dtypes import DType
-from ...dialects.errors import require
 from ...dialects.prim import checks
 from ...dialects.schema import SchemaOp
 from ...dialects.types import Value
 from ...dialects.xnnpack import Node
 from ...ir.builder import Builder
-from .options import Options
+from ...targets.options import Options
 
 P = ParamSpec("P")
 T = TypeVar("T")
-Replacement = Value | Sequence[Value | None] | None
+Replacement = Value | Sequence[Value | None]
 Pattern = Callable[[Any, "Rewriter"], Replacement]
 """Its op is of whichever classes it was registered for."""
 _KEPT_MARKS = (checks.KEEPS_SUBNORMALS, checks.OF_ATTENTION, checks.HIDES_NAN, checks.NOT_NEGATIVE)

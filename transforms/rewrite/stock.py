@@ -6,7 +6,7 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, PatternRewriterListener, PatternRewriteWalker, RewritePattern
 
-from ...dialects.errors import CompileError
+from ...base.errors import CompileError
 from .driver import bug
 
 

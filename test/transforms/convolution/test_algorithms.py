@@ -16,11 +16,11 @@ from xdsl.ir import Block, Region
 import xdsl_xnnpack
 from support import assert_close, check, export, run_file
 from support.numeric import ops_of
+from xdsl_xnnpack.dialects.constants.blob import Blob
 from xdsl_xnnpack.dialects.dtypes import F32
 from xdsl_xnnpack.dialects.types import tensor_type
 from xdsl_xnnpack.emitter import emit
 from xdsl_xnnpack.ir.builder import Builder
-from xdsl_xnnpack.ir.constants.blob import Blob
 from xdsl_xnnpack.targets.cpus import profile
 from xdsl_xnnpack.transforms.convolution.cost import algorithms
 from xdsl_xnnpack.transforms.convolution.im2col import Im2col, PlanarIm2col

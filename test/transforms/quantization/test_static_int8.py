@@ -210,7 +210,7 @@ def test_integers_cross_a_kernel_call(layers):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_random_convolutions_under_every_plan(seed, monkeypatch, layers):
-    from xdsl_xnnpack.transforms.quantization import widening
+    from xdsl_xnnpack.transforms.low_precision import widening
 
     pick = random.Random(seed).randint
     kernel, stride, padding = (pick(1, 4), pick(2, 7)), (pick(1, 2), pick(1, 4)), (pick(0, 1), pick(0, 3))

@@ -13,8 +13,8 @@ from xdsl.pattern_rewriter import PatternRewriteWalker, RewritePattern, op_type_
 import xdsl_xnnpack
 from support import error, run_file
 from xdsl_xnnpack import MismatchError
+from xdsl_xnnpack.base.errors import PatternError
 from xdsl_xnnpack.dialects import aten, xnnpack
-from xdsl_xnnpack.dialects.errors import PatternError
 from xdsl_xnnpack.ir.locations import Origin
 from xdsl_xnnpack.transforms.rewrite import PatternPass, Patterns
 

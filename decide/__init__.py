@@ -1,0 +1,1 @@
+"""The phase that decides: it may compile and run trials, and leaves a quantization plan and measured times."""

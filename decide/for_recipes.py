@@ -1,0 +1,62 @@
+"""What a recipe makes of `quantize` and `calibration`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ..base.errors import CompileError
+from ..base.progress import Show
+from ..transforms.quantization import plans
+from ..transforms.quantization.plans import DYNAMIC, INT4, ROTATED, STATIC, QuantizationPlan
+from .request import Request
+
+if TYPE_CHECKING:
+    from ..recipes.recipe import LanguageModel, Recipe
+    from ..transforms.quantization.rounding import Moments
+
+_MOST_SELF_CALIBRATED = 400e6
+"""Parameters. A larger model would take several minutes, and several times its size in memory."""
+_SHARE_IN_EIGHT_BITS = 0.1
+_HUGE_PEAK, _MOST_PEAKED_LAYERS = 16, 4
+
+
+def adapted(recipe: Recipe, request: Request, show: Show) -> Request:
+    """Calibration data may be text, and a language model has a plan for 4 bits and can write its own data."""
+    plan, batches, moments, model = request.plan, request.batches, {}, recipe.language_model
+    if isinstance(batches, list) and batches and all(isinstance(each, str) for each in batches):
+        if recipe.batches_of is None:
+            raise CompileError(f"the calibration data of a {recipe.task} model must be tensors, not text")
+        batches = list(recipe.batches_of(batches))
+    if model and request.name == INT4 and (batches is not None or model.parameters <= _MOST_SELF_CALIBRATED):
+        plan = replace(plan, modules=_four_bits(model.layers, model.peaks()))
+    if model and batches is None:
+        if plan.calibration or STATIC in plans.schemes_in(plan):
+            show("sampling calibration text from the model")
+            batches = model.samples({})
+        elif ROTATED in plans.schemes_in(plan):
+            show("calibrating on text that the model samples")
+            moments = _moments(model, plan)
+    return replace(request, plan=plan, batches=batches, moments=moments)
+
+
+def _four_bits(layers: dict[str, int], peaks: dict[str, float]) -> dict[str, str]:
+    """A small layer loses as much as a large one, and costs little in 8 bits: the keys and values of grouped queries.
+
+    A few layers make the huge activations that attention comes to rest on, and their errors reach every later token.
+    The head and any experts see too few rows to be rounded by them, and keep a scale for each group.
+    """
+    budget = _SHARE_IN_EIGHT_BITS * sum(layers.values())
+    small = {size for size in {*layers.values()} if sum(each for each in layers.values() if each <= size) <= budget}
+    highest = sorted(peaks, key=peaks.__getitem__)[-_MOST_PEAKED_LAYERS:]
+    kept = {path for path, size in layers.items() if size in small or (path in highest and peaks[path] > _HUGE_PEAK)}
+    return {path: DYNAMIC if path in kept else ROTATED for path in layers}
+
+
+def _moments(model: LanguageModel, plan: QuantizationPlan) -> dict[str, Moments]:
+    """Taken while the model writes, which saves running it on that text again."""
+    from ..transforms.quantization.moments import Sums
+
+    sums = {path: Sums() for path in model.layers if plans.module_scheme(plan, "forward", path) != DYNAMIC}
+    model.samples({path: each.add for path, each in sums.items()})
+    return {path: found for path, each in sums.items() if (found := each.moments())}

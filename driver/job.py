@@ -1,0 +1,136 @@
+"""The one way through the compiler: import, decide, run the passes, emit."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Attribute
+
+from ..base.progress import Show
+from ..decide.for_recipes import adapted
+from ..decide.phase import Decisions, Wishes, decide
+from ..decide.request import plan_file, request_of
+from ..emitter import Emitted, emit_parts
+from ..ir import history, settings
+from ..ir.settings import IN_IR
+from ..targets import backends
+from ..transforms.pipeline import IMPORT, Pipeline, extras_of
+from ..transforms.steps import leave_reproducer
+from .dumps import Observer
+from .options import CompileOptions
+from .sources import ONE_AT_A_TIME, Source, collector_paused, require_plannable_inputs
+
+if TYPE_CHECKING:
+    from ..decide.outcome import Quantized
+
+
+def wishes_of(options: CompileOptions) -> Wishes:
+    """Reads and checks what the options name, before any slow work."""
+    backends.in_order(options.backends)
+    request = request_of(
+        options.quantize, options.quantize_exclude, options.calibration, options.max_error, options.metric, options
+    )
+    tuning_file = None if options.tuning_file is None else Path(options.tuning_file).absolute()
+    stated = {name: getattr(options, name) for name in IN_IR if name in options.given}
+    seconds = options.tune_seconds if options.tune else None
+    return Wishes(stated, request, tuning_file, seconds, extras_of(options.passes), options.print_declines)
+
+
+def files_named(options: CompileOptions) -> list[Path]:
+    """Those that the options have the compiler read."""
+    calibration = options.calibration if isinstance(options.calibration, os.PathLike) else None
+    return [Path(each).absolute() for each in (plan_file(options.quantize), calibration, options.tuning_file) if each]
+
+
+@dataclass(frozen=True)
+class Job:
+    """A model for which all has been decided. It can be run again, to trace a fault."""
+
+    source: Source
+    attributes: Mapping[str, Attribute]
+    """Those of the module: its options, its plan and so on."""
+    pipeline: Pipeline
+    done: int
+    """How many of the steps the source is past."""
+    decisions: Decisions
+
+    def start(self) -> ModuleOp:
+        """A new module at each call."""
+        module = self.source.imported()
+        module.attributes = dict(self.attributes)
+        return module
+
+
+@dataclass(frozen=True)
+class Built:
+    job: Job
+    module: ModuleOp
+    emitted: Emitted
+    quantized: Quantized | None
+    seconds: float
+
+
+def decided(source: Source, module: ModuleOp, wishes: Wishes, show: Show) -> Job:
+    """Gives the source's module what the user wished for, and whatever has to be measured for that."""
+    if source.recipe and wishes.request:
+        wishes = replace(wishes, request=adapted(source.recipe, wishes.request, show))
+    with collector_paused():
+        decisions = decide(module, wishes, source.programs, source.example_inputs, show)
+    pipeline = Pipeline.of(module, wishes.extras, wishes.print_declines)
+    done = pipeline.done(history.take(module))
+    return Job(source, dict(module.attributes), pipeline, done, decisions)
+
+
+def build(source: Source, wishes: Wishes, observers: Sequence[Observer], show: Show) -> Built:
+    with ONE_AT_A_TIME, source.named_in_errors():
+        began = time.perf_counter()
+        show(IMPORT)
+        with collector_paused():
+            module = source.imported()
+        require_plannable_inputs(module)
+        job = decided(source, module, wishes, show)
+        settings.settle_all(module, pin_host=True)
+        return run(replace(job, attributes=dict(module.attributes)), module, observers, show, began)
+
+
+def run(job: Job, module: ModuleOp, observers: Sequence[Observer], show: Show, began: float) -> Built:
+    """`module` is the job's start. The time that the observers take is not counted."""
+    pipeline, steps, quantized = job.pipeline, job.pipeline.steps, None
+
+    def observe(name: str, count: int) -> None:
+        nonlocal began
+        if observers:
+            paused = time.perf_counter()
+            history.write(module, pipeline.history(count))
+            for observer in observers:
+                observer(name, module)
+            module.attributes.pop(history.HISTORY, None)
+            began += time.perf_counter() - paused
+
+    with collector_paused():
+        observe(IMPORT, job.done)
+        for at, step in enumerate(steps[job.done :], job.done):
+            show(f"[{at + 1}/{len(steps)}] {step.name}")
+            try:
+                if at + 1 == len(pipeline.quantizing):
+                    from ..decide.outcome import quantize  # which imports torch
+
+                    quantized = quantize(module, step, job.decisions.search)
+                else:
+                    step.apply(module)
+            except Exception as error:
+                leave_reproducer(error, job.start, steps[job.done : at], step)
+                raise
+            observe(step.name, at + 1)
+        show("emit")
+        emitted = emit_parts(module, bool(settings.options_of(module).debug_info))
+        if job.decisions.search:
+            job.decisions.search.confirmation.require_of(emitted.program)
+        history.write(module, pipeline.history(len(steps)))
+    return Built(job, module, emitted, quantized, time.perf_counter() - began)

@@ -1,0 +1,168 @@
+"""`generate`: text from the file of a language model, a text-to-text model or a speech model."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from ... import recipes
+from ..model import Model, load
+from .sampling import Sampler
+from .steppers import after_encoder, after_prompt
+
+_WARM_UP_TOKENS = 4
+"""A piece of text is decoded with so many tokens before it, on which its spacing can depend."""
+
+
+class Generation(Iterator[str]):
+    """The text, piece by piece as it is generated. `"".join(generation)` gives it whole."""
+
+    def __init__(self, picked: Iterator[int], input_tokens: int, room: int, tokenizer: Any, ends: Sequence[int]):
+        self.input_tokens = input_tokens
+        self.tokens: list[int] = []
+        """Those generated so far."""
+        self.is_finished = False
+        """Whether the model has ended its text, rather than a limit."""
+        self.prefill_seconds = self.decode_seconds = 0.0
+        """The time to the first token, and that of the others."""
+        self._room = room
+        self._pieces = _pieces(self._tokens(picked, ends), tokenizer)
+
+    @property
+    def is_context_full(self) -> bool:
+        return not self.is_finished and len(self.tokens) == self._room
+
+    def __next__(self) -> str:
+        return next(self._pieces)
+
+    def __str__(self) -> str:
+        first = f"{self.prefill_seconds:.2f} s to the first token"
+        if self.input_tokens and self.tokens:
+            first = (
+                f"{self.input_tokens:,} input tokens at {self.input_tokens / self.prefill_seconds:.0f} tokens a second"
+            )
+        rate = f" at {(len(self.tokens) - 1) / self.decode_seconds:.1f} tokens a second" if self.tokens[1:] else ""
+        return f"{first}; {len(self.tokens):,} generated{rate}"
+
+    def _tokens(self, picked: Iterator[int], ends: Sequence[int]) -> Iterator[int]:
+        start = time.perf_counter()
+        for token in picked:
+            if self.tokens:
+                self.decode_seconds += time.perf_counter() - start
+            else:
+                self.prefill_seconds = time.perf_counter() - start
+            self.tokens.append(token)
+            self.is_finished = token in ends
+            if self.is_finished:
+                return
+            yield token
+            start = time.perf_counter()
+
+
+def _pieces(tokens: Iterator[int], tokenizer: Any) -> Iterator[str]:
+    """A character can span tokens, so a piece waits until it is whole."""
+    recent: list[int] = []
+    shown = text = ""
+    for token in tokens:
+        recent.append(token)
+        text = _decoded(tokenizer, recent)
+        if len(text) > len(shown) and not text.endswith("\ufffd"):
+            yield text[len(shown) :]
+            recent = recent[-_WARM_UP_TOKENS:]
+            shown = text = _decoded(tokenizer, recent)
+    yield from filter(None, [text[len(shown) :]])
+
+
+def _decoded(tokenizer: Any, tokens: list[int]) -> str:
+    return tokenizer.decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False)
+
+
+def generate(
+    file: str | os.PathLike[str],
+    prompt: str | os.PathLike[str] | Sequence[Mapping[str, str]],
+    *,
+    max_tokens: int | None = None,
+    temperature: float = 0.0,
+    top_k: int | None = None,
+    top_p: float = 1.0,
+    seed: int | None = None,
+    chat: bool = True,
+    tokenizer: str | os.PathLike[str] | None = None,
+    weights: str | os.PathLike[str] | None = None,
+    threads: int | None = None,
+) -> Generation:
+    """Generate text with a .pte from a recipe. Bad input raises ValueError here, before any text.
+
+    Args:
+        prompt: a text; a chat as a list of {"role": ..., "content": ...}; or for a speech model, the path of a .wav.
+        max_tokens: by default the model's saved limit, if any. It also stops at the text's end or a full context.
+        temperature, top_k, top_p, seed: how tokens are drawn. At a temperature of 0, each is the most likely.
+        chat: whether a text goes through the tokenizer's chat template, if there is one.
+        tokenizer: its folder, with the model's generation_config.json, if that is no longer beside the file.
+        weights, threads: as for `load`.
+    """
+    if max_tokens is not None and (not isinstance(max_tokens, int) or max_tokens < 1):
+        raise ValueError(f"max_tokens must be a positive integer, not {max_tokens!r}")
+    sampler, model = Sampler(temperature, top_k, top_p, seed), load(file, threads=threads, weights=weights)
+    task = _task_of(model, file)
+    coder, settings = _companions(Path(tokenizer or recipes.processor_folder(Path(file), task)))
+    if task == recipes.SPEECH_TO_TEXT:
+        from .audio import waveform_for
+
+        waveform = waveform_for(model, prompt)
+        stepper, input_tokens = after_encoder(model, lambda: model(waveform), waveform), 0
+    elif task == recipes.TEXT_TO_TEXT:
+        source = _encoded(coder, prompt, chat=False, most=model.get_max_context_len())
+        stepper, input_tokens = after_encoder(model, lambda: source, source), source.shape[1]
+    else:
+        stepper = after_prompt(model, _encoded(coder, prompt, chat, most=model.get_max_context_len() - 1))
+        input_tokens = len(stepper.start)
+    from .picking import picked
+
+    ends = model.get_eos_ids() if "get_eos_ids" in model.methods else [coder.eos_token_id]
+    tokens = picked(model, stepper, sampler, settings, coder, max_tokens)
+    return Generation(tokens, input_tokens, stepper.room, coder, [ends] if isinstance(ends, int) else ends)
+
+
+def _task_of(model: Model, file: object) -> str:
+    if model.methods.keys() >= {recipes.ENCODER, recipes.DECODER, "get_max_context_len", "decoder_start_token_id"}:
+        return recipes.SPEECH_TO_TEXT if "sampling_rate" in model.methods else recipes.TEXT_TO_TEXT
+    if model.methods.keys() >= {"forward", "get_max_seq_len", "get_max_context_len"}:
+        return recipes.TEXT_GENERATION
+    raise ValueError(f"{file} lacks the methods of a model that generates text; compile one by a recipe, from hf:NAME")
+
+
+def _companions(folder: Path) -> tuple[Any, Any]:
+    """The tokenizer, and the model's settings for generating."""
+    if not (folder / "tokenizer_config.json").is_file():
+        raise ValueError(f"there is no tokenizer in {folder}; name the folder that has the model's as `tokenizer`")
+    try:
+        from ...recipes.checkpoint import Checkpoint
+    except ModuleNotFoundError as error:
+        raise ValueError(f"{error.name} is missing; {recipes.INSTALL_HINT}") from None
+    checkpoint = Checkpoint(str(folder))
+    return checkpoint.tokenizer(), checkpoint.generation_config()
+
+
+def _encoded(tokenizer: Any, prompt: Any, chat: bool, most: int) -> torch.Tensor:
+    if isinstance(prompt, str) and not (chat and tokenizer.chat_template):
+        tokens = tokenizer(prompt, verbose=False).input_ids
+    elif not tokenizer.chat_template:
+        raise ValueError("the model has no chat template, so the prompt must be a string")
+    else:
+        messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
+        text = tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
+        tokens = tokenizer(text, add_special_tokens=False, verbose=False).input_ids
+    if not tokens:
+        raise ValueError("the prompt is empty")
+    if len(tokens) > most:
+        raise ValueError(
+            f"the prompt has {len(tokens):,} tokens, and the file's context has room for {most:,}; "
+            "shorten it, or compile with a larger context"
+        )
+    return torch.tensor([tokens])
