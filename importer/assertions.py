@@ -20,9 +20,9 @@ from xdsl.ir import Attribute
 from ..dialects import prim
 from ..dialects.sizes import bounds
 from ..dialects.types import BoolType, FloatType, IntType, Value, numel
-from .assumptions import Assumptions, asserted, slacks
-from .calls import Calls
-from .scalars import check_divisor, scalar_call
+from .calls.dispatch import Calls
+from .sizes.assumptions import Assumptions, asserted, slacks
+from .sizes.scalars import check_divisor, scalar_call
 
 _aten = torch.ops.aten
 _RANGES = (_aten.sym_constrain_range.default, _aten.sym_constrain_range_for_size.default)

@@ -15,7 +15,7 @@ from ..ir.builder import Builder
 from ..ir.inserter import retype
 from ..ir.locations import Origin
 from .functionalize import Variable
-from .scalars import Number
+from .sizes.scalars import Number
 
 Body = Callable[..., Sequence[Any]]
 

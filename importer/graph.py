@@ -21,13 +21,12 @@ from ..ir.inserter import retype, substitute_sizes
 from ..ir.torch_bridge import op_name
 from . import control_flow
 from .assertions import Assertions
-from .assumptions import Assumptions
-from .calls import Calls
+from .calls.dispatch import Calls
 from .expansions.scans import associative_scan
 from .functionalize import Variable
 from .origins import origin_of
-from .recorder import Recorder
-from .scalars import Number, is_number, scalar_call
+from .sizes.assumptions import Assumptions
+from .sizes.scalars import Number, is_number, scalar_call
 from .stale_shapes import StaleShapes
 
 _WRAPPERS = {"wrap_with_set_grad_enabled": 1, "wrap_with_autocast": 4, "wrap": 0, "tag_activation_checkpoint": 0}
@@ -171,7 +170,7 @@ class GraphImporter:
             case "scan":
                 return control_flow.scan(self.b, self._body(args[0]), *args[1:4])
             case "associative_scan":
-                return Recorder(self.calls).record(partial(associative_scan, args[0]), *args[1:3])
+                return self.calls.record(partial(associative_scan, args[0]), *args[1:3])
             case "map_impl":
                 return control_flow.scan(self.b, self._body(args[0]), [], args[1], args[2])
             case "auto_functionalized" | "auto_functionalized_v2":

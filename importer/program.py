@@ -26,13 +26,13 @@ from ..ir.builder import Builder
 from ..ir.liveness import erase_dead
 from ..ir.refusals import refuse
 from ..ir.stages import IMPORTED
-from .assumptions import Assumptions, asserted, guards_of, slacks
-from .calls import Calls
+from .calls.dispatch import Calls
 from .functionalize import Variable
 from .graph import Deferred, GraphImporter
-from .scalars import Number
+from .sizes.assumptions import Assumptions, asserted, guards_of, slacks
+from .sizes.scalars import Number
+from .sizes.symbols import Symbols
 from .state import make_state
-from .symbols import Symbols
 from .weights import Weights, identifier
 
 MAX_NODES = 200_000

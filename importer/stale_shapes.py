@@ -11,7 +11,7 @@ from torch.fx import Node
 from torch.utils._pytree import tree_leaves
 
 from ..base.errors import CompileError
-from .calls import UNKNOWN
+from .calls.dispatch import UNKNOWN
 from .origins import origin_of
 
 _UNIQUE = (torch.ops.aten.unique_consecutive.default, torch.ops.aten.unique_dim.default)

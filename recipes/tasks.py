@@ -17,14 +17,14 @@ from . import (
     TEXT_GENERATION,
     TEXT_RANKING,
     TEXT_TO_TEXT,
-    sentence_folder,
 )
 from .checkpoint import Checkpoint
-from .encoder_decoder import text_to_text
+from .encoders import sentence_folder
+from .encoders.text import by_sentence_transformers, text_classification
+from .generative.encoder_decoder import text_to_text
+from .generative.speech import speech_to_text
+from .generative.text_generation import text_generation
 from .recipe import Recipe
-from .speech import speech_to_text
-from .text_encoders import by_sentence_transformers, text_classification
-from .text_generation import text_generation
 from .vision import vision
 
 _RECIPES: dict[str, Callable[[Checkpoint, int | None], Recipe]] = {

@@ -6,7 +6,7 @@ from pytorch_tokenizers import CppHFTokenizer
 from tokenizers import decoders, normalizers, pre_tokenizers, processors
 
 from support.checkpoints import END, byte_tokenizer, pieces_tokenizer
-from xdsl_xnnpack.recipes.runner_tokenizer import RunnerTokenizer
+from xdsl_xnnpack.recipes.generative.runner_tokenizer import RunnerTokenizer
 
 TEXTS = ["Over the hill, the café", " the", "  the  end\n"]
 

@@ -1,11 +1,9 @@
 """Running an expansion on fake tensors, and turning each op that it calls into a call of the importer."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from torch._C import DispatchKey, DispatchKeySet
@@ -15,13 +13,11 @@ from torch._subclasses.fake_tensor import FakeTensor
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map
 
-from ..base.errors import Declined, require
-from . import control_flow
-from .functionalize import Variable
-from .scalars import Number
-
-if TYPE_CHECKING:
-    from .calls import Calls
+from ...base.errors import Declined, require
+from .. import control_flow
+from ..functionalize import Variable
+from ..sizes.scalars import Number
+from .operands import Operands
 
 _AUTOGRAD = DispatchKeySet(DispatchKey.AutogradFunctionality) | DispatchKeySet(DispatchKey.AutogradOther)
 
@@ -29,9 +25,10 @@ _AUTOGRAD = DispatchKeySet(DispatchKey.AutogradFunctionality) | DispatchKeySet(D
 class Recorder(TorchDispatchMode):
     supports_higher_order_operators = True
 
-    def __init__(self, calls: Calls):
+    def __init__(self, operands: Operands, call: Callable[..., Any]):
+        """`call` imports one call of an op."""
         super().__init__()
-        self.calls = calls
+        self.operands, self.call = operands, call
         self.known: dict[int, tuple[Any, Any]] = {}
 
     def record(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
@@ -47,7 +44,7 @@ class Recorder(TorchDispatchMode):
         # Without autograd, composite ops arrive whole.
         no_autograd = torch._C._ExcludeDispatchKeyGuard(_AUTOGRAD | DispatchKeySet(DispatchKey.ADInplaceOrView))
         try:
-            with self.calls.fake_mode, enable_python_dispatcher(), no_autograd, self:
+            with self.operands.fake_mode, enable_python_dispatcher(), no_autograd, self:
                 yield
         except (RuntimeError, AssertionError, TypeError, ValueError, IndexError) as error:
             raise Declined(f"its decomposition failed: {str(error).strip().partition(chr(10))[0]}") from error
@@ -66,7 +63,7 @@ class Recorder(TorchDispatchMode):
             return self.known[id(item)][0]
         if isinstance(item, torch.Tensor):
             require(not isinstance(item, FakeTensor), "its decomposition makes a tensor that cannot be traced")
-            return self.calls.constant(item)
+            return self.operands.constant(item)
         return item
 
     def __torch_dispatch__(self, func: OpOverload, types: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -78,8 +75,8 @@ class Recorder(TorchDispatchMode):
             if torch.Tag.data_dependent_output not in func.tags or isinstance(answer, int | float):
                 return answer
             require(isinstance(answer, torch.SymInt), "its decomposition depends on the data")
-            return self.calls.call(func, list(map(self._variable_of, args)), {}, answer)
-        result = self.calls.call(func, *tree_map(self._variable_of, (args, kwargs)))
+            return self.call(func, list(map(self._variable_of, args)), {}, answer)
+        result = self.call(func, *tree_map(self._variable_of, (args, kwargs)))
         if torch.Tag.inplace_view in func.tags:
             # The expansion goes on using the same tensor, whose shape has changed. The old variable keeps the old one.
             self._variable_of(args[0]).fake = torch.ops.aten.alias(args[0])
@@ -91,5 +88,5 @@ class Recorder(TorchDispatchMode):
         require(name in ("cond", "while_loop", "scan"), f"its decomposition needs {name}")
         bodies = [partial(self.record, each) if callable(each) else each for each in args]
         if name == "cond":
-            return control_flow.cond(self.calls.b, args[0], bodies[1:3], args[3], self.calls.symbols.new_count)
-        return getattr(control_flow, name)(self.calls.b, *bodies)
+            return control_flow.cond(self.operands.b, args[0], bodies[1:3], args[3], self.operands.symbols.new_count)
+        return getattr(control_flow, name)(self.operands.b, *bodies)

@@ -11,8 +11,8 @@ from typing import Any
 import torch
 from torch._export.serde import schema, serialize
 
-from ..base.errors import CompileError
-from .archive_graph import SAVE_AGAIN
+from ...base.errors import CompileError
+from .graph import SAVE_AGAIN
 
 Read = Callable[[str], bytes]
 """Gives an entry of the archive."""

@@ -5,7 +5,6 @@ from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
 from typing import Any
 
-import numpy as np
 import torch
 from torch._dispatch.python import enable_python_dispatcher
 from torch._ops import OpOverload
@@ -13,22 +12,23 @@ from torch._subclasses.fake_tensor import FakeTensorMode, unset_fake_temporarily
 from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 from xdsl.ir import Attribute, SSAValue
 
-from ..base.errors import Declined, require
-from ..dialects import aten, prim, traits
-from ..dialects.dtypes import BOOL, C64, C128, U8
-from ..dialects.shapes import axes, broadcast, slice_bounds
-from ..dialects.sizes import Sym, bounds, may_be_empty, product
-from ..dialects.types import BoolType, Value, dtype, is_tensor, numel, rank, shape
-from ..ir.builder import Builder, common_dtype, is_tensor_operand
-from ..ir.torch_bridge import from_torch_dtype, op_name, overload_of, to_blob
-from .aliases import ALIASES, WITHOUT_EFFECT
+from ...base.errors import Declined, require
+from ...dialects import aten, prim, traits
+from ...dialects.dtypes import BOOL, U8
+from ...dialects.shapes import axes, broadcast, slice_bounds
+from ...dialects.sizes import Sym, bounds, may_be_empty, product
+from ...dialects.types import BoolType, Value, dtype, is_tensor, numel, rank, shape
+from ...ir.builder import Builder, common_dtype, is_tensor_operand
+from ...ir.torch_bridge import from_torch_dtype, op_name, overload_of
+from ..aliases import ALIASES, WITHOUT_EFFECT
+from ..expansions.table import EXPANSIONS, PRECONDITIONS, expansion_of
+from ..functionalize import Variable, View
+from ..sizes.scalars import Number
+from ..sizes.symbols import Symbols
 from .custom_ops import call_kernel, out_variant
-from .expansions.table import EXPANSIONS, PRECONDITIONS, expansion_of
-from .functionalize import Variable, View
+from .operands import Operands
 from .quantization import QUANTIZATION
 from .recorder import Recorder
-from .scalars import Number, evaluated
-from .symbols import Symbols
 
 _SCALAR_FORMS = {f"{name}.Tensor": f"{name}.Scalar" for name in ("add", "sub", "rsub", "mul", "div")}
 _SCALAR_FORMS["div.Tensor_mode"] = "div.Scalar_mode"
@@ -50,11 +50,11 @@ _LARGEST_EVALUATED = 16 << 20
 UNKNOWN: Any = object()
 
 
-class Calls:
+class Calls(Operands):
     """Arguments and results are variables, numbers and lists of them."""
 
     def __init__(self, b: Builder, symbols: Symbols, fake_mode: FakeTensorMode):
-        self.b, self.symbols, self.fake_mode = b, symbols, fake_mode
+        super().__init__(b, symbols, fake_mode)
         self.autocast: torch.dtype | None = None
         self._expanding: list[OpOverload] = []
 
@@ -81,7 +81,7 @@ class Calls:
         if self.autocast and torch._C._dispatch_has_kernel_for_dispatch_key(op.name(), "AutocastCPU"):
             cast_and_call = torch.autocast("cpu", self.autocast, cache_enabled=False)(op)
             with self.autocasting(None):
-                return Recorder(self).record(cast_and_call, *args, **kwargs)
+                return self.record(cast_and_call, *args, **kwargs)
         if op.namespace not in ("aten", "prims") and (kernel := out_variant(op)) and not op._can_decompose():
             return self._call_custom(op, kernel, args, kwargs, fake)
         if op._schema.is_mutable and name not in EXPANSIONS:
@@ -95,7 +95,7 @@ class Calls:
 
     def _check_preconditions(self, name: str, args: Any, kwargs: Any) -> None:
         if name in PRECONDITIONS:
-            Recorder(self).record(PRECONDITIONS[name], *args, **kwargs)
+            self.record(PRECONDITIONS[name], *args, **kwargs)
         if name in _NEED_AN_ELEMENT:
             dims = shape(args[0].read(self.b))
             over = None if name in _OVER_ALL_AXES else args[1] if args[1:] else kwargs.get("dim")
@@ -111,30 +111,9 @@ class Calls:
         given = dict(zip(_argument_names(op), args), **kwargs)
         return call_kernel(self, op, kernel, given, self.run_on_fakes(op, args, kwargs) if fake is UNKNOWN else fake)
 
-    def constant(self, tensor: torch.Tensor) -> Variable:
-        with unset_fake_temporarily():
-            return Variable(self.b.constant(to_blob(tensor)), self.fake_mode.from_tensor(tensor, static_shapes=True))
-
-    def operand(self, argument: Any) -> Any:
-        """An argument as the builder takes it."""
-        match argument:
-            case Variable():
-                return argument.read(self.b)
-            case Number():
-                return argument.value
-            case list() | tuple():
-                return tuple(map(self.operand, argument))
-            case torch.SymInt():
-                return self.symbols.dim(argument)
-            case torch.dtype():
-                return from_torch_dtype(argument)
-            case torch.SymFloat():
-                return evaluated(self.b, self.symbols, argument)
-            case complex():
-                return self.b.array(argument, C64 if complex(np.complex64(argument)) == argument else C128)
-            case torch.SymBool():
-                raise Declined("it takes a bool that depends on sizes")
-        return argument
+    def record(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        """Run a function that is written in torch, and import each op that it calls."""
+        return Recorder(self, self.call).record(function, *args, **kwargs)
 
     def run_on_fakes(self, op: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         """To work out strides, torch asks about sizes, and may then fix one at the example's for the whole program."""
@@ -258,7 +237,7 @@ class Calls:
         try:
             # Autocast sees the ops that a composite op calls, and not those that stand for a kernel.
             with self.autocasting(self.autocast if expansion == op.decompose else None):
-                result = Recorder(self).record(expansion, *args, **kwargs)
+                result = self.record(expansion, *args, **kwargs)
         finally:
             self._expanding.pop()
         for guard in guards[known:]:  # torch answers a question about a size from the example, and notes it here

@@ -15,9 +15,9 @@ from torch._functorch import predispatch
 from torch.export import ExportedProgram
 from torch.export.pt2_archive.constants import ARCHIVE_VERSION_PATH, ARCHIVE_VERSION_VALUE
 
-from ..base.errors import CompileError
-from .archive_graph import checked_program
-from .archive_tensors import example_inputs, tensors
+from ...base.errors import CompileError
+from .graph import checked_program
+from .tensors import example_inputs, tensors
 
 File = str | os.PathLike[str] | IO[bytes]
 

@@ -9,14 +9,14 @@ import torch
 from torch import Tensor, nn
 from transformers import AutoModelForCausalLM
 
-from ..base.errors import CompileError
-from . import CHUNK, TEXT_GENERATION
+from ...base.errors import CompileError
+from .. import CHUNK, TEXT_GENERATION
+from ..checkpoint import Checkpoint
+from ..generation_settings import SavedSettings, eos_ids, runner_notes
+from ..recipe import Continuation, Exportable, Recipe
+from ..references import SENTENCES, greedy, tokens_for
 from .attention import Decoding, KVCache, attending
-from .checkpoint import Checkpoint
 from .decoders import fix_rotary_frequencies, use_cached_attention
-from .generation_settings import SavedSettings, eos_ids, runner_notes
-from .recipe import Continuation, Exportable, Recipe
-from .references import SENTENCES, greedy, tokens_for
 from .runner_tokenizer import RunnerTokenizer
 from .self_calibration import language_model
 

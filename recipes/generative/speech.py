@@ -9,13 +9,13 @@ from torch import Tensor, nn
 from transformers import AutoFeatureExtractor, AutoModelForSpeechSeq2Seq
 from transformers.modeling_outputs import BaseModelOutput
 
-from ..base.errors import CompileError
-from . import DECODER, ENCODER, SPEECH_TO_TEXT
-from .checkpoint import Checkpoint, quietly
+from ...base.errors import CompileError
+from .. import DECODER, ENCODER, SPEECH_TO_TEXT
+from ..checkpoint import Checkpoint, quietly
+from ..generation_settings import SUPPRESSING, SavedSettings, in_force, refusal, runner_notes
+from ..recipe import Continuation, Exportable, Recipe
+from ..references import GREEDY
 from .encoder_decoder import CHECKED_TOKENS, decoder_calls, halves, runner_constants, start_token
-from .generation_settings import SUPPRESSING, SavedSettings, in_force, refusal, runner_notes
-from .recipe import Continuation, Exportable, Recipe
-from .references import GREEDY
 from .text_generation import context_within
 
 _DECADES = 8.0

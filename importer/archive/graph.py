@@ -21,8 +21,8 @@ from torch._functorch import predispatch
 from torch._ops import HigherOrderOperator, OpOverload
 from torch.utils._sympy import functions
 
-from ..base.errors import CompileError
-from ..ir.harmless_ops import require_harmless
+from ...base.errors import CompileError
+from ...ir.harmless_ops import require_harmless
 
 SAVE_AGAIN = "export the model again, and write it with torch.export.save"
 

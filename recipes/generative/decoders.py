@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..base.errors import CompileError
+from ...base.errors import CompileError
 from .attention import IMPLEMENTATION, KVCache, Positions
 
 _LAYER_LISTS = "layer_types", "layers_block_type", "block_types"

@@ -12,14 +12,14 @@ import torch
 from torch import Tensor, nn
 from transformers import AutoModelForSeq2SeqLM
 
-from ..base.errors import CompileError
-from . import DECODER, ENCODER, TEXT_TO_TEXT
+from ...base.errors import CompileError
+from .. import DECODER, ENCODER, TEXT_TO_TEXT
+from ..checkpoint import Checkpoint
+from ..generation_settings import SavedSettings, eos_ids, runner_notes
+from ..recipe import Continuation, Exportable, Recipe
+from ..references import SENTENCES, greedy, tokens_for
 from .attention import Decoding, KVCache, Recording, attending
-from .checkpoint import Checkpoint
 from .decoders import use_cached_attention
-from .generation_settings import SavedSettings, eos_ids, runner_notes
-from .recipe import Continuation, Exportable, Recipe
-from .references import SENTENCES, greedy, tokens_for
 from .text_generation import context_within
 
 DEFAULT_CONTEXT = 512

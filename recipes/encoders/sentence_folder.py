@@ -11,9 +11,9 @@ from typing import Any
 
 import torch
 
-from ..base.errors import CompileError
-from . import INSTALL_HINT, SENTENCE_EMBEDDING, TEXT_RANKING
-from .checkpoint import Checkpoint, entries, require_builtin_kernels
+from ...base.errors import CompileError
+from .. import INSTALL_HINT, SENTENCE_EMBEDDING, TEXT_RANKING
+from ..checkpoint import Checkpoint, entries, require_builtin_kernels
 
 _CLASSES = {SENTENCE_EMBEDDING: "SentenceTransformer", TEXT_RANKING: "CrossEncoder"}
 _OVERALL = "config_sentence_transformers.json"

@@ -11,8 +11,8 @@ from torch.nn.utils import parametrize
 from transformers import GenerationConfig, LogitsProcessorList
 from transformers.pytorch_utils import Conv1D
 
-from .checkpoint import quietly
-from .recipe import LanguageModel
+from ..checkpoint import quietly
+from ..recipe import LanguageModel
 
 _TEXTS, _LENGTH = 48, 32
 """Many short texts side by side are as quick as one pass over them, where a few long ones wait for the weights."""

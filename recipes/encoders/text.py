@@ -9,14 +9,15 @@ from torch import Tensor, nn
 from transformers import AutoModelForSequenceClassification
 from transformers.tokenization_utils_base import LARGE_INTEGER
 
-from ..base.errors import CompileError
-from . import TEXT_CLASSIFICATION, TEXT_RANKING, sentence_folder
-from .checkpoint import Checkpoint, quietly
-from .encoder_tokenizer import PAIRS, TEXTS, EncoderTokenizer, Text, like_the_library
-from .recipe import Answer, Exportable, Recipe
-from .references import SENTENCES, tokens_for
+from ...base.errors import CompileError
+from .. import TEXT_CLASSIFICATION, TEXT_RANKING
+from ..checkpoint import Checkpoint, quietly
+from ..generative.text_generation import context_within
+from ..recipe import Answer, Exportable, Recipe
+from ..references import SENTENCES, tokens_for
+from . import sentence_folder
 from .sentence_steps import Steps
-from .text_generation import context_within
+from .tokenizer import PAIRS, TEXTS, EncoderTokenizer, Text, like_the_library
 
 DEFAULT_CONTEXT, LONGEST_DEFAULT_CONTEXT = 512, 2048
 """For a model that states no length, and for one that takes more but has no max_seq_length.

@@ -13,12 +13,12 @@ from torch.utils._sympy.numbers import int_oo
 from torch.utils._sympy.value_ranges import ValueRanges, bound_sympy
 from xdsl.ir import Attribute
 
-from ..base.errors import Declined
-from ..dialects import sizes
-from ..dialects.arguments import LiteralType
-from ..dialects.sizes import Dim
-from ..dialects.types import BoolType, FloatType, IntType, tensor_type, tuple_type
-from ..ir.torch_bridge import from_torch_dtype
+from ...base.errors import Declined
+from ...dialects import sizes
+from ...dialects.arguments import LiteralType
+from ...dialects.sizes import Dim
+from ...dialects.types import BoolType, FloatType, IntType, tensor_type, tuple_type
+from ...ir.torch_bridge import from_torch_dtype
 
 _BINARY = {"Add": operator.add, "Mul": operator.mul, "Mod": operator.mod, "Max": sizes.maximum, "Min": sizes.minimum}
 _BINARY |= {"FloorDiv": operator.floordiv, "CleanDiv": operator.floordiv, "PythonMod": operator.mod}

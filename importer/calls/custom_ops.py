@@ -1,21 +1,17 @@
 """Ops of other libraries that have an out variant, as calls of a kernel that the app links."""
 
-from __future__ import annotations
-
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from torch._ops import OpOverload
 from torch.utils._pytree import tree_leaves
 
-from ..base.errors import require
-from ..dialects import prim
-from ..ir.torch_bridge import op_name, parameter_of
-from .functionalize import Variable
-
-if TYPE_CHECKING:
-    from .calls import Calls
+from ...base.errors import require
+from ...dialects import prim
+from ...ir.torch_bridge import op_name, parameter_of
+from ..functionalize import Variable
+from .operands import Operands
 
 
 @cache
@@ -32,18 +28,18 @@ def out_variant(op: OpOverload) -> OpOverload | None:
     return None
 
 
-def call_kernel(calls: Calls, op: OpOverload, kernel: OpOverload, given: dict[str, Any], fake: Any) -> Any:
+def call_kernel(operands: Operands, op: OpOverload, kernel: OpOverload, given: dict[str, Any], fake: Any) -> Any:
     arguments, examples = op._schema.arguments, tree_leaves(fake)
     parameters = list(map(parameter_of, arguments))
-    inputs = [calls.operand(given.get(each.name, each.default)) for each in parameters]
+    inputs = [operands.operand(given.get(each.name, each.default)) for each in parameters]
     kinds = [each.type_name for each in parameters]
     writes = [position for position, each in enumerate(arguments) if each.alias_info and each.alias_info.is_write]
     written = [given.get(arguments[position].name) for position in writes]
     require(all(isinstance(each, Variable) for each in written), "it writes to something other than a tensor")
     require(all(each.alias_info is None for each in op._schema.returns), "it returns a view of an argument")
-    types = [*map(calls.symbols.type_of, examples), *(inputs[position].type for position in writes)]
-    results = calls.b.create(prim.CallKernel, types, op_name(op), op_name(kernel), inputs, kinds, writes).results
+    types = [*map(operands.symbols.type_of, examples), *(inputs[position].type for position in writes)]
+    results = operands.b.create(prim.CallKernel, types, op_name(op), op_name(kernel), inputs, kinds, writes).results
     for variable, value in zip(tree_leaves(written), results[len(examples) :]):
-        variable.write(calls.b, value)
+        variable.write(operands.b, value)
     returned = list(map(Variable, results, examples))
     return returned[0] if isinstance(fake, torch.Tensor) else returned

@@ -18,13 +18,13 @@ from torch.fx import Node
 from torch.fx.experimental.symbolic_shapes import ShapeEnv, ShapeGuardPythonPrinter
 from torch.utils._sympy.printers import PythonPrinter
 
-from ..base.errors import CompileError, Declined, require
-from ..dialects import prim, sizes
-from ..dialects.sizes import Dim
-from ..dialects.types import BoolType, FloatType, IntType, Value
-from ..ir.builder import Builder
-from ..ir.methods import Assumption
-from .origins import origin_of
+from ...base.errors import CompileError, Declined, require
+from ...dialects import prim, sizes
+from ...dialects.sizes import Dim
+from ...dialects.types import BoolType, FloatType, IntType, Value
+from ...ir.builder import Builder
+from ...ir.methods import Assumption
+from ..origins import origin_of
 from .scalars import scalar_call
 from .symbols import Symbols
 

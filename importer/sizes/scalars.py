@@ -7,12 +7,12 @@ from typing import Any
 import torch
 from xdsl.ir import Attribute, SSAValue
 
-from ..base.errors import Declined, require
-from ..dialects import prim
-from ..dialects.dtypes import BOOL, F64, I64
-from ..dialects.sizes import Dim, Sym, differ
-from ..dialects.types import BoolType, FloatType, IntType, Value
-from ..ir.builder import Builder
+from ...base.errors import Declined, require
+from ...dialects import prim
+from ...dialects.dtypes import BOOL, F64, I64
+from ...dialects.sizes import Dim, Sym, differ
+from ...dialects.types import BoolType, FloatType, IntType, Value
+from ...ir.builder import Builder
 from .symbols import Symbols
 
 _PRIM_NAMES = {name: name for name in prim.SCALAR_OPS}

@@ -16,7 +16,7 @@ from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import bidirectional_mask_function, sdpa_mask
 
-from ..base.errors import CompileError
+from ...base.errors import CompileError
 
 IMPLEMENTATION = "xdsl_xnnpack"
 _HIDDEN = torch.finfo(torch.float32).min

@@ -14,9 +14,9 @@ from typing import Any
 from tokenizers import AddedToken, Regex, normalizers, processors
 from transformers import PreTrainedTokenizerFast
 
-from ..base.errors import CompileError
-from .checkpoint import Checkpoint
-from .references import SENTENCES
+from ...base.errors import CompileError
+from ..checkpoint import Checkpoint
+from ..references import SENTENCES
 
 Text = str | tuple[str, str]
 Tokenize = Callable[[list[Any]], Mapping[str, Any]]

@@ -1,0 +1,1 @@
+"""One call of a torch op, as IR."""

@@ -1,0 +1,1 @@
+"""Models that embed, rank or classify a text."""
