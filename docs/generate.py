@@ -1,4 +1,4 @@
-"""Rewrites the generated part of ir.md, passes.md and operators.md: `python docs/generate.py`."""
+"""Rewrites the generated part of the reference pages: `python docs/generate.py`."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ from typing import Any
 from unittest import mock
 
 import numpy as np
-from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Block, Region
@@ -27,13 +26,18 @@ from xdsl_xnnpack.dialects.prim import constant
 from xdsl_xnnpack.dialects.schema import rebuilt
 from xdsl_xnnpack.dialects.sizes import static
 from xdsl_xnnpack.dialects.types import dtype, is_tensor, members, shape
+from xdsl_xnnpack.driver.cli.flags import flag_of
+from xdsl_xnnpack.driver.options import CompileOptions
 from xdsl_xnnpack.importer.aliases import ALIASES
 from xdsl_xnnpack.ir.builder import Builder
 from xdsl_xnnpack.ir.guard_ops import guard_ops
+from xdsl_xnnpack.ir.inserter import Inserter
 from xdsl_xnnpack.ir.methods import methods
-from xdsl_xnnpack.transforms import pipeline
+from xdsl_xnnpack.ir.settings import IN_IR, settle
+from xdsl_xnnpack.targets.options import choices_of, described
+from xdsl_xnnpack.transforms.pipeline import Pipeline
 from xdsl_xnnpack.transforms.registry import PASSES, pass_class
-from xdsl_xnnpack.transforms.rewrite import Options, PatternPass, Patterns, Rewriter
+from xdsl_xnnpack.transforms.rewrite import PatternPass, Patterns, Rewriter, driver
 from xdsl_xnnpack.transforms.rewrite.rewriter import Pattern
 
 ROOT = Path(__file__).parent.parent
@@ -61,6 +65,12 @@ def summary(documented: Any) -> str:
     return " ".join((documented.__doc__ or "").split())
 
 
+def source_of(defined: Any) -> str:
+    """The link from a page to the file of a class or a function."""
+    source = Path(inspect.getfile(import_module(defined.__module__))).resolve()
+    return f"../{source.relative_to(ROOT.resolve()).as_posix()}"
+
+
 def families() -> dict[str, list[type[aten.AtenOp]]]:
     """The aten ops under the headings of ops.txt."""
     blocks = (ROOT / "dialects/aten/ops.txt").read_text("utf-8").split("\n\n# ")[1:]
@@ -84,26 +94,28 @@ def ir_reference() -> Iterator[str]:
 
 def patterns_of(name: str) -> dict[Pattern, list[str]]:
     """A pass's patterns with the ops that each is tried on. Some passes put theirs together only when they run."""
-    with mock.patch.object(Patterns, "apply", autospec=True) as apply:
-        if issubclass(pass_class(name), PatternPass):
-            pass_class(name)().apply(Context(), ModuleOp([]))
+    with mock.patch.object(driver, "sweep", autospec=True) as sweep:
+        if issubclass(transform := pass_class(name), PatternPass):
+            transform().run(ModuleOp([]))
+    own = getattr(transform, "patterns", Patterns()).by_op
     found = defaultdict(dict)
-    for patterns in [getattr(pass_class(name), "patterns", Patterns()), *(c.args[0] for c in apply.call_args_list)]:
-        for op, tried in patterns.by_op.items():
+    for by_op in [own, *(call.args[0] for call in sweep.call_args_list)]:
+        for op, tried in by_op.items():
             for pattern in tried:
                 found[pattern][op.removeprefix("aten.")] = None
     return {pattern: list(ops) for pattern, ops in found.items()}
 
 
 def pass_reference() -> Iterator[str]:
-    names = [name for name in dict.fromkeys([*pipeline.STAGES, *PASSES]) if name != "aten-to-xnnpack-pipeline"]
+    stages = [step.name for step in Pipeline.of(ModuleOp([])).steps]
+    names = [name for name in dict.fromkeys([*stages, *PASSES]) if name != "aten-to-xnnpack-pipeline"]
     shared_clean_ups = ("simplify", "fold-constants")
     patterns = {name: patterns_of(name) for name in names}
     # A pattern that several passes run is listed once: under a shared clean-up if it is in one, or else the smallest.
-    ranked = sorted(names, key=lambda name: (name in shared_clean_ups, name in pipeline.STAGES, -len(patterns[name])))
+    ranked = sorted(names, key=lambda name: (name in shared_clean_ups, name in stages, -len(patterns[name])))
     home = {each: name for name in ranked for each in patterns[name]}
     for name in names:
-        steps = [str(step) for step, stage in enumerate(pipeline.STAGES, 1) if stage == name]
+        steps = [str(step) for step, stage in enumerate(stages, 1) if stage == name]
         shared = sorted({home[each] for each in patterns[name]} - {name}, key=names.index)
         yield f"## {name}"
         yield (
@@ -114,8 +126,7 @@ def pass_reference() -> Iterator[str]:
         own = [each for each in patterns[name] if home[each] == name]
         rows = []
         for pattern in sorted(own, key=lambda each: (each.__module__, each.__code__.co_firstlineno)):
-            ops, source = patterns[name][pattern], Path(inspect.getfile(import_module(pattern.__module__))).resolve()
-            link = f"[{pattern.__name__}](../{source.relative_to(ROOT.resolve()).as_posix()})"
+            ops, link = patterns[name][pattern], f"[{pattern.__name__}]({source_of(pattern)})"
             rows.append((link, code(ops) if len(ops) <= 4 else f"{code(ops[:3])} and more", summary(pattern)))
         if rows:
             yield table(("Pattern", "Ops", "Notes"), rows)
@@ -156,9 +167,10 @@ def alone(op: aten.AtenOp) -> ModuleOp:
 
 def placement(op: aten.AtenOp) -> str:
     module = alone(op)
+    settle(module, {"target": "x86-64"})
     try:
-        for each in pipeline.passes(Options(target="x86-64")):
-            each.apply(Context(), module)
+        for step in Pipeline.of(module).steps:
+            step.apply(module)
     except errors.CompileError:
         return "refused"
     guards = guard_ops(methods(module)[0])
@@ -215,7 +227,7 @@ def kernel_types(op: aten.AtenOp) -> str:
 
 def operator_table() -> Iterator[str]:
     usual, double = examples("f32"), examples("f64")
-    pipeline.passes(Options())  # imports the modules whose guards are recorded
+    Pipeline.of(ModuleOp([]))  # imports the modules whose guards are recorded
     with recorded_guards() as seen:
         for heading, ops in families().items():
             rows = defaultdict(list)
@@ -240,7 +252,52 @@ def operator_table() -> Iterator[str]:
     )
 
 
-PAGES = {"ir.md": ir_reference, "passes.md": pass_reference, "operators.md": operator_table}
+def option_table() -> Iterator[str]:
+    def literal(value: object) -> str:
+        return f'"{value}"' if isinstance(value, str) else repr(value)
+
+    rows = []
+    for each, about in described(CompileOptions):
+        choices = choices_of(each)
+        is_switch = choices[:2] == (False, True)
+        flag = f"{flag_of(each, about)} {about.metavar or ''}".strip()
+        flags = (
+            []
+            if about.flag is None
+            else [flag, f"--no-{flag[2:]}"]
+            if is_switch and each.default is not False
+            else [flag]
+        )
+        listed = "" if is_switch else code(literal(choice) for choice in choices if choice is not None)
+        in_ir = "yes" if each.name in IN_IR else ""
+        rows.append((code([each.name]), code(flags), code([literal(each.default)]), listed, in_ir, about.doc))
+    yield table(("Keyword", "Flag", "Default", "Choices", "In the IR", "Meaning"), rows)
+
+
+def builder_reference() -> Iterator[str]:
+    def call(name: str, member: Any) -> str:
+        if isinstance(member, property):
+            return f"b.{name}"
+        signature = inspect.signature(member)
+        bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
+        return f"b.{name}{inspect.Signature(bare[1:])}".replace(", /", "")
+
+    for cls, heading in ((Builder, "Ops by formula"), (Inserter, "Any op"), (Rewriter, "In a pattern")):
+        public = {name: member for name, member in vars(cls).items() if not name.startswith("_")}
+        if bare := [name for name, member in public.items() if not member.__doc__]:
+            raise LookupError(f"{cls.__name__} has no docstring for {', '.join(bare)}")
+        yield f"## {heading}"
+        yield f"From [{cls.__name__}]({source_of(cls)}). {summary(cls)}"
+        yield table(("Method", "Meaning"), [(code([call(*each)]), summary(each[1])) for each in public.items()])
+
+
+PAGES = {
+    "builder.md": builder_reference,
+    "ir.md": ir_reference,
+    "operators.md": operator_table,
+    "options.md": option_table,
+    "passes.md": pass_reference,
+}
 
 
 def render(page: str) -> str:

@@ -38,7 +38,7 @@ def common_dtype(*operands: Operand) -> DType:
 
 
 class Builder(Inserter):
-    """Each method returns its operand unchanged where the op would do nothing."""
+    """It infers result types. A cast or a move that would change nothing gives its operand back."""
 
     def tensor(self, operand: Operand, element: DType) -> Value:
         """A tensor of the given dtype; a number becomes one of rank 0."""
@@ -50,17 +50,21 @@ class Builder(Inserter):
         return self.array(Blob.of(operand).array(), element)
 
     def array(self, data: Any, element: DType) -> Value:
+        """A constant from a number, nested lists or a NumPy array, converted to the dtype."""
         source = Blob.of(data)
         convert = np.errstate(over="ignore", invalid="ignore")(lambda a: a.astype(element.numpy))
         return self.constant(Blob.derive(source.shape, element, convert, source))
 
     def full(self, dims: Sequence[Dim], value: Operand, element: DType) -> Value:
+        """A tensor of that shape with one value everywhere."""
         return self.expand(self.tensor(value, element), dims)
 
     def cast(self, x: Value, element: DType) -> Value:
+        """x in another dtype."""
         return x if dtype(x) is element else self.aten("_to_copy", tensor_type(shape(x), element), x, dtype=element)
 
     def item(self, tuple: Value, index: int) -> Value:
+        """One element of the tuple that an op returned."""
         return self.create(prim.GetItem, [members(tuple.type)[index]], tuple, index).result
 
     def check(self, condition: Value, message: str) -> None:
@@ -70,7 +74,7 @@ class Builder(Inserter):
     # Arithmetic
 
     def unary(self, name: Aten, x: Value, /, **arguments: Any) -> Value:
-        """An op whose result has the type of its input."""
+        """An aten op, by class or by name, whose result has the type of its input: `b.unary(aten.Rsqrt, x)`."""
         return self.aten(name, x.type, x, **arguments)
 
     def binary(self, name: Aten, a: Operand, b: Operand, result: DType | None = None) -> Value:
@@ -80,12 +84,15 @@ class Builder(Inserter):
         return self.aten(name, tensor_type(shapes.broadcast(shape(a), shape(b)), result or element), a, b)
 
     def add(self, a: Operand, b: Operand) -> Value:
+        """a + b."""
         return self.binary("add.Tensor", a, b)
 
     def sub(self, a: Operand, b: Operand) -> Value:
+        """a - b."""
         return self.binary("sub.Tensor", a, b)
 
     def mul(self, a: Operand, b: Operand) -> Value:
+        """a · b."""
         return self.binary("mul.Tensor", a, b)
 
     def div(self, a: Operand, b: Operand) -> Value:
@@ -93,29 +100,36 @@ class Builder(Inserter):
         return self.binary("div.Tensor", a, b)
 
     def maximum(self, a: Operand, b: Operand) -> Value:
+        """The larger of each two elements."""
         return self.binary("maximum", a, b)
 
     def minimum(self, a: Operand, b: Operand) -> Value:
+        """The smaller of each two elements."""
         return self.binary("minimum", a, b)
 
     def compare(self, relation: str, a: Operand, b: Operand) -> Value:
-        """`relation` is eq, ne, lt, le, gt or ge."""
+        """A tensor of bools. `relation` is eq, ne, lt, le, gt or ge."""
         return self.binary(f"{relation}.Tensor", a, b, BOOL)
 
     def scale(self, x: Value, factor: Operand) -> Value:
+        """x · factor, with no op if the factor is the number 1."""
         return x if isinstance(factor, int | float) and factor == 1 else self.mul(x, factor)
 
     def affine(self, x: Value, scale: Value | None, shift: Value | None) -> Value:
+        """x · scale + shift. Either may be None."""
         x = x if scale is None else self.mul(x, scale)
         return x if shift is None else self.add(x, shift)
 
     def square(self, x: Value) -> Value:
+        """x · x."""
         return self.mul(x, x)
 
-    def clamp(self, x: Value, low: float | None = None, high: float | None = None) -> Value:
+    def clamp(self, x: Value, low: float | Sym | None = None, high: float | Sym | None = None) -> Value:
+        """x limited to [low, high]. One of the two may be None."""
         return self.unary("clamp", x, min=low, max=high)
 
     def where(self, condition: Value, a: Operand, b: Operand, element: DType) -> Value:
+        """a where the condition holds and b elsewhere, in the given dtype."""
         a, b = self.tensor(a, element), self.tensor(b, element)
         dims = shapes.broadcast(shape(condition), shape(a), shape(b))
         return self.aten("where.self", tensor_type(dims, element), condition, a, b)
@@ -130,23 +144,29 @@ class Builder(Inserter):
         return self.aten(name, with_shape(x, shapes.reduced(shape(x), over, keepdim)), x, over, keepdim)
 
     def mean(self, x: Value, over: Sequence[int], keepdim: bool = False) -> Value:
+        """The mean over some axes; x itself if there are none."""
         return self.reduce("mean.dim", x, over, keepdim)
 
     def sum(self, x: Value, over: Sequence[int], keepdim: bool = False) -> Value:
+        """The sum over some axes; x itself if there are none."""
         return self.reduce("sum.dim_IntList", x, over, keepdim)
 
     def softmax(self, x: Value, dim: int = -1) -> Value:
+        """The softmax along an axis."""
         return self.unary("_softmax", x, dim=axis(dim, rank(x)), half_to_float=False)
 
     def matmul(self, a: Value, b: Value) -> Value:
+        """The matrix product, whose batch axes broadcast."""
         return self.aten("matmul", with_shape(a, shapes.matmul(shape(a), shape(b))), a, b)
 
     def linear(self, x: Value, weight: Value, bias: Value | None = None) -> Value:
+        """x · weightᵀ + bias, for a weight of shape [outputs, inputs]."""
         return self.aten("linear", with_shape(x, shapes.matmul(shape(x), shape(weight)[::-1])), x, weight, bias)
 
     # Movement
 
     def reshape(self, x: Value, dims: Iterable[Dim]) -> Value:
+        """The same elements in another shape. One size may be -1."""
         dims = shapes.viewed(shape(x), tuple(dims))
         if dims == shape(x):
             return x
@@ -160,10 +180,12 @@ class Builder(Inserter):
         return self.reshape(x, replaced(shape(x), axis(dim, rank(x)), *sizes))
 
     def merge_axes(self, x: Value, first: int, last: int) -> Value:
+        """Replace the axes from `first` to `last`, both included, by one."""
         dims, first, last = shape(x), axis(first, rank(x)), axis(last, rank(x))
         return self.reshape(x, (*dims[:first], product(dims[first : last + 1]), *dims[last + 1 :]))
 
     def unsqueeze(self, x: Value, dim: int) -> Value:
+        """Add an axis of size 1, which becomes axis `dim`."""
         dim = axis(dim, rank(x) + 1)
         return self.reshape(x, (*shape(x)[:dim], 1, *shape(x)[dim:]))
 
@@ -172,12 +194,14 @@ class Builder(Inserter):
         return self.reshape(x, (1,) * (count - rank(x)) + shape(x))
 
     def permute(self, x: Value, order: Iterable[int]) -> Value:
+        """Axis i of the result is axis `order[i]` of x."""
         order = tuple(order)
         if order == tuple(range(rank(x))):
             return x
         return self.aten("permute", with_shape(x, shapes.permuted(shape(x), order)), x, order)
 
     def move_axis(self, x: Value, source: int, target: int) -> Value:
+        """Move one axis to another position. The others keep their order."""
         order = list(range(rank(x)))
         order.insert(axis(target, rank(x)), order.pop(source))
         return self.permute(x, order)
@@ -194,9 +218,11 @@ class Builder(Inserter):
         return self.aten("slice.Tensor", type, x, dim, start, None if to_the_end else end, step)
 
     def select(self, x: Value, dim: int, index: Dim) -> Value:
+        """The elements at one index, not negative, along an axis, without that axis."""
         return self.split_axis(self.narrow(x, dim, index, 1), dim)
 
     def cat(self, parts: Sequence[Value], dim: int) -> Value:
+        """Join tensors of one dtype along an axis that they have."""
         dim = axis(dim, rank(parts[0]))
         parts = [part for part in parts if shape(part)[dim] != 0] or parts[:1]
         if len(parts) == 1:
@@ -204,9 +230,11 @@ class Builder(Inserter):
         return self.aten("cat", with_shape(parts[0], shapes.concatenated(list(map(shape, parts)), dim)), parts, dim)
 
     def stack(self, parts: Sequence[Value], dim: int) -> Value:
+        """Join tensors of one type along a new axis."""
         return self.cat([self.unsqueeze(part, dim) for part in parts], dim)
 
     def expand(self, x: Value, dims: Sequence[Dim]) -> Value:
+        """Broadcast x to a shape."""
         dims = tuple(dims)
         if is_static(dims) and is_static(shape(x)) and product(dims) == product(shape(x)) != 0:
             return self.reshape(x, dims)
@@ -243,4 +271,5 @@ class Builder(Inserter):
         return result
 
     def arange(self, count: Dim) -> Value:
+        """0, 1, …, count - 1, in i64."""
         return self.aten("arange.start_step", tensor_type([count], dtypes.I64), 0, count, dtype=dtypes.I64)

@@ -36,6 +36,8 @@ Aten = str | type[aten.AtenOp]
 
 
 class Inserter:
+    """It inserts ops before one op, or at the end of a block, and lists them in `created`."""
+
     def __init__(self, block: Block, before: Operation | None = None, location: LocationAttr | None = None):
         self.block, self.before, self.location = block, before, location
         self.created: list[Operation] = []
@@ -63,6 +65,7 @@ class Inserter:
         return self.insert(op.create(operands=operands, result_types=types, regions=[*map(Region, yields)])).results
 
     def insert(self, op: OpT) -> OpT:
+        """Put an op that is in no block at the current place, and give it the current location."""
         if self.location is not None:
             op.location = self.location
         if self.before is None:
@@ -78,6 +81,7 @@ class Inserter:
         return self.insert(op.make(types, *positional, **{k: self._materialized(v) for k, v in named.items()}))
 
     def aten(self, op: Aten, type: Attribute, /, *positional: Any, **named: Any) -> Value:
+        """Insert an aten op by class or by name, with this result type and torch's arguments, and give its result."""
         if isinstance(op, str) and op not in aten.OPS:
             raise unknown_op(op, aten.OPS)
         return self.create(aten.OPS[op] if isinstance(op, str) else op, [type], *positional, **named).result
@@ -94,6 +98,7 @@ class Inserter:
         return node.result
 
     def constant(self, blob: Blob, type: Attribute | None = None) -> Value:
+        """A constant with a blob's data, such as `blob_of(value)` gives. Its type is the blob's unless told."""
         return self.insert(Constant.of(blob, type)).result
 
     def size(self, dim: Dim) -> Value | int:

@@ -25,7 +25,7 @@ _KEPT_MARKS = (checks.KEEPS_SUBNORMALS, checks.OF_ATTENTION, checks.HIDES_NAN, c
 
 
 class Rewriter(Builder):
-    """A builder that inserts before the matched op, with its location."""
+    """It inserts before the matched op, with that op's location. `b.options` has the module's options."""
 
     def __init__(self, op: Operation, options: Options, analyses: dict[object, Any]):
         assert op.parent is not None
@@ -42,6 +42,7 @@ class Rewriter(Builder):
     def node(
         self, op: type[Node], /, *positional: Any, element: DType | Attribute | None = None, **named: Any
     ) -> Value:
+        """Insert an xnnpack node. It also declines in an exact branch that must stay on kernels."""
         is_on_kernels = self._keeps_subnormals or checks.exactness(self.block) is checks.KERNELS
         require(not is_on_kernels, "it is in an exact branch, which runs on kernels")
         return super().node(op, *positional, element=element, **named)
