@@ -4,9 +4,15 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from functools import cache
 
-from .aten import Aten
+from xdsl.ir import Operation
+from xdsl.traits import OpTrait
+
+from .aten import Aten, having
 from .prim import Prim
 from .xnnpack import Xnnpack
+
+OpKind = str | type[Operation] | type[OpTrait]
+"""An op's name or class, a base class of ops, or a trait of aten ops."""
 
 _OURS = (Aten, Prim, Xnnpack)
 _NAMES = frozenset(op.name for dialect in _OURS for op in dialect.operations)
@@ -20,11 +26,19 @@ def unknown_op(name: object, known: Iterable[str]) -> ValueError:
 
 
 @cache
-def require_known(names: tuple[str, ...]) -> None:
-    """Raises ValueError unless each names an op of our dialects, or of another that xDSL knows."""
-    for name in names:
-        if name not in _NAMES and not _is_of_another_dialect(name):
-            raise unknown_op(name, _NAMES)
+def names_of(kinds: tuple[OpKind, ...]) -> tuple[str, ...]:
+    """Raises ValueError for a name that is no op of our dialects, or of another that xDSL knows."""
+    return tuple(dict.fromkeys(name for kind in kinds for name in _names_of(kind)))
+
+
+def _names_of(kind: OpKind) -> Iterable[str]:
+    if isinstance(kind, str):
+        if kind not in _NAMES and not _is_of_another_dialect(kind):
+            raise unknown_op(kind, _NAMES)
+        return [kind]
+    if issubclass(kind, OpTrait):
+        return having(kind)
+    return [op.name for dialect in _OURS for op in dialect.operations if issubclass(op, kind)] or [kind.name]
 
 
 def _is_of_another_dialect(name: str) -> bool:

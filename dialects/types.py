@@ -88,6 +88,7 @@ class Layout(NamedTuple):
 
 
 def tensor_type(dims: Iterable[Dim], element: DType | Attribute) -> TensorType[Any]:
+    """The type of a tensor with these sizes."""
     return _tensor_type(tuple(dims), element)
 
 
@@ -132,18 +133,22 @@ def _read_layout(type: Attribute) -> Layout:
 
 
 def shape(of: Value | Attribute) -> Shape:
+    """A tensor's sizes: an `int` for each fixed one, and a `Sym` for each that varies."""
     return layout(of).shape
 
 
 def dtype(of: Value | Attribute) -> DType:
+    """The dtype in which a tensor's elements are stored. Compare dtypes with `is`."""
     return layout(of).dtype
 
 
 def rank(of: Value | Attribute) -> int:
+    """How many axes a tensor has."""
     return len(layout(of).shape)
 
 
 def numel(of: Value | Attribute) -> Dim:
+    """How many elements a tensor has."""
     return product(layout(of).shape)
 
 
@@ -154,6 +159,7 @@ def nbytes(of: Value | Attribute) -> int:
 
 
 def is_tensor(of: Value | Attribute) -> bool:
+    """False for a number that is known at run time, and for a tuple."""
     return _type_of(of).__class__ is TensorType
 
 

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from .targets.backends import Backend, register_backend
     from .transforms.quantization.plans import QuantizationPlan
 
+    __version__: str
+
 _HOMES = {
     "Backend": "targets.backends",
     "CompileError": "base.errors",
@@ -54,10 +56,12 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("xdsl-xnnpack")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f".{_HOMES[name]}", __name__), name)
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, "__version__"]

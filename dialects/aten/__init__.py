@@ -3,149 +3,30 @@
 `aten.OPS["var.correction"]` is an op class, and so is `aten.VarCorrection`.
 """
 
-from __future__ import annotations
+from difflib import get_close_matches
+from typing import TYPE_CHECKING
 
-import re
-from dataclasses import dataclass
-from importlib.resources import files
-from typing import TYPE_CHECKING, Any, ClassVar
+from xdsl.ir import Dialect
+from xdsl.traits import OpTrait
 
-from xdsl.ir import Dialect, Operation
-from xdsl.traits import HasFolder, OpTrait
+from ..types import BoolType, DimsAttr, FloatType, IntType
+from .classes import *  # noqa: F403
+from .op import BROADCASTING_KERNELS, DTYPE_GROUPS, OPS, AtenOp, FoldsToInput, Kernel
 
-from .. import dtypes, traits
-from ..dtypes import DType
-from ..schema import SchemaOp, schema_op
-from ..sizes import bounds
-from ..types import BoolType, DimsAttr, FloatType, IntType, Value, dtype, rank, shape
-from .verifiers import check
+__all__ = ["BROADCASTING_KERNELS", "DTYPE_GROUPS", "OPS", "Aten", "AtenOp", "FoldsToInput", "Kernel", "having"]
 
-__all__ = ["OPS", "Aten", "AtenOp"]
-
-BROADCASTING_KERNELS = ("aten.add.Tensor", "aten.sub.Tensor", "aten.mul.Tensor", "aten.div.Tensor", "aten.le.Tensor")
-"""Ops whose kernels have fast paths for broadcasting."""
-DTYPE_GROUPS: dict[str, tuple[DType, ...]] = {
-    "bool": (dtypes.BOOL,),
-    "integers": (dtypes.U8, dtypes.I8, dtypes.I16, dtypes.I32, dtypes.I64),
-    "floats": (*dtypes.HALVES, dtypes.F32, dtypes.F64),
-    "complex": (dtypes.C64, dtypes.C128),
-    "any": tuple(each for each in dtypes.ALL if each.scalar_type is not None),
-    **{each: (getattr(dtypes, each.upper()),) for each in ("i64", "f16", "bf16", "f32", "f64")},
-}
-
-
-@dataclass(frozen=True)
-class Kernel:
-    """The runtime's out-variant of an op."""
-
-    name: str
-    arguments: tuple[str, ...]
-    """What it takes before its outputs: the op's argument names, or literals for what the dialect leaves out."""
-    takes: tuple[DType, ...]
-    """The dtypes that it accepts for its first tensor."""
-
-
-class AtenOp(SchemaOp):
-    short_name: ClassVar[str]
-    """The name without `aten.`."""
-    family: ClassVar[str]
-    """torch's name for the op without its overload: `add` for aten.add.Tensor."""
-    spatial_rank: ClassVar[int]
-    """The 2 of `avg_pool2d`; 0 if the name has none."""
-    returns: ClassVar[tuple[str, ...]]
-    kernel: ClassVar[Kernel | None]
-
-    @classmethod
-    def overload(cls, name: str) -> type[AtenOp]:
-        """Another overload of the same op."""
-        return OPS[f"{cls.family}.{name}"]
-
-    @property
-    def commutes(self) -> bool:
-        """Whether the two operands may change places, as those of a sum may unless it has an `alpha`."""
-        return self.has_trait(traits.Commutative) or (self.name == "aten.add.Tensor" and self.argument("alpha") == 1)
-
-    def check(self) -> None:
-        check(self)
-
-    def runtime_features(self) -> set[str]:
-        if self.name in BROADCASTING_KERNELS and _larger_may_have_fewer_axes(self):
-            return {"broadcast_to_higher_rank"}
-        return set()
-
-    if TYPE_CHECKING:
-
-        def __getattr__(self, argument: str) -> Any: ...
-
-
-class FoldsToInput(HasFolder):
-    """The folder of a copy, cast or move that changes nothing."""
-
-    @classmethod
-    def fold(cls, op: Operation) -> list[Value] | None:
-        assert isinstance(op, AtenOp)
-        x, result = op.input, op.result
-        if op.name == "aten.permute":
-            unchanged = [dim % rank(x) for dim in op.dims] == list(range(rank(x)))
-        else:
-            unchanged = dtype(x) is dtype(result) if op.has_trait(traits.Elementwise) else shape(x) == shape(result)
-        return [x] if unchanged else None
-
-
-def _larger_may_have_fewer_axes(op: AtenOp) -> bool:
-    """As in [4, 8] + [1, 1, 8]: the operand with more axes adds only leading ones, and is itself broadcast."""
-    short, long = sorted((shape(each) for each in op.operands), key=len) if len(op.operands) == 2 else ((), ())
-    added, aligned = long[: len(long) - len(short)], long[len(long) - len(short) :]
-    adds_only_ones = bool(added) and all(bounds(dim)[0] <= 1 for dim in added)
-    return adds_only_ones and any(dim != other and bounds(dim)[0] <= 1 for dim, other in zip(aligned, short))
-
-
-_LINE = re.compile(
-    r"(?P<name>\S+?)\((?P<signature>.*?)\) -> (?P<returns>[^|]+?)"
-    r"(?: \|(?P<tags>(?: \w+)*)(?: kernel=(?P<kernel>[\w.]+)(?:\((?P<arguments>.*)\))?)?(?: takes=(?P<takes>\S+))?)?"
-)
-_TRAITS = {**traits.BY_TAG, "folds": FoldsToInput()}
-
-
-def _kernel(line: re.Match[str]) -> Kernel:
-    names = re.findall(r"(\w+): ", line["signature"])
-    arguments = re.findall(r"\w+", line["arguments"] or "") or names
-    groups = (line["takes"] or "bool,integers,floats").split(",")
-    return Kernel(line["kernel"], tuple(arguments), tuple(each for group in groups for each in DTYPE_GROUPS[group]))
-
-
-def _define(text: str) -> type[AtenOp]:
-    line = _LINE.fullmatch(text)
-    assert line, text
-    name, tags = line["name"], (line["tags"] or "").split()
-    spatial = re.search(r"(\d)d", name)
-    fields = {
-        "name": f"aten.{name}",
-        "short_name": name,
-        "family": name.partition(".")[0],
-        "spatial_rank": int(spatial[1]) if spatial else 0,
-        "signature": line["signature"],
-        "returns": tuple(line["returns"].split(", ")),
-        "pure": "random" not in tags,
-        "kernel": line["kernel"] and _kernel(line),
-    }
-    words = "".join(word[0].upper() + word[1:] for word in re.findall(r"[^._]+", name))
-    op = type("_" * name.startswith("_") + words, (AtenOp,), fields)
-    return schema_op(op, *(_TRAITS[tag] for tag in tags if tag != "random"))
-
-
-_LINES = files(__name__).joinpath("ops.txt").read_text("utf-8").splitlines()
-_DEFINED = [_define(line) for line in _LINES if line and line[0] != "#"]
-OPS: dict[str, type[AtenOp]] = {op.short_name: op for op in _DEFINED}
-globals().update({op.__name__: op for op in _DEFINED})
-
-Aten = Dialect("aten", list(_DEFINED), [DimsAttr, IntType, FloatType, BoolType])
-
-
-def __getattr__(name: str) -> type[AtenOp]:
-    raise AttributeError(f"the aten dialect has no op class {name}")
+Aten = Dialect("aten", list(OPS.values()), [DimsAttr, IntType, FloatType, BoolType])
 
 
 def having(trait: type[OpTrait]) -> tuple[str, ...]:
     """The names of the ops that have a trait."""
-    return tuple(op.name for op in _DEFINED if op.has_trait(trait))
+    return tuple(op.name for op in OPS.values() if op.has_trait(trait))
+
+
+if not TYPE_CHECKING:  # which would take every name for a class
+
+    def __getattr__(name: str) -> type[AtenOp]:
+        classes = sorted(op.__name__ for op in OPS.values())
+        overloads = sorted(op.__name__ for op in OPS.values() if op.family == name.lower())
+        near = overloads or get_close_matches(name, classes)
+        raise AttributeError(f"aten has no op class {name!r}" + f"; did you mean {' or '.join(near)}?" * bool(near))

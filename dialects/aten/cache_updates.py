@@ -3,7 +3,7 @@
 from ..dtypes import I64
 from ..shapes import replaced
 from ..types import Value, dtype, rank, shape
-from . import AtenOp
+from .op import AtenOp
 
 CHECKED = "prim.indices_not_negative"
 """Marks an index_put whose indices count from the front. The in-place kernel rejects others."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import TupleType
 
@@ -13,11 +12,9 @@ from ..dtypes import BOOL
 from ..shapes import agree, expect, replaced
 from ..sizes import Shape, differ
 from ..types import BoolType, FloatType, IntType, axis, dtype, is_tensor, members, rank, shape
+from .op import AtenOp
 
-if TYPE_CHECKING:
-    from . import AtenOp
-
-_AXIS_ARGUMENTS = ("dim", "dims", "dim0", "dim1", "dim2", "start_dim", "end_dim", "dimension")
+AXIS_ARGUMENTS = ("dim", "dims", "dim0", "dim1", "dim2", "start_dim", "end_dim", "dimension")
 
 
 def check(op: AtenOp) -> None:
@@ -66,7 +63,7 @@ def _check_element(op: AtenOp) -> None:
 
 
 def _check_axes(op: AtenOp) -> None:
-    for name in _AXIS_ARGUMENTS:
+    for name in AXIS_ARGUMENTS:
         if name in op.parameters and (value := getattr(op, name)) is not None and op.operands:
             of = op.result if op.family in ("unsqueeze", "stack", "cat") else op.input
             for dim in value if isinstance(value, tuple) else (value,):

@@ -15,7 +15,7 @@ from ..constants.sidecar import SidecarAttr
 from ..dtypes import BOOL
 from ..schema import Parameter, SchemaOp, schema_op
 from ..shapes import expect, expect_result, expect_results
-from ..sizes import Dim, is_static, largest
+from ..sizes import Dim, Sym, is_static, largest
 from ..types import BoolType, Value, axis, dtype, is_tensor, members, numel, rank, shape, with_shape
 from .checks import SumOfSquares
 from .constant import BlobAttr, Constant, blob_of, known
@@ -24,7 +24,8 @@ from .delegate import Delegate
 from .quantization import ChooseQparams, Dequantize, Quantize
 from .records import RecordAttr, SamplesAttr
 
-__all__ = ["ChooseQparams", "Cond", "Constant", "Dequantize", "Prim", "Quantize", "SumOfSquares", "WhileLoop", "Yield"]
+__all__ = ["ChooseQparams", "Cond", "Constant", "Delegate", "Dequantize", "Prim", "Quantize", "SumOfSquares"]
+__all__ += ["WhileLoop", "Yield", "blob_of"]
 
 
 def _tuple_members(value: Value) -> tuple[Any, ...]:
@@ -38,6 +39,7 @@ class GetItem(SchemaOp):
 
     name = "prim.getitem"
     signature = "tuple: any, index: int"
+    tuple: Value
     index: int
 
     def check(self) -> None:
@@ -52,6 +54,7 @@ class ListUnpack(SchemaOp):
 
     name = "prim.list_unpack"
     signature = "tuple: any"
+    tuple: Value
 
     def check(self) -> None:
         expect_results(self, _tuple_members(self.argument("tuple")))
@@ -242,6 +245,7 @@ class Unsupported(SchemaOp):
     signature = "op: str, reason: str, inputs: any[] = []"
     op: str
     reason: str
+    inputs: tuple[Any, ...]
 
 
 class ScalarOp(SchemaOp):
@@ -249,6 +253,9 @@ class ScalarOp(SchemaOp):
 
     function: ClassVar[Callable[..., Any]]
     kernel: ClassVar[str]
+    a: float | Sym
+    b: float | Sym
+    """Only the ops that take two numbers have it."""
 
     def check(self) -> None:
         expect(len(self.results) == 1 and not is_tensor(self.result), "the result must be one number")

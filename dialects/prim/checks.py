@@ -49,7 +49,11 @@ def exactness(block: Block | None) -> StringAttr | None:
     return None
 
 
+def tests_a_measure(op: Operation) -> bool:
+    """Whether the op compares a guard's measure with its limit."""
+    return op.name == "aten.lt.Scalar" and isinstance(op, SchemaOp) and op.argument("other") == ORDINARY**2
+
+
 def is_guard(op: Operation) -> bool:
     """Whether the op decides on an exact branch or a failure, or lies in such a branch."""
-    compares = op.name == "aten.lt.Scalar" and isinstance(op, SchemaOp) and op.argument("other") == ORDINARY**2
-    return compares or EXACT in op.attributes or exactness(op.parent) is not None
+    return tests_a_measure(op) or EXACT in op.attributes or exactness(op.parent) is not None

@@ -11,6 +11,9 @@ from .products import *
 from .quantized import Grid, QBInt4, QCInt4, QCInt8, QDInt8, QInt8, element_of, grid_of
 from .subgraph import Subgraph, Yield
 
+__all__ = ["MAX_RANK", "NODES", "Clamping", "Node", "Subgraph", "Xnnpack", "Yield"]
+__all__ += ["Grid", "QBInt4", "QCInt4", "QCInt8", "QDInt8", "QInt8", "element_of", "grid_of"]
+
 NODES: list[type[Node]] = [*elementwise.NODES, *movement.NODES, *products.NODES, *pooling.NODES]
 
 Xnnpack = Dialect("xnnpack", [*NODES, Subgraph, Yield], quantized.TYPES)

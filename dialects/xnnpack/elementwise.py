@@ -1,7 +1,5 @@
 """Nodes that work on each element alone."""
 
-from typing import Any
-
 from ..dtypes import F16, F32, I8, I32, U8
 from ..prim.constant import blob_of
 from ..schema import schema_op
@@ -58,36 +56,186 @@ class Extremum(Binary):
         return super().infer()
 
 
-def _node(base: type[Any], name: str, code: int, doc: str, **fields: Any) -> Any:
-    class_name = name.title().replace("_", "")
-    node: Any = type(class_name, (base,), {"name": f"xnnpack.{name}", "code": code, "__doc__": doc, **fields})
-    return schema_op(node)
+@schema_op
+class Add(Sum):
+    """input + other."""
+
+    name, code = "xnnpack.add", 1
+    equals = "aten.add.Tensor"
 
 
-Add: type[Arithmetic] = _node(Sum, "add", 1, "input + other.", equals="aten.add.Tensor")
-Subtract: type[Arithmetic] = _node(Sum, "subtract", 16, "input - other.", equals="aten.sub.Tensor")
-Multiply: type[Arithmetic] = _node(Product, "multiply", 15, "input * other.", equals="aten.mul.Tensor")
-Divide: type[Arithmetic] = _node(Arithmetic, "divide", 8, "input / other.", equals="aten.div.Tensor")
-Minimum: type[Extremum] = _node(Extremum, "minimum", 12, "The smaller of two elements.", equals="aten.minimum")
-Maximum: type[Extremum] = _node(Extremum, "maximum", 26, "The larger of two elements.", equals="aten.maximum")
-Prelu: type[Binary] = _node(Binary, "prelu", 31, "input, times other where input is negative.")
+@schema_op
+class Subtract(Sum):
+    """input - other."""
 
-Abs: type[Unary] = _node(Unary, "abs", 30, "|x|.", takes=FLOATS_AND_I32, equals="aten.abs")
-Negate: type[Unary] = _node(Unary, "negate", 27, "-x.", equals="aten.neg")
-Square: type[Unary] = _node(Unary, "square", 28, "x².")
-Sqrt: type[Unary] = _node(Unary, "sqrt", 22, "√x.", equals="aten.sqrt")
-Rsqrt: type[Unary] = _node(Unary, "rsqrt", 40, "1 / √x; NaN at zero.", equals="aten.rsqrt")
-Exp: type[Unary] = _node(Unary, "exp", 44, "eˣ.", equals="aten.exp")
-Log: type[Unary] = _node(Unary, "log", 41, "The natural logarithm.", equals="aten.log")
-Sin: type[Unary] = _node(Unary, "sin", 45, "The sine.", equals="aten.sin")
-Cos: type[Unary] = _node(Unary, "cos", 47, "The cosine.", equals="aten.cos")
-Tanh: type[Unary] = _node(Unary, "tanh", 43, "The hyperbolic tangent.", equals="aten.tanh")
-Sigmoid: type[Unary] = _node(Unary, "sigmoid", 4, "1 / (1 + e⁻ˣ).", equals="aten.sigmoid")
-Gelu: type[Unary] = _node(Unary, "gelu", 42, "GELU in its exact form.")
-Hardswish: type[Unary] = _node(Unary, "hardswish", 24, "x · clamp(x + 3, 0, 6) / 6.", equals="aten.hardswish")
-Floor: type[Unary] = _node(Unary, "floor", 17, "Rounds down.", equals="aten.floor")
-Ceil: type[Unary] = _node(Unary, "ceil", 23, "Rounds up.", equals="aten.ceil")
-Copy: type[Unary] = _node(Unary, "copy", 46, "The same elements in another tensor.", takes=FLOATS_AND_I32)
+    name, code = "xnnpack.subtract", 16
+    equals = "aten.sub.Tensor"
+
+
+@schema_op
+class Multiply(Product):
+    """input * other."""
+
+    name, code = "xnnpack.multiply", 15
+    equals = "aten.mul.Tensor"
+
+
+@schema_op
+class Divide(Arithmetic):
+    """input / other."""
+
+    name, code = "xnnpack.divide", 8
+    equals = "aten.div.Tensor"
+
+
+@schema_op
+class Minimum(Extremum):
+    """The smaller of two elements."""
+
+    name, code = "xnnpack.minimum", 12
+    equals = "aten.minimum"
+
+
+@schema_op
+class Maximum(Extremum):
+    """The larger of two elements."""
+
+    name, code = "xnnpack.maximum", 26
+    equals = "aten.maximum"
+
+
+@schema_op
+class Prelu(Binary):
+    """input, times other where input is negative."""
+
+    name, code = "xnnpack.prelu", 31
+
+
+@schema_op
+class Abs(Unary):
+    """|x|."""
+
+    name, code = "xnnpack.abs", 30
+    takes = FLOATS_AND_I32
+    equals = "aten.abs"
+
+
+@schema_op
+class Negate(Unary):
+    """-x."""
+
+    name, code = "xnnpack.negate", 27
+    equals = "aten.neg"
+
+
+@schema_op
+class Square(Unary):
+    """x²."""
+
+    name, code = "xnnpack.square", 28
+
+
+@schema_op
+class Sqrt(Unary):
+    """√x."""
+
+    name, code = "xnnpack.sqrt", 22
+    equals = "aten.sqrt"
+
+
+@schema_op
+class Rsqrt(Unary):
+    """1 / √x; NaN at zero."""
+
+    name, code = "xnnpack.rsqrt", 40
+    equals = "aten.rsqrt"
+
+
+@schema_op
+class Exp(Unary):
+    """eˣ."""
+
+    name, code = "xnnpack.exp", 44
+    equals = "aten.exp"
+
+
+@schema_op
+class Log(Unary):
+    """The natural logarithm."""
+
+    name, code = "xnnpack.log", 41
+    equals = "aten.log"
+
+
+@schema_op
+class Sin(Unary):
+    """The sine."""
+
+    name, code = "xnnpack.sin", 45
+    equals = "aten.sin"
+
+
+@schema_op
+class Cos(Unary):
+    """The cosine."""
+
+    name, code = "xnnpack.cos", 47
+    equals = "aten.cos"
+
+
+@schema_op
+class Tanh(Unary):
+    """The hyperbolic tangent."""
+
+    name, code = "xnnpack.tanh", 43
+    equals = "aten.tanh"
+
+
+@schema_op
+class Sigmoid(Unary):
+    """1 / (1 + e⁻ˣ)."""
+
+    name, code = "xnnpack.sigmoid", 4
+    equals = "aten.sigmoid"
+
+
+@schema_op
+class Gelu(Unary):
+    """GELU in its exact form."""
+
+    name, code = "xnnpack.gelu", 42
+
+
+@schema_op
+class Hardswish(Unary):
+    """x · clamp(x + 3, 0, 6) / 6."""
+
+    name, code = "xnnpack.hardswish", 24
+    equals = "aten.hardswish"
+
+
+@schema_op
+class Floor(Unary):
+    """Rounds down."""
+
+    name, code = "xnnpack.floor", 17
+    equals = "aten.floor"
+
+
+@schema_op
+class Ceil(Unary):
+    """Rounds up."""
+
+    name, code = "xnnpack.ceil", 23
+    equals = "aten.ceil"
+
+
+@schema_op
+class Copy(Unary):
+    """The same elements in another tensor."""
+
+    name, code = "xnnpack.copy", 46
+    takes = FLOATS_AND_I32
 
 
 @schema_op

@@ -14,3 +14,23 @@ from .matching import elements, matched, producer, sole_producer, users
 from .passes import CompilerPass
 from .patterns import PatternPass, Patterns
 from .rewriter import Rewriter, per_sweep, with_operands
+
+__all__ = [
+    "TRAINING",
+    "CompilerPass",
+    "Options",
+    "PatternPass",
+    "Patterns",
+    "Rewriter",
+    "adds_epsilon",
+    "elements",
+    "matched",
+    "per_sweep",
+    "producer",
+    "require",
+    "require_f32",
+    "require_inexact",
+    "sole_producer",
+    "users",
+    "with_operands",
+]

@@ -1,11 +1,15 @@
 """Looking at an op's neighbours."""
 
-from typing import Any
+from typing import Any, TypeVar, overload
+
+from xdsl.ir import Operation
 
 from ...base.errors import Declined, require
 from ...dialects import prim
-from ...dialects.names import require_known
+from ...dialects.names import OpKind, names_of
 from ...dialects.types import Value
+
+OpT = TypeVar("OpT", bound=Operation)
 
 
 def elements(whole: Value) -> list[tuple[int, Value]]:
@@ -22,24 +26,37 @@ def elements(whole: Value) -> list[tuple[int, Value]]:
     return [(index, value) for index, value in found if value.first_use is not None]
 
 
-def producer(value: Value | None, *names: str) -> Any:
-    """The op that makes a value, if it has one of these names; else None."""
-    require_known(names)
+@overload
+def producer(value: Value | None, *ops: type[OpT]) -> OpT | None: ...
+@overload
+def producer(value: Value | None, *ops: OpKind) -> Any: ...
+def producer(value: Value | None, *ops: OpKind) -> Any:
+    """The op that makes a value, if it is one of these; else None. Given classes, the result has their type."""
+    names = names_of(ops)
     return value.owner if value is not None and getattr(value.owner, "name", None) in names else None
 
 
-def sole_producer(value: Value | None, *names: str) -> Any:
-    """Likewise, if nothing but one op uses the value, and in the same block: work must not move into a loop."""
-    made = producer(value, *names)
+@overload
+def sole_producer(value: Value | None, *ops: type[OpT]) -> OpT | None: ...
+@overload
+def sole_producer(value: Value | None, *ops: OpKind) -> Any: ...
+def sole_producer(value: Value | None, *ops: OpKind) -> Any:
+    """As `producer`, if nothing but one op uses the value, and in the same block: work must not move into a loop."""
+    made = producer(value, *ops)
     return made if value and made and [user.parent for user in users(value)] == [made.parent] else None
 
 
 def users(value: Value) -> list[Any]:
+    """The ops that use a value, each once."""
     return list(dict.fromkeys(use.operation for use in value.uses))
 
 
-def matched(found: Any) -> Any:
-    """Decline without a reason: the op is not of the form that the pattern looks for."""
+@overload
+def matched(found: OpT | None) -> OpT: ...
+@overload
+def matched(found: object) -> Any: ...
+def matched(found: object) -> Any:
+    """Gives its argument if that is true. Else it declines without a reason: the op is not of the pattern's form."""
     if not found:
         raise Declined
     return found

@@ -4,23 +4,33 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, TypeVar
+from typing import Any, ClassVar, Concatenate, ParamSpec, Protocol, TypeVar, overload
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
-from xdsl.traits import OpTrait
 
 from ...dialects import aten
-from ...dialects.names import require_known
+from ...dialects.names import OpKind, names_of
 from ...ir.stages import Stage
 from ...targets import backends
 from ...targets.options import Options
 from . import driver
 from .passes import CompilerPass
-from .rewriter import Pattern
+from .rewriter import Pattern, Replacement, Rewriter
 
 PatternT = TypeVar("PatternT", bound=Pattern)
+OpT = TypeVar("OpT", bound=Operation, covariant=True)
+ReplacementT = TypeVar("ReplacementT", bound=Replacement)
+P = ParamSpec("P")
+
+
+class _Register(Protocol[OpT]):
+    """A decorator for a pattern that takes these ops. It forgets them again, so that another may stand above it."""
+
+    def __call__(
+        self, pattern: Callable[Concatenate[OpT, Rewriter, P], ReplacementT], /
+    ) -> Callable[Concatenate[Any, Rewriter, P], ReplacementT]: ...
 
 
 class Patterns(RewritePattern):
@@ -32,11 +42,19 @@ class Patterns(RewritePattern):
             for name, found in patterns.by_op.items():
                 self.by_op[name] = list(dict.fromkeys([*self.by_op.get(name, []), *found]))
 
-    def on(self, *ops: str | type[Operation] | type[OpTrait]) -> Callable[[PatternT], PatternT]:
-        """Register a pattern for ops by class or by name (`"aten.relu"`), or for aten ops by trait."""
+    @overload
+    def on(self, *ops: type[OpT]) -> _Register[OpT]: ...
+    @overload
+    def on(self, *ops: OpKind) -> Callable[[PatternT], PatternT]: ...
+    def on(self, *ops: OpKind) -> Callable[[Any], Any]:
+        """Register a pattern for ops by class (`aten.Relu`) or by name (`"aten.relu"`), or for aten ops by trait.
 
-        def register(pattern: PatternT) -> PatternT:
-            for name in (name for op in ops for name in _names(op)):
+        Given classes, a type checker holds the pattern's annotation against them.
+        """
+        names = names_of(tuple(f"aten.{op}" if op in aten.OPS else op for op in ops))
+
+        def register(pattern: Pattern) -> Pattern:
+            for name in names:
                 self.by_op.setdefault(name, []).append(pattern)
             return pattern
 
@@ -44,14 +62,6 @@ class Patterns(RewritePattern):
 
     def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
         driver.rewrite_once(self.by_op.get(op.name, ()), op, rewriter)
-
-
-def _names(op: str | type[Operation] | type[OpTrait]) -> tuple[str, ...]:
-    if isinstance(op, str):
-        name = f"aten.{op}" if op in aten.OPS else op
-        require_known((name,))
-        return (name,)
-    return aten.having(op) if issubclass(op, OpTrait) else (op.name,)
 
 
 @dataclass(frozen=True)
@@ -73,9 +83,12 @@ class PatternPass(CompilerPass):
     leaves_claimed: ClassVar[bool] = False
     """Whether aten ops that a back end claims stay as they are."""
 
-    def rewrite(self, module: ModuleOp, options: Options) -> None:
+    def run(self, module: ModuleOp) -> None:
         if self.needs:
             self.needs.advise(module, self.name)
+        super().run(module)
+
+    def rewrite(self, module: ModuleOp, options: Options) -> None:
         self.sweep(self.patterns, module, options, merge=self.merge)
 
     def sweep(self, patterns: Patterns, module: ModuleOp, options: Options, merge: bool = False) -> None:
