@@ -3,12 +3,14 @@
 import numpy as np
 from xdsl.ir import Operation
 
+from ...base.errors import CompileError
 from ...dialects import aten
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BOOL, F32, F64, HALVES, I64, INTEGER
 from ...dialects.prim.constant import number_of
 from ...dialects.sizes import bounds
 from ...dialects.types import Value, axis, dtype, numel, rank, shape
+from ...ir.locations import Origin
 from ...ir.refusals import DECLINED
 from ..rewrite import Patterns, Rewriter, matched, producer, users, with_operands
 
@@ -82,12 +84,27 @@ def integer_power_by_tensor(op: AtenOp, b: Rewriter) -> Value:
 
 @patterns.on("aten.clamp")
 def clamp_within_dtype(op: AtenOp, b: Rewriter) -> Value:
-    """torch wraps a negative bound of unsigned integers around, and the kernel rejects it."""
+    """The kernel rejects a bound that its integers cannot hold."""
     _require_integers(op)
-    element, given = dtype(op.result).numpy, (op.argument("min"), op.argument("max"))
-    low, high = (np.array(each).astype(element).item() if isinstance(each, int) else each for each in given)
+    given = op.argument("min"), op.argument("max")
+    sides = zip(("min", "max"), given)
+    low, high = (_as_torch_takes(op, side, bound) if isinstance(bound, int) else bound for side, bound in sides)
     matched((low, high) != given)
     return b.clamp(op.input, low, high)
+
+
+def _as_torch_takes(op: AtenOp, side: str, bound: int) -> int:
+    """Its releases differ: 2.14 wraps a negative bound of unsigned integers around, and 2.15 ignores it."""
+    limits = np.iinfo(dtype(op.result).numpy)
+    if limits.min <= bound <= limits.max:
+        return bound
+    import torch
+
+    extreme = torch.from_numpy(np.array(getattr(limits, side), limits.dtype))
+    try:
+        return int(extreme.clamp(**{side: bound}))
+    except RuntimeError as error:
+        raise CompileError(f"{op.name} at {Origin.of(op)} fails in torch on the bound {bound}: {error}") from error
 
 
 @patterns.on("aten.remainder.Tensor", "aten.remainder.Scalar")
