@@ -1,10 +1,8 @@
-"""The lit cases again, in process: each rewrite must keep the numbers, and each pattern must have a case."""
+"""The lit cases again, in process: each rewrite must keep the numbers, and each pattern and guard needs a case."""
 
-import functools
-import importlib
-import pkgutil
 import re
 import shlex
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -13,17 +11,19 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.parser import Parser
 from xdsl.xdsl_opt_main import xDSLOptMain
 
+from support import lit_coverage
 from support.compare import assert_close, with_same_nonfinite
 from support.devices import DEVICES
 from support.runtime import run_file
-from xdsl_xnnpack import CompileError, transforms
+from xdsl_xnnpack import CompileError
+from xdsl_xnnpack.base.errors import Declined, require
 from xdsl_xnnpack.dialects import sizes
 from xdsl_xnnpack.dialects.types import BoolType, FloatType, IntType, dtype, is_tensor, shape
 from xdsl_xnnpack.emitter import emit
 from xdsl_xnnpack.interpreter import Machine
 from xdsl_xnnpack.ir import methods
 from xdsl_xnnpack.ir.torch_bridge import to_torch_dtype
-from xdsl_xnnpack.transforms.rewrite import patterns as driver
+from xdsl_xnnpack.transforms.rewrite import matched
 
 ROOT = Path(__file__).parents[1]
 RUN = re.compile(r"^// RUN: xdsl-opt %s (.*?) *\| *filecheck", re.MULTILINE)
@@ -37,6 +37,7 @@ COMPILED = sorted(
 REFUSED = {
     *("dropout_in_training_stays", "batch_norm_in_training_stays", "dropout_in_attention_stays"),
     *("complex_input_stays", "padding_with_a_real_number_stays", "a_function_without_a_formula_stays"),
+    *("index_that_is_a_size_stays", "constant_index_out_of_range_stays", "batch_norm_whose_statistics_are_used_stays"),
 }
 """The cases that neither XNNPACK nor a kernel can run."""
 INEXACT = {
@@ -133,31 +134,37 @@ def test_cases_and_near_misses_compile_and_run(path, device):
     assert not failures, "\n".join(failures)
 
 
-def pattern_sets():
-    for found in pkgutil.walk_packages(transforms.__path__, f"{transforms.__name__}."):
-        for member in vars(importlib.import_module(found.name)).values():
-            members = vars(member).values() if isinstance(member, type) else [member]
-            yield from (each for each in members if isinstance(each, driver.Patterns))
+def test_every_pattern_fires_and_every_guard_trips_in_some_case():
+    coverage = lit_coverage.measure()
+    assert len(coverage.patterns) > 100 and len(coverage.guards) > 100
+    missing = [f"no lit case for {pattern}" for pattern in sorted(coverage.patterns - coverage.fired)]
+    missing += [f"no near miss for {guard}" for guard in coverage.untripped]
+    assert not missing, "\n".join(missing)
 
 
-def test_every_pattern_fires_in_some_case(monkeypatch):
-    registered, fired = set(), set()
+def test_each_call_of_a_guard_counts_by_itself():
+    source = textwrap.dedent("""
+        def require_even(n):
+            require(n % 2 == 0, "it is odd")
 
-    @functools.cache
-    def watched(pattern):
-        name = f"{pattern.__module__}.{pattern.__name__}"
-        registered.add(name)
+        def pattern(n):
+            require_even(matched(n)), require_even(n // 2)
+            if n > 8:
+                raise Declined
+            if n > 4:
+                raise Declined("it is large")
+    """)
+    coverage = lit_coverage.Coverage(lit_coverage.find_guards({"pattern.py": source}))
+    names = {"Declined": Declined, "matched": matched, "require": require}
+    exec(compile(source, "pattern.py", "exec"), names)
 
-        def run(op, b):
-            replacement = pattern(op, b)
-            fired.add(name)
-            return replacement
+    def untripped_after(n):
+        with lit_coverage.recording_declines(coverage.declined_at), pytest.raises(Declined):
+            names["pattern"](n)
+        return [guard.source for guard in coverage.untripped]
 
-        return run
-
-    for patterns in set(pattern_sets()):
-        monkeypatch.setattr(patterns, "by_op", {op: list(map(watched, each)) for op, each in patterns.by_op.items()})
-    for run in runs():
-        list(rewritten(*run.values))
-    assert len(registered) > 100
-    assert not registered - fired, "no lit case for:\n" + "\n".join(sorted(registered - fired))
+    large = "raise Declined('it is large')"
+    assert untripped_after(2) == ["matched(n)", "require_even(matched(n))", "raise Declined", large]
+    assert untripped_after(0) == ["require_even(matched(n))", "raise Declined", large]
+    assert untripped_after(12) == ["require_even(matched(n))", large]
+    assert untripped_after(8) == ["require_even(matched(n))"]

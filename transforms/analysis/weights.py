@@ -24,6 +24,13 @@ def is_weight(value: Value) -> bool:
     return blob_of(cast.input if cast else value) is not None or quantized_constant(value) is not None
 
 
+def data_of(constant: Value) -> Blob:
+    """For a value that a verifier or an earlier guard has shown to be a constant."""
+    blob = blob_of(constant)
+    assert blob is not None
+    return blob
+
+
 def stored_weight(value: Value, what: str) -> Blob:
     """The data of a filter: in f16 if the model holds it so, which XNNPACK widens when it loads; else as it is used."""
     if quantized := quantized_constant(value):

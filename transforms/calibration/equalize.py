@@ -22,11 +22,12 @@ from ...dialects import aten
 from ...dialects.aten import AtenOp
 from ...dialects.constants.blob import Array, Blob
 from ...dialects.dtypes import F32
-from ...dialects.prim.constant import blob_of, known
+from ...dialects.prim.constant import blob_of
 from ...dialects.types import Value, shape
 from ...ir.builder import Builder
 from ...ir.liveness import erase_dead
 from ..analysis.layers import LAYERS, Layer
+from ..analysis.weights import data_of
 from ..optimize.fold_into_weights import CENTRES
 from ..quantization import plans, samples
 from ..quantization.plans import INTEGER_SCHEMES, QuantizationPlan
@@ -139,7 +140,7 @@ def _absorbing(value: Value, axis: int) -> list[AtenOp]:
     for source in op.operands if is_relu or is_pooling or is_sum or isinstance(op, aten.MulTensor) else ():
         has_channels = len(shape(source)) >= -axis and shape(source)[axis] == shape(value)[axis]
         if has_channels and users(source) == [op] and (found := _absorbing(source, axis)):
-            return [op] * is_sum + found
+            return [op, *found] if is_sum else found
     return []
 
 
@@ -222,5 +223,5 @@ def _absorb(b: Builder, op: AtenOp, factors: Array, added: Array | None, axis: i
         weight = b.constant(layer.scaled(factors, of_outputs=True))
         set_arguments(op, weight=weight, bias=b.constant(Blob.of(bias, F32)) if has_bias else None)
     elif name := _constant_of(op):
-        constant = known(op.argument(name), "the constant").array() * factors.reshape(-1, *[1] * (-axis - 1))
+        constant = data_of(op.argument(name)).array() * factors.reshape(-1, *[1] * (-axis - 1))
         set_arguments(op, **{name: b.constant(Blob.of(constant if added is None else constant + added, F32))})

@@ -14,7 +14,6 @@ from ...dialects.prim.quantization import Affine
 from ...dialects.sizes import static
 from ...dialects.types import Value, dtype, shape
 from ...dialects.xnnpack import QInt8
-from ...dialects.xnnpack.quantized import LARGEST_SCALE, SMALLEST_SCALE
 from ..analysis import quantized_constants
 from ..analysis.axes import order, window
 from ..analysis.quantized_activations import round_trip, rounded, static_type
@@ -76,7 +75,6 @@ def round_trip_as_int8(op: prim.Dequantize, b: Rewriter) -> Value:
     matched(len(op.operands) == 1 and (quantize.scale, quantize.zero_point) == (op.scale, op.zero_point))
     (low, high), scale, zero_point = quantize.limits, op.scale, op.zero_point
     matched(not static_type(quantize) and high - low <= 255 and zero_point in range(low, high + 1))
-    matched(SMALLEST_SCALE <= scale <= LARGEST_SCALE)
     x = quantize.input if high - low == 255 else b.clamp(quantize.input, None, (high - zero_point) * scale)
     return rounded(b, x, QInt8.of(scale, zero_point - low - 128))
 

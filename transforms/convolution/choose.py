@@ -15,12 +15,12 @@ from ...dialects.aten import AtenOp
 from ...dialects.constants.blob import Blob
 from ...dialects.dtypes import F16, F32
 from ...dialects.prim.checks import exactness
-from ...dialects.prim.constant import blob_of, blobs_in, known
+from ...dialects.prim.constant import blob_of, blobs_in
 from ...dialects.sizes import Dim, bounds, largest, product, static
 from ...dialects.types import Value, dtype, is_encoded, shape
 from ...targets.cpus import resolve
 from ..analysis.layers import Layer
-from ..analysis.weights import computes_in_half
+from ..analysis.weights import computes_in_half, data_of
 from ..rewrite import Options, PatternPass, Patterns, Rewriter, matched, per_sweep, require, sole_producer
 from .cost import Choice, choices
 from .problem import TO_NHWC, Algorithm, Direct, Problem
@@ -84,7 +84,7 @@ def _frontiers(problems: list[Problem], options: Options, timings: Timings | Non
 
 
 def _filter_and_bias(node: xnnpack.Convolution) -> tuple[Blob, Blob | None]:
-    filter = known(node.filter, "the filter")
+    filter = data_of(node.filter)
     return filter.permute((3, 1, 2, 0)) if isinstance(node, xnnpack.DepthwiseConv2d) else filter, blob_of(node.bias)
 
 
@@ -197,5 +197,5 @@ class ChooseConvolutions(PatternPass):
 
     def rewrite(self, module: ModuleOp, options: Options) -> None:
         if self.tuning_file:
-            Timings.read(Path(self.tuning_file), options.target).settle(module)
+            Timings.read(Path(self.tuning_file)).settle(module)
         super().rewrite(module, options)

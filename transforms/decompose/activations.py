@@ -9,6 +9,7 @@ from ...dialects.aten import AtenOp
 from ...dialects.dtypes import F32
 from ...dialects.prim.checks import NOT_NEGATIVE
 from ...dialects.prim.constant import number_of
+from ...dialects.sizes import Sym
 from ...dialects.types import Value, dtype, rank, shape
 from ..rewrite import Patterns, Rewriter, matched, producer, require, require_f32, users
 
@@ -20,7 +21,7 @@ _EXP_SATURATES = 20.0
 """From here on, softplus(x) is x in f32."""
 
 
-def clamp_bounds(op: AtenOp) -> tuple[float | None, float | None]:
+def clamp_bounds(op: AtenOp) -> tuple[float | Sym | None, float | Sym | None]:
     if isinstance(op, aten.Relu | aten.Relu6):
         return 0, 6 if isinstance(op, aten.Relu6) else None
     if isinstance(op, aten.Hardtanh):

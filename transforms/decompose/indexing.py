@@ -11,6 +11,7 @@ from ...dialects.prim.constant import blob_of, known
 from ...dialects.shapes import replaced
 from ...dialects.sizes import static
 from ...dialects.types import Value, axis, dtype, is_encoded, numel, rank, shape
+from ..analysis.weights import data_of
 from ..canonicalize.fold_constants import without_repeats
 from ..canonicalize.state import non_negative
 from ..rewrite import Patterns, Rewriter, matched, producer, require, require_f32, sole_producer
@@ -30,7 +31,7 @@ def index_by_constant_grid(op: AtenOp, b: Rewriter) -> Value:
         varying = [i for i, size in enumerate(shape(each), count - rank(each)) if size != 1]
         matched(min(varying, default=count) > last_axis)
         last_axis = max(varying, default=last_axis)
-        positions, size = known(each, "the index").array().reshape(-1), operator.index(shape(x)[dim])
+        positions, size = data_of(each).array().reshape(-1), operator.index(shape(x)[dim])
         require(positions.min() >= -size and positions.max() < size, "an index is out of range")
         x = b.take(x, dim, positions % size)
     return b.reshape(x, shape(op.result))
@@ -87,8 +88,11 @@ def index_select_into_weight(op: AtenOp, b: Rewriter) -> Value:
     matched(positions.size <= 2 * shape(op.input)[-1])
     if isinstance(made, aten.Matmul):
         return b.matmul(made.input, b.index_select(made.other, -1, op.index))
-    matched(made.bias is None or shape(made.bias) == shape(op.input)[-1:])
-    return b.linear(made.input, *(b.index_select(each, 0, op.index) for each in made.operands[1:]))
+    weight = b.index_select(made.weight, 0, op.index)
+    if made.bias is None:
+        return b.linear(made.input, weight)
+    by_column = b.expand(made.bias, (*shape(made.bias)[:-1], shape(op.input)[-1]))
+    return b.linear(made.input, weight, b.index_select(by_column, -1, op.index))
 
 
 @patterns.on("aten.index_select")

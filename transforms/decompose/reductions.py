@@ -67,9 +67,13 @@ def softmax_over_last_axis(op: AtenOp, b: Rewriter) -> Value:
 
 @patterns.on("aten._log_softmax")
 def log_softmax(op: AtenOp, b: Rewriter) -> Value:
-    """Not log(softmax(x)), which underflows."""
-    x, over = op.input, [op.dim]
+    x = op.input
     if dtype(x) is not F64:  # the kernel does not take doubles
         matched(dtype(x) is F32 and rank(x) and isinstance(shape(x)[op.dim], int))
-    shifted = b.sub(x, b.reduce("amax", x, over, keepdim=True))
-    return b.sub(shifted, b.unary("log", b.sum(b.unary("exp", shifted), over, keepdim=True)))
+    return log_softmax_by_its_terms(b, x, op.dim)
+
+
+def log_softmax_by_its_terms(b: Rewriter, x: Value, dim: int) -> Value:
+    """Not log(softmax(x)), which underflows."""
+    shifted = b.sub(x, b.reduce("amax", x, [dim], keepdim=True))
+    return b.sub(shifted, b.unary("log", b.sum(b.unary("exp", shifted), [dim], keepdim=True)))

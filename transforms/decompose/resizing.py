@@ -8,7 +8,7 @@ from ...dialects.aten import AtenOp
 from ...dialects.shapes import replaced
 from ...dialects.sizes import Dim, is_static, product, static
 from ...dialects.types import Value, rank, shape, with_shape
-from ..rewrite import Patterns, Rewriter, matched, require
+from ..rewrite import Patterns, Rewriter, require
 from .rearranging import repeat_elements
 
 patterns = Patterns()
@@ -78,7 +78,6 @@ def _uneven_means(b: Rewriter, x: Value, dim: int, wanted: Dim) -> Value:
 def varying_sizes_axis_by_axis(op: AtenOp, b: Rewriter) -> Value:
     """With sizes that vary only the 2-D kernels serve. Both ops separate by axis, so each axis is an image's height."""
     x, axes, nearest = op.input, _spatial_axes(op), "scale_factors" in op.parameters
-    matched(not is_static([*shape(x)[axes[0] :], *shape(op.result)[axes[0] :]]))
     for index, dim in enumerate(axes):
         dims, wanted = shape(x), shape(op.result)[dim]
         outer, inner = product(dims[:dim]), product(dims[dim + 1 :])

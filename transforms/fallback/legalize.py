@@ -15,6 +15,7 @@ from ...targets import backends, runtimes
 from ..analysis import geometry
 from ..analysis.axes import reduced_axes
 from ..canonicalize import simplify
+from ..decompose.products import matmul_of_vectors
 from ..lowering import passes as lowering
 from ..lowering.elementwise import per_channel_slope
 from ..rewrite import TRAINING, Options, PatternPass, Patterns, Rewriter, matched, with_operands
@@ -49,10 +50,12 @@ def linear_as_matmul(op: AtenOp, b: Rewriter) -> Value:
     return b.affine(b.reshape(result, shape(op.result)), None, op.bias)
 
 
+patterns.on("aten.matmul")(matmul_of_vectors)
+
+
 @patterns.on("aten.matmul")
 def matmul_kernel(op: AtenOp, b: Rewriter) -> Value:
     """bmm is one of the few optimised kernels."""
-    matched(min(map(rank, op.operands)) >= 2)
     if shape(op.input)[-1] == 0:
         return b.full(shape(op.result), 0, dtype(op.result))
     if may_be_empty(shape(op.input)[-1]):  # the kernel would write nothing
@@ -121,7 +124,7 @@ def refuse_what_cannot_run(module: ModuleOp, options: Options) -> None:
         declined = op.attributes.get(DECLINED)
         if not (why and isinstance(declined, StringAttr)):
             return why
-        return declined.data if declined.data == TRAINING else f"{declined.data}, and {why}"
+        return declined.data if declined.data in (TRAINING, why) else f"{declined.data}, and {why}"
 
     refuse((op, why) for op in module.walk() if (why := reason(op)))
 

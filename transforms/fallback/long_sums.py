@@ -6,6 +6,7 @@ from ...dialects.dtypes import F32, F64
 from ...dialects.sizes import Dim, bounds, product
 from ...dialects.types import Value, dtype, numel, rank, shape, tensor_type
 from ..analysis.axes import reduced_axes
+from ..decompose.reductions import log_softmax_by_its_terms
 from ..rewrite import Patterns, Rewriter, matched
 from .arithmetic import inheriting_reason
 
@@ -46,8 +47,6 @@ def product_in_f64(op: AtenOp, b: Rewriter) -> Value:
 @patterns.on("aten._log_softmax")
 def log_softmax_by_its_sum(op: AtenOp, b: Rewriter) -> Value:
     """The kernel takes no f64."""
-    x, over = op.input, [op.dim]
+    x = op.input
     _require_long(x, shape(x)[op.dim] if rank(x) else 1)
-    wide = b.cast(x, F64)
-    shifted = b.sub(wide, b.reduce("amax", wide, over, keepdim=True))
-    return b.cast(b.sub(shifted, b.unary("log", b.sum(b.unary("exp", shifted), over, keepdim=True))), F32)
+    return b.cast(log_softmax_by_its_terms(b, b.cast(x, F64), op.dim), F32)

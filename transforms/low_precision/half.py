@@ -16,14 +16,14 @@ from xdsl.ir import Block, Operation
 from ...dialects import xnnpack
 from ...dialects.constants.blob import Blob
 from ...dialects.dtypes import F16, F32
-from ...dialects.prim.constant import blob_of, known
+from ...dialects.prim.constant import blob_of
 from ...dialects.types import Value, dtype, shape, tensor_type
 from ...dialects.xnnpack.subgraph import FOR_PLAIN_NEON, has_half_constant
 from ...ir.builder import Builder
 from ...ir.liveness import erase_dead
 from ...ir.methods import methods
 from ...targets.cpus import includes_plain_neon
-from ..analysis.weights import LARGEST_HALF, coherent_depth, computes_in_half, converted
+from ..analysis.weights import LARGEST_HALF, coherent_depth, computes_in_half, converted, data_of
 from ..rewrite import CompilerPass, Options, producer, users, with_operands
 
 _LARGEST_LOSS = 2.0**-10
@@ -108,7 +108,7 @@ class _Narrowing:
 
 def _sums_would_stall(layer: xnnpack.Node) -> bool:
     """A sum in f16 drops terms below 1/2,048 of itself, and loses their digits long before."""
-    filter = known(layer.operands[1], "the filter")
+    filter = data_of(layer.operands[1])
     if isinstance(layer, xnnpack.DepthwiseConv2d):
         filter = filter.permute((3, 0, 1, 2))
     elif isinstance(layer, xnnpack.FullyConnected) and layer.transpose_weights:

@@ -10,6 +10,7 @@ from ...dialects import aten, traits, xnnpack
 from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BF16, F16, F32, INTEGER
 from ...dialects.prim.constant import blob_of
+from ...dialects.sizes import Sym
 from ...dialects.types import Value, dtype, is_encoded, is_tensor, rank
 from ...ir.liveness import all_ops
 from ..canonicalize import arithmetic
@@ -91,8 +92,8 @@ def leaky_relu(op: AtenOp, b: Rewriter) -> Value:
     return b.node(xnnpack.LeakyRelu, op.input, float(op.negative_slope))
 
 
-@patterns.on("aten.softshrink")
-def softshrink(op: AtenOp, b: Rewriter) -> Value:
+@patterns.on(aten.Softshrink)
+def softshrink(op: aten.Softshrink, b: Rewriter) -> Value:
     """What lies beyond ±lambd."""
     require(op.lambd >= 0, "lambd is negative")
     return b.sub(op.input, b.clamp(op.input, -op.lambd, op.lambd))
@@ -142,8 +143,9 @@ def clamp(op: AtenOp, b: Rewriter) -> Value:
     return clamped(b, op.input, min(low, high), high)  # when the bounds cross, torch lets the upper one win
 
 
-def _as_f32(bound: float) -> float:
+def _as_f32(bound: float | Sym) -> float:
     matched(isinstance(bound, int | float))
+    assert not isinstance(bound, Sym)
     return float(bound) if abs(bound) <= np.finfo(np.float32).max.item() else bound * math.inf
 
 

@@ -86,9 +86,7 @@ def _is_measure(value: Value) -> bool:
     """Whether it is a number that only a guard against special values reads."""
 
     def is_compared(user: Operation) -> bool:
-        if isinstance(user, aten.View):
-            return _is_measure(user.result)
-        return isinstance(user, aten.LtScalar) and user.argument("other") == checks.ORDINARY**2
+        return _is_measure(user.result) if isinstance(user, aten.View) else checks.tests_a_measure(user)
 
     return numel(value) == 1 and all(is_compared(use.operation) for use in value.uses)
 

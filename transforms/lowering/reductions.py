@@ -177,7 +177,6 @@ def mean_that_centres_rows(op: AtenOp, b: Rewriter) -> Value:
     """A large mean must be right to its last digits before it is subtracted, which one long sum is not."""
     x, last = op.input, rank(op.input) - 1
     matched(reduced_axes(op) == (last,) and _only_centres(op, b))
-    require_f32(x)
     count = operator.index(shape(x)[last])
     matched(2 * _SHARES < count <= _LONGEST_PRODUCT)
     return b.div(_sum_by_product(b, _in_shares(b, x), range(last, last + 1)), float(count))

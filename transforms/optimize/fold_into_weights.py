@@ -26,10 +26,8 @@ CENTRES = "prim.centres"
 """On an add that `equalize` made: the layers after it took the shift, and can give it back if they stay float."""
 
 
-def _with_constant(op: AtenOp | None) -> tuple[Value, Blob]:
+def _with_constant(op: AtenOp) -> tuple[Value, Blob]:
     """The run-time operand and the constant one of an arithmetic op that does not change the shape."""
-    op = matched(op)
-    assert op is not None
     x, other = (op.other, op.input) if blob_of(op.input) and op.commutes else op.operands[:2]
     matched(shape(x) == shape(op.result) and dtype(x) is F32 and getattr(op, "alpha", 1) == 1)
     return x, matched(blob_of(other))

@@ -10,12 +10,12 @@ from ...dialects import aten, xnnpack
 from ...dialects.aten import AtenOp
 from ...dialects.constants.blob import Blob
 from ...dialects.dtypes import F32
-from ...dialects.prim.constant import known
 from ...dialects.sizes import product, static
 from ...dialects.types import Value, axis, dtype, is_encoded, rank, shape
 from ...ir.stages import DECOMPOSED
 from ..analysis.axes import order, window
 from ..analysis.layers import Layer
+from ..analysis.weights import data_of
 from ..canonicalize import simplify
 from ..rewrite import PatternPass, Patterns, Rewriter, matched, per_sweep, producer, require, sole_producer, users
 
@@ -111,7 +111,7 @@ def channel_shuffle_into_filter(op: xnnpack.Conv2d, b: Rewriter) -> Value:
     x = b.cat([b.narrow(run[0][0], 3, run[0][1], len(run)) for run in runs], 3)
 
     def reordered(constant: Value) -> Value:
-        blob = known(constant, "the filter")
+        blob = data_of(constant)
         return b.constant(Blob.derive(blob.shape, blob.dtype, lambda array: array[..., places], blob))
 
     if depthwise:
@@ -135,7 +135,7 @@ def narrow_product_of_each_part(op: xnnpack.Conv2d, b: Rewriter) -> Value:
     matched(_is_dense(op) and _on_channels(cat) and op.kernel == op.stride == (1, 1) and not any(op.padding))
     matched(dtype(op.input) is F32 and (op.output_min, op.output_max) == (None, None))
     require(2 * len(cat.tensors) * op.group_output_channels <= op.group_input_channels, "the sums would cost more")
-    filter, start, terms = known(op.filter, "the filter"), 0, []
+    filter, start, terms = data_of(op.filter), 0, []
     for part in cat.tensors:
         width = int(shape(part)[3])
         weights = {"filter": b.constant(filter.slice(3, start, start + width)), "bias": None if terms else op.bias}

@@ -52,7 +52,7 @@ def run_of_memory_as_subview(op: AtenOp, b: Rewriter) -> Value:
 
 @patterns.on("aten.slice.Tensor")
 def head_of_filled_part_as_subview(op: AtenOp, b: Rewriter) -> Value:
-    """cache[:, :filled][head], which may be transposed, as keys are."""
+    """`cache[:, :filled][head]`, which may be transposed, as keys are."""
     heads, (dim, start, length, _) = rank(op.input) - 3, window(op)
     swap = producer(op.input, "aten.permute")
     matched(not swap or order(swap) == (*range(heads + 1), heads + 2, heads + 1))

@@ -173,6 +173,13 @@ func.func @positions_below_one_stay(%x: !t_n) -> !t_n_i1 {
   return %1 : !t_n_i1
 }
 
+// CHECK-LABEL: @an_input_may_be_negative(
+// CHECK-NEXT: %test = aten.ge.Scalar %x, other = 0 :
+func.func @an_input_may_be_negative(%x: tensor<4xi64>) -> tensor<4xi1> {
+  %test = aten.ge.Scalar %x, other = 0 : tensor<4xi1>
+  return %test : tensor<4xi1>
+}
+
 // CHECK-LABEL: @equal_ops_merge(
 // CHECK: [[EXP:%.*]] = aten.exp %x :
 // CHECK: return [[EXP]], [[EXP]]

@@ -75,6 +75,27 @@ func.func @broadcast_that_a_user_shrinks_again() -> tensor<2xf32> {
   return %1 : tensor<2xf32>
 }
 
+// CHECK-LABEL: @huge_broadcast_is_not_computed_for_a_small_part(
+// CHECK: %huge = aten.expand %row, size = [40000000, 2] :
+// CHECK-NEXT: %part = aten.slice.Tensor %huge, end = 1 :
+func.func @huge_broadcast_is_not_computed_for_a_small_part() -> tensor<1x2xf32> {
+  %row = prim.constant [1.0, 2.0] : tensor<2xf32>
+  %huge = aten.expand %row, size = [40000000, 2] : tensor<40000000x2xf32>
+  %part = aten.slice.Tensor %huge, end = 1 : tensor<1x2xf32>
+  return %part : tensor<1x2xf32>
+}
+
+// CHECK-LABEL: @pieces_of_a_large_broadcast_are_not_stored(
+// CHECK: %large = aten.expand %row, size = [2200000, 2] :
+// CHECK-NEXT: %pieces = aten.split.Tensor %large, split_size = 2199999 :
+func.func @pieces_of_a_large_broadcast_are_not_stored() -> tensor<1x2xf32> {
+  %row = prim.constant [1.0, 2.0] : tensor<2xf32>
+  %large = aten.expand %row, size = [2200000, 2] : tensor<2200000x2xf32>
+  %pieces = aten.split.Tensor %large, split_size = 2199999 : tuple<tensor<2199999x2xf32>, tensor<1x2xf32>>
+  %last = prim.getitem %pieces, 1 : tensor<1x2xf32>
+  return %last : tensor<1x2xf32>
+}
+
 // CHECK-LABEL: @repeats_in_a_result_are_stored_once(
 // CHECK: [[C:%.*]] = prim.constant {{\[}}[1.0, 2.0]] : tensor<1x2xf32>
 // CHECK: [[EXPAND:%.*]] = aten.expand [[C]], size = [4096, 2] :
@@ -115,4 +136,12 @@ func.func @state_stays() -> tensor<2xf32> {
 func.func @symbolic_result_stays(%n: !aten.int<n where n in [2, 8]>) -> !t_n_i64 {
   %0 = aten.arange.start_step start = 0, end = %n, dtype = i64 : !t_n_i64
   return %0 : !t_n_i64
+}
+
+// CHECK-LABEL: @result_whose_size_follows_from_the_data_stays(
+// CHECK: %found = aten.nonzero %flags :
+func.func @result_whose_size_follows_from_the_data_stays() -> tensor<?x1xi64, #aten.dims<u0 where u0 in [0, 3]>> {
+  %flags = prim.constant [true, false, true] : tensor<3xi1>
+  %found = aten.nonzero %flags : tensor<?x1xi64, #aten.dims<u0 where u0 in [0, 3]>>
+  return %found : tensor<?x1xi64, #aten.dims<u0 where u0 in [0, 3]>>
 }

@@ -99,6 +99,14 @@ func.func @constant_that_promotes_a_rank_0_input_stays(%x: tensor<f32>) -> tenso
   return %0 : tensor<f64>
 }
 
+// CHECK-LABEL: @constant_too_large_for_a_scalar_stays(
+// CHECK: %product = aten.mul.Tensor %x, %large :
+func.func @constant_too_large_for_a_scalar_stays(%x: tensor<2xf32>) -> tensor<2xf32> {
+  %large = prim.constant 18446744073709551615 : tensor<ui64>
+  %product = aten.mul.Tensor %x, %large : tensor<2xf32>
+  return %product : tensor<2xf32>
+}
+
 // CHECK-LABEL: @one_element_of_rank_1_stays(
 // CHECK: [[ADD:%.*]] = aten.add.Tensor %x, {{%.*}} :
 // CHECK: return [[ADD]]
@@ -196,6 +204,16 @@ func.func @index_known_at_run_time_stays(%x: tensor<4xf32>, %i: !aten.int) -> te
   %0 = aten.chunk %x, chunks = 2 : tuple<tensor<2xf32>, tensor<2xf32>>
   %1 = prim.getitem %0, %i : tensor<2xf32>
   return %1 : tensor<2xf32>
+}
+
+// CHECK-LABEL: @index_that_is_a_size_stays(
+// CHECK: %pieces = aten.chunk %x, chunks = 3 :
+// CHECK-NEXT: %piece = prim.getitem %pieces, %n :
+func.func @index_that_is_a_size_stays(%x: tensor<6xf32>, %y: tensor<?xf32, #aten.dims<n where n in [1, 2]>>) -> tensor<2xf32> {
+  %n = aten.sym_size.int %y, dim = 0 : !aten.int<n where n in [1, 2]>
+  %pieces = aten.chunk %x, chunks = 3 : tuple<tensor<2xf32>, tensor<2xf32>, tensor<2xf32>>
+  %piece = prim.getitem %pieces, %n : tensor<2xf32>
+  return %piece : tensor<2xf32>
 }
 
 // CHECK-LABEL: @list_used_whole_stays(

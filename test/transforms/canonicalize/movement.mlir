@@ -195,6 +195,13 @@ func.func @split_indexed_at_run_time_stays(%x: tensor<4xf32>, %i: !aten.int) -> 
   return %1 : tensor<2xf32>
 }
 
+// CHECK-LABEL: @split_into_no_pieces_stays(
+// CHECK-NEXT: %pieces = aten.unbind.int %x :
+func.func @split_into_no_pieces_stays(%x: tensor<0x2xf32>) -> tuple<> {
+  %pieces = aten.unbind.int %x : tuple<>
+  return %pieces : tuple<>
+}
+
 // CHECK-LABEL: @slices_of_one_axis_merge(
 // CHECK: [[SLICE:%.*]] = aten.slice.Tensor %x, start = 5, end = 18, step = 6 :
 // CHECK: return [[SLICE]]
@@ -287,6 +294,13 @@ func.func @slice_scatter(%x: tensor<5xf32>, %y: tensor<2xf32>) -> tensor<5xf32> 
 func.func @strided_slice_scatter_stays(%x: tensor<4xf32>, %y: tensor<2xf32>) -> tensor<4xf32> {
   %0 = aten.slice_scatter %x, %y, step = 2 : tensor<4xf32>
   return %0 : tensor<4xf32>
+}
+
+// CHECK-LABEL: @slice_scatter_at_a_varying_position_stays(
+// CHECK-NEXT: %written = aten.slice_scatter %x, %new, start = -1 :
+func.func @slice_scatter_at_a_varying_position_stays(%x: tensor<?xf32, #aten.dims<n where n in [2, 8]>>, %new: tensor<1xf32>) -> tensor<?xf32, #aten.dims<n where n in [2, 8]>> {
+  %written = aten.slice_scatter %x, %new, start = -1 : tensor<?xf32, #aten.dims<n where n in [2, 8]>>
+  return %written : tensor<?xf32, #aten.dims<n where n in [2, 8]>>
 }
 
 // CHECK-LABEL: @expands_merge(
@@ -423,4 +437,14 @@ func.func @leading_one_stays_before_a_softmax_over_rows(%x: tensor<1x?x?xf32, #a
   %0 = aten.view %x, size = [%n, %n] : tensor<?x?xf32, #aten.dims<n, n where n in [2, 8]>>
   %1 = aten._softmax %0, dim = 0, half_to_float = false : tensor<?x?xf32, #aten.dims<n, n where n in [2, 8]>>
   return %1 : tensor<?x?xf32, #aten.dims<n, n where n in [2, 8]>>
+}
+
+// CHECK-LABEL: @leading_one_stays_before_a_product_with_a_vector(
+// CHECK: %product = aten.matmul %batch, %v :
+func.func @leading_one_stays_before_a_product_with_a_vector(%x: tensor<?x?xf32, #aten.dims<n, m where n in [2, 8], m in [2, 8]>>, %v: tensor<?xf32, #aten.dims<m where m in [2, 8]>>) -> tensor<1x?xf32, #aten.dims<n where n in [2, 8]>> {
+  %n = aten.sym_size.int %x, dim = 0 : !aten.int<n where n in [2, 8]>
+  %m = aten.sym_size.int %x, dim = 1 : !aten.int<m where m in [2, 8]>
+  %batch = aten.view %x, size = [1, %n, %m] : tensor<1x?x?xf32, #aten.dims<n, m where n in [2, 8], m in [2, 8]>>
+  %product = aten.matmul %batch, %v : tensor<1x?xf32, #aten.dims<n where n in [2, 8]>>
+  return %product : tensor<1x?xf32, #aten.dims<n where n in [2, 8]>>
 }

@@ -45,6 +45,20 @@ func.func @accumulation_stays(%at: tensor<1xi64>, %new: tensor<1x2xf32>) -> tens
   return %r : tensor<5x2xf32>
 }
 
+// torch fails on them, so no call takes the branch.
+// CHECK-LABEL: @values_with_more_axes_than_the_tensor_stay(
+// CHECK: %written = aten.index_put %x, [%at], %new :
+func.func @values_with_more_axes_than_the_tensor_stay(%x: tensor<4x2xf32>, %at: tensor<1xi64>, %new: tensor<1x1x2xf32>) -> tensor<4x2xf32> {
+  %never = aten.lt.Scalar %at, other = 0 : tensor<1xi1>
+  %y = prim.cond %never -> tensor<4x2xf32> {
+    %written = aten.index_put %x, [%at], %new : tensor<4x2xf32>
+    prim.yield %written
+  } else {
+    prim.yield %x
+  }
+  return %y : tensor<4x2xf32>
+}
+
 // CHECK-LABEL: @rows_of_any_tensor_take_the_quick_kernel(
 // CHECK: [[INDEX_PUT:%.*]] = aten.index_put %x, [{{%.*}}], %new {prim.indices_not_negative}
 // CHECK: return [[INDEX_PUT]]

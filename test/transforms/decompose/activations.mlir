@@ -89,6 +89,13 @@ func.func @exact_gelu_stays(%x: tensor<8xf32>) -> tensor<8xf32> {
   return %0 : tensor<8xf32>
 }
 
+// CHECK-LABEL: @tanh_gelu_in_f64_stays(
+// CHECK-NEXT: %y = aten.gelu %x, approximate = "tanh" {declined = "XNNPACK does not do this in f64"} :
+func.func @tanh_gelu_in_f64_stays(%x: tensor<4xf64>) -> tensor<4xf64> {
+  %y = aten.gelu %x, approximate = "tanh" : tensor<4xf64>
+  return %y : tensor<4xf64>
+}
+
 // CHECK-LABEL: @mish_cannot_overflow(
 // CHECK: [[CLAMP:%.*]] = aten.clamp %x, max = 20.0 :
 // CHECK: aten.exp [[CLAMP]] :
@@ -179,6 +186,13 @@ func.func @elu_with_a_negative_input_scale_stays(%x: tensor<8xf32>) -> tensor<8x
   return %0 : tensor<8xf32>
 }
 
+// CHECK-LABEL: @scaled_elu_in_f64_stays(
+// CHECK-NEXT: %y = aten.elu %x, alpha = 1.5, scale = 2.0 {declined = "XNNPACK does not do this in f64"} :
+func.func @scaled_elu_in_f64_stays(%x: tensor<4xf64>) -> tensor<4xf64> {
+  %y = aten.elu %x, alpha = 1.5, scale = 2.0 : tensor<4xf64>
+  return %y : tensor<4xf64>
+}
+
 // CHECK-LABEL: @glu(
 // CHECK: [[SLICE:%.*]] = aten.slice.Tensor %x, dim = 1, start = 0, end = 2 :
 // CHECK: [[SLICE_2:%.*]] = aten.slice.Tensor %x, dim = 1, start = 2, end = 4 :
@@ -260,6 +274,15 @@ func.func @slope_along_another_axis_stays(%x: tensor<2x3x4xf32>, %slope: tensor<
   return %1 : tensor<2x3x4xf32>
 }
 
+// CHECK-LABEL: @prelu_in_f64_stays_a_where(
+// CHECK: %y = aten.where.self %positive, %x, %scaled {declined = "XNNPACK does not do this in f64"} :
+func.func @prelu_in_f64_stays_a_where(%x: tensor<2x3xf64>, %slope: tensor<3xf64>) -> tensor<2x3xf64> {
+  %positive = aten.gt.Scalar %x, other = 0 : tensor<2x3xi1>
+  %scaled = aten.mul.Tensor %slope, %x : tensor<2x3xf64>
+  %y = aten.where.self %positive, %x, %scaled : tensor<2x3xf64>
+  return %y : tensor<2x3xf64>
+}
+
 // CHECK-LABEL: @square(
 // CHECK: [[MUL:%.*]] = aten.mul.Tensor %x, %x :
 // CHECK: return [[MUL]]
@@ -295,6 +318,13 @@ func.func @log2_that_is_rounded_stays(%x: tensor<8xf32>) -> tensor<8xf32> {
   %0 = aten.log2 %x : tensor<8xf32>
   %1 = aten.floor %0 : tensor<8xf32>
   return %1 : tensor<8xf32>
+}
+
+// CHECK-LABEL: @log2_in_f64_stays(
+// CHECK-NEXT: %y = aten.log2 %x {declined = "XNNPACK does not do this in f64"} :
+func.func @log2_in_f64_stays(%x: tensor<4xf64>) -> tensor<4xf64> {
+  %y = aten.log2 %x : tensor<4xf64>
+  return %y : tensor<4xf64>
 }
 
 // CHECK-LABEL: @power_by_squaring(
@@ -340,6 +370,13 @@ func.func @power_of_zero(%x: tensor<4xf32>) -> tensor<4xf32> {
 func.func @fractional_power_stays(%x: tensor<4xf32>) -> tensor<4xf32> {
   %0 = aten.pow.Tensor_Scalar %x, exponent = 1.5 : tensor<4xf32>
   return %0 : tensor<4xf32>
+}
+
+// CHECK-LABEL: @power_in_f64_stays(
+// CHECK-NEXT: %y = aten.pow.Tensor_Scalar %x, exponent = 3 {declined = "XNNPACK does not do this in f64"} :
+func.func @power_in_f64_stays(%x: tensor<4xf64>) -> tensor<4xf64> {
+  %y = aten.pow.Tensor_Scalar %x, exponent = 3 : tensor<4xf64>
+  return %y : tensor<4xf64>
 }
 
 // CHECK-LABEL: @trunc(

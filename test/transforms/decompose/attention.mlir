@@ -113,3 +113,37 @@ func.func @test_along_another_axis_stays(%x: tensor<3x3xf32>) -> tensor<3x3xf32>
   %4 = aten.where.self %3, %zero, %weights : tensor<3x3xf32>
   return %4 : tensor<3x3xf32>
 }
+
+// Each mask is the test for hidden rows with one more step left out.
+// CHECK-LABEL: @masks_that_test_no_scores_stay(
+// CHECK: %a = aten.where.self %none_shown, %zero, %weights :
+// CHECK: %b = aten.where.self %none_masked, %zero, %weights :
+// CHECK-NEXT: %c = aten.where.self %shown, %zero, %weights :
+// CHECK-NEXT: %d = aten.where.self %mask, %zero, %weights :
+func.func @masks_that_test_no_scores_stay(%x: tensor<2x3xf32>, %mask: tensor<2x3xi1>) -> (tensor<2x3xf32>, tensor<2x3xf32>, tensor<2x3xf32>, tensor<2x3xf32>) {
+  %zero = prim.constant 0.0 : tensor<f32>
+  %weights = aten._softmax %x, dim = 1, half_to_float = false : tensor<2x3xf32>
+  %shown = aten.logical_not %mask : tensor<2x3xi1>
+  %some_shown = aten.any.dim %shown, dim = 1, keepdim = true : tensor<2x1xi1>
+  %none_shown = aten.logical_not %some_shown : tensor<2x1xi1>
+  %a = aten.where.self %none_shown, %zero, %weights : tensor<2x3xf32>
+  %some_masked = aten.any.dim %mask, dim = 1, keepdim = true : tensor<2x1xi1>
+  %none_masked = aten.logical_not %some_masked : tensor<2x1xi1>
+  %b = aten.where.self %none_masked, %zero, %weights : tensor<2x3xf32>
+  %c = aten.where.self %shown, %zero, %weights : tensor<2x3xf32>
+  %d = aten.where.self %mask, %zero, %weights : tensor<2x3xf32>
+  return %a, %b, %c, %d : tensor<2x3xf32>, tensor<2x3xf32>, tensor<2x3xf32>, tensor<2x3xf32>
+}
+
+// CHECK-LABEL: @hidden_rows_filled_with_ones_stay(
+// CHECK: %y = aten.where.self %none, %one, %weights :
+func.func @hidden_rows_filled_with_ones_stay(%x: tensor<2x3xf32>) -> tensor<2x3xf32> {
+  %one = prim.constant 1.0 : tensor<f32>
+  %weights = aten._softmax %x, dim = 1, half_to_float = false : tensor<2x3xf32>
+  %hidden = aten.eq.Scalar %x, other = -inf : tensor<2x3xi1>
+  %shown = aten.logical_not %hidden : tensor<2x3xi1>
+  %some = aten.any.dim %shown, dim = 1, keepdim = true : tensor<2x1xi1>
+  %none = aten.logical_not %some : tensor<2x1xi1>
+  %y = aten.where.self %none, %one, %weights : tensor<2x3xf32>
+  return %y : tensor<2x3xf32>
+}

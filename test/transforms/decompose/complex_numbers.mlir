@@ -39,6 +39,15 @@ func.func @sum_over_all_axes_keeps_the_parts_apart(%z: tensor<2x3xcomplex<f32>>)
   return %0 : tensor<complex<f32>>
 }
 
+// CHECK-LABEL: @sum_of_one_number_does_not_add_its_parts(
+// CHECK-NEXT: return %x
+func.func @sum_of_one_number_does_not_add_its_parts(%x: tensor<2xf32>) -> tensor<2xf32> {
+  %z = aten.view_as_complex %x : tensor<complex<f32>>
+  %sum = aten.sum.dim_IntList %z, dim = [0] : tensor<complex<f32>>
+  %parts = aten.view_as_real %sum : tensor<2xf32>
+  return %parts : tensor<2xf32>
+}
+
 // CHECK-LABEL: @padding_with_a_real_number_stays(
 // CHECK: [[PAD:%.*]] = aten.constant_pad_nd %z, pad = [1, 0], value = 2 :
 // CHECK: return [[PAD]]

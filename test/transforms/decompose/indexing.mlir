@@ -22,6 +22,32 @@ func.func @constant_pairs_stay(%x: tensor<4x5xf32>) -> tensor<2xf32> {
   return %0 : tensor<2xf32>
 }
 
+// torch then puts the picked axes first.
+// CHECK-LABEL: @constant_grid_on_axes_that_are_apart_stays(
+// CHECK: %y = aten.index.Tensor %x, [%rows, none, %columns] :
+func.func @constant_grid_on_axes_that_are_apart_stays(%x: tensor<2x3x2xf32>) -> tensor<2x2x3xf32> {
+  %rows = prim.constant [[1], [0]] : tensor<2x1xi64>
+  %columns = prim.constant [1, 0] : tensor<2xi64>
+  %y = aten.index.Tensor %x, [%rows, none, %columns] : tensor<2x2x3xf32>
+  return %y : tensor<2x2x3xf32>
+}
+
+// It must neither wrap round nor be clipped. No call takes the branch.
+// CHECK-LABEL: @constant_index_out_of_range_stays(
+// CHECK: aten.index_select %x, {{.*}} {declined = "an index is out of range"}
+func.func @constant_index_out_of_range_stays(%x: tensor<4xf32>, %y: tensor<1xf32>) -> tensor<1xf32> {
+  %size = aten.abs %y : tensor<1xf32>
+  %never = aten.lt.Scalar %size, other = 0 : tensor<1xi1>
+  %z = prim.cond %never -> tensor<1xf32> {
+    %at = prim.constant [5] : tensor<1xi64>
+    %beyond = aten.index.Tensor %x, [%at] : tensor<1xf32>
+    prim.yield %beyond
+  } else {
+    prim.yield %y
+  }
+  return %z : tensor<1xf32>
+}
+
 // CHECK-LABEL: @one_axis_counts_negative_indices_from_the_end(
 // CHECK: [[C:%.*]] = prim.constant 0 : tensor<i64>
 // CHECK: [[LT:%.*]] = aten.lt.Tensor {{%.*}}, [[C]] :
@@ -101,6 +127,14 @@ func.func @scattered_integers_stay(%x: tensor<6xi32>) -> tensor<3xi32> {
   return %0 : tensor<3xi32>
 }
 
+// CHECK-LABEL: @too_many_runs_stay(
+// CHECK: %y = aten.index_select %x, dim = 0, index = %at {declined = "the positions are too scattered for slices"} :
+func.func @too_many_runs_stay(%x: tensor<65xf32>) -> tensor<65xf32> {
+  %at = aten.arange.start_step 64, -1, step = -1, dtype = i64 : tensor<65xi64>
+  %y = aten.index_select %x, dim = 0, index = %at : tensor<65xf32>
+  return %y : tensor<65xf32>
+}
+
 // CHECK-LABEL: @positions_known_at_run_time_stay(
 // CHECK: [[INDEX_SELECT:%.*]] = aten.index_select %x, dim = 0, index = %at {declined = "the index is not a constant"} :
 // CHECK: return [[INDEX_SELECT]]
@@ -135,6 +169,37 @@ func.func @gather_of_other_positions_stays(%x: tensor<1x3x5xf32>) -> tensor<1x3x
   return %0 : tensor<1x3x2xf32>
 }
 
+// CHECK-LABEL: @gather_at_run_time_positions_stays(
+// CHECK-NEXT: %y = aten.gather %x, dim = 1, index = %at {declined = "the index is not a constant"} :
+func.func @gather_at_run_time_positions_stays(%x: tensor<2x3xf32>, %at: tensor<2x2xi64>) -> tensor<2x2xf32> {
+  %y = aten.gather %x, dim = 1, index = %at : tensor<2x2xf32>
+  return %y : tensor<2x2xf32>
+}
+
+// CHECK-LABEL: @gather_of_integers_stays(
+// CHECK: %y = aten.gather %x, dim = 1, index = %at {declined = "XNNPACK does not do this in i64"} :
+func.func @gather_of_integers_stays(%x: tensor<2x3xi64>) -> tensor<2x2xi64> {
+  %at = prim.constant [[2, 0], [2, 0]] : tensor<2x2xi64>
+  %y = aten.gather %x, dim = 1, index = %at : tensor<2x2xi64>
+  return %y : tensor<2x2xi64>
+}
+
+// CHECK-LABEL: @gather_from_the_first_rows_alone_stays(
+// CHECK: %y = aten.gather %x, dim = 1, index = %at :
+func.func @gather_from_the_first_rows_alone_stays(%x: tensor<3x3xf32>) -> tensor<2x2xf32> {
+  %at = prim.constant [[2, 0], [2, 0]] : tensor<2x2xi64>
+  %y = aten.gather %x, dim = 1, index = %at : tensor<2x2xf32>
+  return %y : tensor<2x2xf32>
+}
+
+// CHECK-LABEL: @gather_by_diagonals_down_the_columns_stays(
+// CHECK: %y = aten.gather %x, dim = 0, index = %at {declined = "its positions differ from row to row"} :
+func.func @gather_by_diagonals_down_the_columns_stays(%x: tensor<3x2xf32>) -> tensor<2x2xf32> {
+  %at = prim.constant [[1, 2], [0, 1]] : tensor<2x2xi64>
+  %y = aten.gather %x, dim = 0, index = %at : tensor<2x2xf32>
+  return %y : tensor<2x2xf32>
+}
+
 // CHECK-LABEL: @columns_of_a_layer_are_picked_from_its_weight(
 // CHECK: [[LAYER:%.*]] = aten.linear {{.*}} : tensor<2x4xf32>
 // CHECK-NEXT: return [[LAYER]]
@@ -157,4 +222,43 @@ func.func @a_layer_with_another_user_stays_whole(%x: tensor<2x2xf32>) -> (tensor
   %0 = aten.linear %x, %w : tensor<2x3xf32>
   %1 = aten.index_select %0, dim = 1, index = %index : tensor<2x2xf32>
   return %0, %1 : tensor<2x3xf32>, tensor<2x2xf32>
+}
+
+// CHECK-LABEL: @columns_chosen_at_run_time_leave_the_weight(
+// CHECK: %all = aten.linear %x, %w :
+// CHECK-NEXT: %y = aten.index_select %all, dim = 1, index = %at {declined = "the index is not a constant"} :
+func.func @columns_chosen_at_run_time_leave_the_weight(%x: tensor<3x2xf32>, %at: tensor<1xi64>) -> tensor<3x1xf32> {
+  %w = prim.constant [[1.0, 2.0], [3.0, 4.0]] : tensor<2x2xf32>
+  %all = aten.linear %x, %w : tensor<3x2xf32>
+  %y = aten.index_select %all, dim = 1, index = %at : tensor<3x1xf32>
+  return %y : tensor<3x1xf32>
+}
+
+// CHECK-LABEL: @rows_of_a_layer_are_not_in_its_weight(
+// CHECK: %all = aten.linear %x, %w :
+func.func @rows_of_a_layer_are_not_in_its_weight(%x: tensor<2x2xf32>) -> tensor<2x2xf32> {
+  %w = prim.constant [[1.0, 2.0], [3.0, 4.0]] : tensor<2x2xf32>
+  %at = prim.constant [1, 0] : tensor<2xi64>
+  %all = aten.linear %x, %w : tensor<2x2xf32>
+  %y = aten.index_select %all, dim = 0, index = %at : tensor<2x2xf32>
+  return %y : tensor<2x2xf32>
+}
+
+// CHECK-LABEL: @columns_of_a_product_of_inputs_are_picked_after_it(
+// CHECK-NEXT: %all = aten.matmul %x, %w :
+func.func @columns_of_a_product_of_inputs_are_picked_after_it(%x: tensor<3x2xf32>, %w: tensor<2x2xf32>) -> tensor<3x2xf32> {
+  %at = prim.constant [1, 0] : tensor<2xi64>
+  %all = aten.matmul %x, %w : tensor<3x2xf32>
+  %y = aten.index_select %all, dim = 1, index = %at : tensor<3x2xf32>
+  return %y : tensor<3x2xf32>
+}
+
+// CHECK-LABEL: @columns_repeated_many_times_do_not_swell_the_weight(
+// CHECK: aten.linear %x, {{.*}} : tensor<3x2xf32>
+func.func @columns_repeated_many_times_do_not_swell_the_weight(%x: tensor<3x2xf32>) -> tensor<3x6xf32> {
+  %w = prim.constant [[1.0, 2.0], [3.0, 4.0]] : tensor<2x2xf32>
+  %at = prim.constant [0, 0, 0, 1, 1, 1] : tensor<6xi64>
+  %all = aten.linear %x, %w : tensor<3x2xf32>
+  %y = aten.index_select %all, dim = 1, index = %at : tensor<3x6xf32>
+  return %y : tensor<3x6xf32>
 }

@@ -78,3 +78,11 @@ func.func @batch_norm_in_training_stays(%x: tensor<2x2x3xf32>, %mean: tensor<2xf
   %0 = aten.batch_norm %x, none, none, %mean, %variance, training = true, momentum = 0.1, eps = 1.0 : tensor<2x2x3xf32>
   return %0 : tensor<2x2x3xf32>
 }
+
+// CHECK-LABEL: @batch_norm_whose_statistics_are_used_stays(
+// CHECK-NEXT: %all = aten._native_batch_norm_legit_no_training %x, none, none, %mean, %variance, momentum = 0.1, eps = 1.0e-05 {declined = "its result 1 is used"} :
+func.func @batch_norm_whose_statistics_are_used_stays(%x: tensor<2x2xf32>, %mean: tensor<2xf32>, %variance: tensor<2xf32>) -> tensor<0xf32> {
+  %all = aten._native_batch_norm_legit_no_training %x, none, none, %mean, %variance, 0.1, 1.0e-05 : tuple<tensor<2x2xf32>, tensor<0xf32>, tensor<0xf32>>
+  %saved = prim.getitem %all, 1 : tensor<0xf32>
+  return %saved : tensor<0xf32>
+}

@@ -172,6 +172,15 @@ func.func @views_of_different_batches_stay(%x: tensor<2x5x2x3xf32>, %y: tensor<5
   return %0 : tensor<10x2x4xf32>
 }
 
+// CHECK-LABEL: @views_that_make_the_batches_broadcast_stay(
+// CHECK: %product = aten.matmul %down, %across :
+func.func @views_that_make_the_batches_broadcast_stay(%x: tensor<2x3x1x2x2xf32>, %y: tensor<2x3x1x2x2xf32>) -> tensor<6x6x2x2xf32> {
+  %down = aten.view %x, size = [6, 1, 2, 2] : tensor<6x1x2x2xf32>
+  %across = aten.view %y, size = [1, 6, 2, 2] : tensor<1x6x2x2xf32>
+  %product = aten.matmul %down, %across : tensor<6x6x2x2xf32>
+  return %product : tensor<6x6x2x2xf32>
+}
+
 // CHECK-LABEL: @repeated_heads_are_not_copied(
 // CHECK: aten.matmul {{%.*}}, {{%.*}} : tensor<1x2x10x6xf32>
 // CHECK-NOT: aten.expand
@@ -193,4 +202,13 @@ func.func @interleaved_heads_stay(%x: tensor<1x4x5x3xf32>, %v: tensor<1x1x2x3x6x
   %1 = aten.view %0, size = [1, 4, 3, 6] : tensor<1x4x3x6xf32>
   %2 = aten.matmul %x, %1 : tensor<1x4x5x6xf32>
   return %2 : tensor<1x4x5x6xf32>
+}
+
+// CHECK-LABEL: @repeated_heads_between_two_varying_lengths_stay(
+// CHECK: %scores = aten.matmul %q, %keys :
+func.func @repeated_heads_between_two_varying_lengths_stay(%q: tensor<4x?x2xf32, #aten.dims<n where n in [2, 8]>>, %k: tensor<2x1x2x?xf32, #aten.dims<m where m in [2, 8]>>) -> tensor<4x?x?xf32, #aten.dims<n, m where n in [2, 8], m in [2, 8]>> {
+  %repeated = aten.expand %k, size = [2, 2, 2, -1] : tensor<2x2x2x?xf32, #aten.dims<m where m in [2, 8]>>
+  %keys = aten.view %repeated, size = [4, 2, -1] : tensor<4x2x?xf32, #aten.dims<m where m in [2, 8]>>
+  %scores = aten.matmul %q, %keys : tensor<4x?x?xf32, #aten.dims<n, m where n in [2, 8], m in [2, 8]>>
+  return %scores : tensor<4x?x?xf32, #aten.dims<n, m where n in [2, 8], m in [2, 8]>>
 }

@@ -75,6 +75,13 @@ func.func @padding_known_at_run_time_stays(%x: tensor<1x2x4xf32>, %amount: !aten
   return %0 : tensor<1x2x6xf32>
 }
 
+// CHECK-LABEL: @wide_reflection_of_a_symbolic_axis_stays(
+// CHECK-NEXT: %y = aten.reflection_pad1d %x, padding = [33, 33] {declined = "the padding is too wide"} :
+func.func @wide_reflection_of_a_symbolic_axis_stays(%x: tensor<1x?xf32, #aten.dims<n where n in [40, 50]>>) -> tensor<1x?xf32, #aten.dims<n + 66 where n in [40, 50]>> {
+  %y = aten.reflection_pad1d %x, padding = [33, 33] : tensor<1x?xf32, #aten.dims<n + 66 where n in [40, 50]>>
+  return %y : tensor<1x?xf32, #aten.dims<n + 66 where n in [40, 50]>>
+}
+
 // CHECK-LABEL: @strided_slice(
 // CHECK: [[SLICE:%.*]] = aten.slice.Tensor %x, dim = 1, start = 1, end = 7 :
 // CHECK: [[VIEW:%.*]] = aten.view [[SLICE]], size = [2, 3, 2] :
@@ -134,6 +141,13 @@ func.func @long_flip_goes_by_rows_and_columns(%x: tensor<12xf32>) -> tensor<12xf
 func.func @flip_of_a_symbolic_axis_stays(%x: !t_n) -> !t_n {
   %0 = aten.flip %x, dims = [0] : !t_n
   return %0 : !t_n
+}
+
+// CHECK-LABEL: @flip_of_integers_stays(
+// CHECK-NEXT: %y = aten.flip %x, dims = [0] {declined = "XNNPACK does not do this in i64"} :
+func.func @flip_of_integers_stays(%x: tensor<3xi64>) -> tensor<3xi64> {
+  %y = aten.flip %x, dims = [0] : tensor<3xi64>
+  return %y : tensor<3xi64>
 }
 
 // CHECK-LABEL: @roll(
@@ -231,6 +245,15 @@ func.func @windows_of_integers_stay(%x: tensor<6xi32>) -> tensor<5x2xi32> {
   return %0 : tensor<5x2xi32>
 }
 
+// CHECK-LABEL: @too_many_long_windows_stay(
+// CHECK-NEXT: %long = aten.unfold %x, dimension = 0, size = 67, step = 1 {declined = "it has too many windows"} :
+// CHECK-NEXT: %many = aten.unfold %x, dimension = 0, size = 65, step = 1 {declined = "its windows are too long"} :
+func.func @too_many_long_windows_stay(%x: tensor<131xf32>) -> (tensor<65x67xf32>, tensor<67x65xf32>) {
+  %long = aten.unfold %x, dimension = 0, size = 67, step = 1 : tensor<65x67xf32>
+  %many = aten.unfold %x, dimension = 0, size = 65, step = 1 : tensor<67x65xf32>
+  return %long, %many : tensor<65x67xf32>, tensor<67x65xf32>
+}
+
 // CHECK-LABEL: @pixel_shuffle(
 // CHECK: [[VIEW:%.*]] = aten.view %x, size = [1, 2, 2, 2, 2, 3] :
 // CHECK: [[PERMUTE:%.*]] = aten.permute [[VIEW]], dims = [0, 1, 4, 2, 5, 3] :
@@ -274,4 +297,11 @@ func.func @every_third_element_is_replaced(%x: tensor<2x8xf32>, %y: tensor<2x3xf
 func.func @every_third_integer_is_left_to_the_kernel(%x: tensor<2x8xi64>, %y: tensor<2x3xi64>) -> tensor<2x8xi64> {
   %0 = aten.slice_scatter %x, %y, dim = 1, start = 1, end = 8, step = 3 : tensor<2x8xi64>
   return %0 : tensor<2x8xi64>
+}
+
+// CHECK-LABEL: @consecutive_elements_at_a_varying_position_stay(
+// CHECK-NEXT: %y = aten.slice_scatter %x, %new, start = -1 {declined = "the position varies at run time"} :
+func.func @consecutive_elements_at_a_varying_position_stay(%x: tensor<?xf32, #aten.dims<n where n in [2, 8]>>, %new: tensor<1xf32>) -> tensor<?xf32, #aten.dims<n where n in [2, 8]>> {
+  %y = aten.slice_scatter %x, %new, start = -1 : tensor<?xf32, #aten.dims<n where n in [2, 8]>>
+  return %y : tensor<?xf32, #aten.dims<n where n in [2, 8]>>
 }

@@ -122,6 +122,13 @@ func.func @softmax_over_the_last_axis_stays(%x: tensor<2x3xf32>) -> tensor<2x3xf
   return %0 : tensor<2x3xf32>
 }
 
+// CHECK-LABEL: @softmax_in_f64_keeps_its_axis(
+// CHECK-NEXT: %y = aten._softmax %x, dim = 0, half_to_float = false {declined = "XNNPACK does not do this in f64"} :
+func.func @softmax_in_f64_keeps_its_axis(%x: tensor<2x3xf64>) -> tensor<2x3xf64> {
+  %y = aten._softmax %x, dim = 0, half_to_float = false : tensor<2x3xf64>
+  return %y : tensor<2x3xf64>
+}
+
 // CHECK-LABEL: @log_softmax_cannot_underflow(
 // CHECK: [[AMAX:%.*]] = aten.amax %x, dim = [1], keepdim = true :
 // CHECK: [[SUB:%.*]] = aten.sub.Tensor %x, [[AMAX]] :

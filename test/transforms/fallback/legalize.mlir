@@ -44,6 +44,13 @@ func.func @matmul_broadcasts_before_bmm(%x: tensor<2x2x3xi64>, %y: tensor<3x4xi6
   return %0 : tensor<2x2x4xi64>
 }
 
+// CHECK-LABEL: @a_vector_is_a_matrix_for_bmm(
+// CHECK: aten.bmm {{.*}} : tensor<1x3x1xf64>
+func.func @a_vector_is_a_matrix_for_bmm(%x: tensor<3x2xf64>, %v: tensor<2xf64>) -> tensor<3xf64> {
+  %y = aten.matmul %x, %v : tensor<3xf64>
+  return %y : tensor<3xf64>
+}
+
 // CHECK-LABEL: @prelu_by_where(
 // CHECK: [[C:%.*]] = prim.constant 0.0 : tensor<f64>
 // CHECK: [[GT:%.*]] = aten.gt.Tensor %x, [[C]] :

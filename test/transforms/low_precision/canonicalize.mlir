@@ -27,6 +27,14 @@ func.func @weight_is_quantized_now() -> tensor<2xi8> {
   return %0 : tensor<2xi8>
 }
 
+// CHECK-LABEL: @weight_with_a_run_time_scale_stays(
+// CHECK: %steps = prim.quantize %w, %scale :
+func.func @weight_with_a_run_time_scale_stays(%scale: tensor<1x1xf32>) -> tensor<1x2xi8> {
+  %w = prim.constant [[1.0, -2.0]] : tensor<1x2xf32>
+  %steps = prim.quantize %w, %scale : tensor<1x2xi8>
+  return %steps : tensor<1x2xi8>
+}
+
 // CHECK-LABEL: @scales_of_a_weight_are_chosen_now(
 // CHECK: aten.amax {{%.*}}, dim = [1], keepdim = true :
 // CHECK-NOT: prim.choose_qparams
@@ -74,6 +82,15 @@ func.func @sixteen_bits_stay(%x: tensor<8xf32>) -> tensor<8xf32> {
   %0 = prim.quantize %x, 0.05 : tensor<8xi16>
   %1 = prim.dequantize %0, 0.05 : tensor<8xf32>
   return %1 : tensor<8xf32>
+}
+
+// CHECK-LABEL: @subnormal_scale_stays(
+// CHECK-NEXT: %steps = prim.quantize %x, 1.0e-38, zero_point = 3 :
+// CHECK-NEXT: %y = prim.dequantize %steps, 1.0e-38, zero_point = 3 :
+func.func @subnormal_scale_stays(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %steps = prim.quantize %x, 1.0e-38, 3 : tensor<4xui8>
+  %y = prim.dequantize %steps, 1.0e-38, 3 : tensor<4xf32>
+  return %y : tensor<4xf32>
 }
 
 // CHECK-LABEL: @another_scale_on_the_way_back_stays(
@@ -139,4 +156,15 @@ func.func @table_of_run_time_integers_stays(%t: tensor<3x4xi8>, %i: tensor<3xi64
   %0 = prim.dequantize %t, 0.5 : tensor<3x4xf32>
   %1 = aten.embedding %0, %i : tensor<3x4xf32>
   return %1 : tensor<3x4xf32>
+}
+
+// CHECK-LABEL: @table_whose_rows_share_scales_stays(
+// CHECK: %table = prim.dequantize %values, %scales :
+// CHECK-NEXT: %rows = aten.embedding %table, %i :
+func.func @table_whose_rows_share_scales_stays(%i: tensor<3xi64>) -> tensor<3x2xf32> {
+  %values = prim.constant [[10, 20], [30, 40], [50, 60], [70, 80]] : tensor<4x2xi8>
+  %scales = prim.constant [[0.5], [0.25]] : tensor<2x1xf32>
+  %table = prim.dequantize %values, %scales : tensor<4x2xf32>
+  %rows = aten.embedding %table, %i : tensor<3x2xf32>
+  return %rows : tensor<3x2xf32>
 }

@@ -58,6 +58,17 @@ func.func @add_that_is_also_returned_stays_float(%x: tensor<8xf32>) -> (tensor<8
   return %sum, %out : tensor<8xf32>, tensor<8xf32>
 }
 
+// CHECK-LABEL: @sigmoid_has_no_integer_node(
+// CHECK: xnnpack.sigmoid {{%[a-z0-9_]*}} : tensor<8xf32>
+func.func @sigmoid_has_no_integer_node(%x: tensor<8xf32>) -> tensor<8xf32> {
+  %steps = prim.quantize %x, 0.05 : tensor<8xi8>
+  %in = prim.dequantize %steps, 0.05 : tensor<8xf32>
+  %y = xnnpack.sigmoid %in : tensor<8xf32>
+  %rounded = prim.quantize %y, 0.01 : tensor<8xi8>
+  %out = prim.dequantize %rounded, 0.01 : tensor<8xf32>
+  return %out : tensor<8xf32>
+}
+
 // CHECK-LABEL: @clamp_joins_the_integer_node(
 // CHECK: xnnpack.multiply {{%.*}}, {{%.*}}, output_max = 2.0 : tensor<8x!xnnpack.qint8<0.031, 0>>
 // CHECK-NOT: xnnpack.clamp
@@ -118,6 +129,27 @@ func.func @constant_of_one_value_stays_float(%x: tensor<4xf32>) -> tensor<4xf32>
   return %out : tensor<4xf32>
 }
 
+// CHECK-LABEL: @add_of_two_constants_stays_float(
+// CHECK: xnnpack.add {{.*}} : tensor<2xf32>
+func.func @add_of_two_constants_stays_float() -> tensor<2xf32> {
+  %values = prim.constant [14, -27] : tensor<2xi8>
+  %a = prim.dequantize %values, 0.02 : tensor<2xf32>
+  %b = prim.dequantize %values, 0.03 : tensor<2xf32>
+  %sum = xnnpack.add %a, %b : tensor<2xf32>
+  %rounded = prim.quantize %sum, 0.061 : tensor<2xi8>
+  %out = prim.dequantize %rounded, 0.061 : tensor<2xf32>
+  return %out : tensor<2xf32>
+}
+
+// CHECK-LABEL: @integers_of_an_input_are_no_constant(
+// CHECK: %real = prim.dequantize %integers, 0.5 :
+func.func @integers_of_an_input_are_no_constant(%x: tensor<4xf32>, %integers: tensor<4xi8>) -> (tensor<4xf32>, tensor<4xf32>) {
+  %steps = prim.quantize %x, 0.05 : tensor<4xi8>
+  %in = prim.dequantize %steps, 0.05 : tensor<4xf32>
+  %real = prim.dequantize %integers, 0.5 : tensor<4xf32>
+  return %in, %real : tensor<4xf32>, tensor<4xf32>
+}
+
 // CHECK-LABEL: @moves_happen_on_integers(
 // CHECK: [[CONVERT:%.*]] = xnnpack.convert %x :
 // CHECK: [[TRANSPOSE:%.*]] = xnnpack.transpose [[CONVERT]], perm = [1, 0] : tensor<3x2x!xnnpack.qint8<0.05, 0>>
@@ -155,6 +187,26 @@ func.func @parts_of_a_cat_move_to_its_grid(%x: tensor<4xf32>, %y: tensor<4xf32>)
   return %out : tensor<8xf32>
 }
 
+// CHECK-LABEL: @cat_of_floats_is_quantized_once(
+// CHECK-NEXT: %both = xnnpack.concatenate [%x, %y], axis = 0 :
+func.func @cat_of_floats_is_quantized_once(%x: tensor<4xf32>, %y: tensor<4xf32>) -> tensor<8xf32> {
+  %both = xnnpack.concatenate [%x, %y], axis = 0 : tensor<8xf32>
+  %rounded = prim.quantize %both, 0.05 : tensor<8xi8>
+  %out = prim.dequantize %rounded, 0.05 : tensor<8xf32>
+  return %out : tensor<8xf32>
+}
+
+// CHECK-LABEL: @resizing_to_a_finer_grid_stays_float(
+// CHECK: xnnpack.resize_bilinear2d {{.*}} a much finer scale than its input"} : tensor<1x4x4x1xf32>
+func.func @resizing_to_a_finer_grid_stays_float(%x: tensor<1x2x2x1xf32>) -> tensor<1x4x4x1xf32> {
+  %steps = prim.quantize %x, 0.5 : tensor<1x2x2x1xi8>
+  %in = prim.dequantize %steps, 0.5 : tensor<1x2x2x1xf32>
+  %y = xnnpack.resize_bilinear2d %in, size = [4, 4] : tensor<1x4x4x1xf32>
+  %rounded = prim.quantize %y, 0.03125 : tensor<1x4x4x1xi8>
+  %out = prim.dequantize %rounded, 0.03125 : tensor<1x4x4x1xf32>
+  return %out : tensor<1x4x4x1xf32>
+}
+
 // CHECK-LABEL: @average_pool_is_a_filter_of_ones(
 // CHECK: [[C:%.*]] = prim.constant 1 : tensor<1x2x2x2x!xnnpack.qcint8<axis 3>>
 // CHECK: [[C_2:%.*]] = prim.constant 0.25 : tensor<2xf32>
@@ -180,6 +232,17 @@ func.func @average_pool_that_skips_padding_stays_float(%x: tensor<1x4x4x2xf32>) 
   %2 = prim.quantize %1, 0.0217, 0 : tensor<1x4x3x2xi8>
   %out = prim.dequantize %2, 0.0217, 0 : tensor<1x4x3x2xf32>
   return %out : tensor<1x4x3x2xf32>
+}
+
+// CHECK-LABEL: @average_pool_with_a_large_window_stays_float(
+// CHECK: xnnpack.avg_pool2d {{.*}} too large for a quick integer kernel"} : tensor<1x2x2x1xf32>
+func.func @average_pool_with_a_large_window_stays_float(%x: tensor<1x7x7x1xf32>) -> tensor<1x2x2x1xf32> {
+  %steps = prim.quantize %x, 0.05 : tensor<1x7x7x1xi8>
+  %in = prim.dequantize %steps, 0.05 : tensor<1x7x7x1xf32>
+  %y = xnnpack.avg_pool2d %in, window = [6, 6] : tensor<1x2x2x1xf32>
+  %rounded = prim.quantize %y, 0.0217 : tensor<1x2x2x1xi8>
+  %out = prim.dequantize %rounded, 0.0217 : tensor<1x2x2x1xf32>
+  return %out : tensor<1x2x2x1xf32>
 }
 
 // CHECK-LABEL: @bytes_are_widened_by_a_node(

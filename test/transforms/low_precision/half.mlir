@@ -72,3 +72,28 @@ func.func @a_long_sum_of_one_sign_stays_wide(%x: tensor<3x512xf16>) -> tensor<3x
   %0 = aten.linear %x, %w : tensor<3x2xf16>
   return %0 : tensor<3x2xf16>
 }
+
+// CHECK-LABEL: @a_scale_that_would_overflow_the_weight_stays_apart(
+// CHECK: prim.constant {{\[}}[400.0, 1.0]]
+// CHECK: xnnpack.fully_connected
+// CHECK-NEXT: xnnpack.multiply
+func.func @a_scale_that_would_overflow_the_weight_stays_apart(%x: tensor<3x2xf16>) -> tensor<3x1xf16> {
+  %w = prim.constant [[400.0, 1.0]] : tensor<1x2xf16>
+  %scale = prim.constant [256.0] : tensor<1xf16>
+  %small = aten.clamp %x, min = -0.25, max = 0.25 : tensor<3x2xf16>
+  %y = aten.linear %small, %w : tensor<3x1xf16>
+  %scaled = aten.mul.Tensor %y, %scale : tensor<3x1xf16>
+  return %scaled : tensor<3x1xf16>
+}
+
+// CHECK-LABEL: @a_filter_from_the_caller_takes_no_scale(
+// CHECK: aten.convolution
+// CHECK: xnnpack.multiply
+func.func @a_filter_from_the_caller_takes_no_scale(%x: tensor<1x2x2xf16>, %filter: tensor<1x2x1xf16>) -> tensor<1x1x2xf16> {
+  %w = prim.constant [[1.0, 2.0], [3.0, 4.0]] : tensor<2x2xf16>
+  %scale = prim.constant [4.0] : tensor<1xf16>
+  %y = aten.linear %x, %w : tensor<1x2x2xf16>
+  %z = aten.conv1d %y, %filter : tensor<1x1x2xf16>
+  %scaled = aten.mul.Tensor %z, %scale : tensor<1x1x2xf16>
+  return %scaled : tensor<1x1x2xf16>
+}

@@ -168,6 +168,16 @@ func.func @round_trip_stays_for_fusion(%x: tensor<4xf32>) -> tensor<4xf32> {
   return %y : tensor<4xf32>
 }
 
+// CHECK-LABEL: @constant_of_a_sum_stays_integer_for_fusion(
+// CHECK: %addend = prim.dequantize %values, 0.5 :
+// CHECK-NEXT: %sum = aten.add.Tensor %x, %addend :
+func.func @constant_of_a_sum_stays_integer_for_fusion(%x: tensor<2xf32>) -> tensor<2xf32> {
+  %values = prim.constant [14, -27] : tensor<2xi8>
+  %addend = prim.dequantize %values, 0.5 : tensor<2xf32>
+  %sum = aten.add.Tensor %x, %addend : tensor<2xf32>
+  return %sum : tensor<2xf32>
+}
+
 // CHECK-LABEL: @float_weights_stay(
 // CHECK: [[QUANTIZE:%.*]] = prim.quantize %x, 0.05 :
 // CHECK: [[DEQUANTIZE:%.*]] = prim.dequantize [[QUANTIZE]], 0.05 :
@@ -191,6 +201,24 @@ func.func @run_time_filter_stays(%x: tensor<1x2x4x4xf32>, %weight: tensor<3x2x1x
   %in = prim.dequantize %0, 0.05, 0 : tensor<1x2x4x4xf32>
   %1 = aten.conv2d %in, %weight : tensor<1x3x4x4xf32>
   return %1 : tensor<1x3x4x4xf32>
+}
+
+// CHECK-LABEL: @weight_that_is_a_vector_stays(
+// CHECK: aten.linear %x
+func.func @weight_that_is_a_vector_stays(%x: tensor<3x2xf32>) -> tensor<3xf32> {
+  %values = prim.constant [14, -27] : tensor<2xi8>
+  %weight = prim.dequantize %values, 0.5 : tensor<2xf32>
+  %y = aten.linear %x, %weight : tensor<3xf32>
+  return %y : tensor<3xf32>
+}
+
+// CHECK-LABEL: @filter_of_a_volume_stays(
+// CHECK: aten.conv3d %x
+func.func @filter_of_a_volume_stays(%x: tensor<1x1x2x2x2xf32>) -> tensor<1x1x2x2x1xf32> {
+  %values = prim.constant [[[[[14, -27]]]]] : tensor<1x1x1x1x2xi8>
+  %weight = prim.dequantize %values, 0.5 : tensor<1x1x1x1x2xf32>
+  %y = aten.conv3d %x, %weight : tensor<1x1x2x2x1xf32>
+  return %y : tensor<1x1x2x2x1xf32>
 }
 
 // These run in float, and say why.
@@ -266,4 +294,42 @@ func.func @groups_of_two(%x: tensor<2x4xf32>) -> tensor<2x3xf32> {
   %in = prim.dequantize %0, %scale, %zero : tensor<2x4xf32>
   %1 = aten.linear %in, %weight : tensor<2x3xf32>
   return %1 : tensor<2x3xf32>
+}
+
+// CHECK-LABEL: @weights_that_leave_int8_when_centred(
+// CHECK: prim.constant {{\[}}[60.5, -67.0]] : tensor<1x2xf32>
+// CHECK-NEXT: xnnpack.fully_connected %x
+func.func @weights_that_leave_int8_when_centred(%x: tensor<3x2xf32>) -> tensor<3x1xf32> {
+  %values = prim.constant [[127, -128]] : tensor<1x2xi8>
+  %weight = prim.dequantize %values, 0.5, 6 : tensor<1x2xf32>
+  %y = aten.linear %x, %weight : tensor<3x1xf32>
+  return %y : tensor<3x1xf32>
+}
+
+// CHECK-LABEL: @eight_bit_weights_in_groups(
+// CHECK: xnnpack.fully_connected {{.*}} because XNNPACK takes weights in groups only if they are symmetric 4-bit
+func.func @eight_bit_weights_in_groups(%bits: tensor<3x64xi64>) -> tensor<3x1xf32> {
+  %x = aten._to_copy %bits, dtype = f32 : tensor<3x64xf32>
+  %values = prim.constant 100 : tensor<1x64xi8>
+  %scales = prim.constant [[0.5, 0.25]] : tensor<1x2xf32>
+  %weight = prim.dequantize %values, %scales : tensor<1x64xf32>
+  %scale, %zero = prim.choose_qparams %x, -128, 127, 1.0e-06 : tensor<3x1xf32>, tensor<3x1xf32>
+  %steps = prim.quantize %x, %scale, %zero : tensor<3x64xi8>
+  %in = prim.dequantize %steps, %scale, %zero : tensor<3x64xf32>
+  %y = aten.linear %in, %weight : tensor<3x1xf32>
+  return %y : tensor<3x1xf32>
+}
+
+// CHECK-LABEL: @bias_beyond_int32(
+// CHECK: xnnpack.fully_connected {{.*}} because its bias does not fit int32
+func.func @bias_beyond_int32(%x: tensor<3x2xf32>) -> tensor<3x1xf32> {
+  %values = prim.constant [[14, -27]] : tensor<1x2xi8>
+  %weight = prim.dequantize %values, 1.0e-06 : tensor<1x2xf32>
+  %bias = prim.constant [1000.0] : tensor<1xf32>
+  %steps = prim.quantize %x, 0.05 : tensor<3x2xi8>
+  %in = prim.dequantize %steps, 0.05 : tensor<3x2xf32>
+  %y = aten.linear %in, %weight, %bias : tensor<3x1xf32>
+  %rounded = prim.quantize %y, 10.0 : tensor<3x1xi8>
+  %out = prim.dequantize %rounded, 10.0 : tensor<3x1xf32>
+  return %out : tensor<3x1xf32>
 }

@@ -186,3 +186,11 @@ func.func @f64_stays(%x: tensor<1x2x3x3xf64>) -> tensor<1x2x3x2xf64> {
   %0 = aten.conv2d %x, %w : tensor<1x2x3x2xf64>
   return %0 : tensor<1x2x3x2xf64>
 }
+
+// CHECK-LABEL: @volume_stays(
+// CHECK: %y = aten.conv3d %x, %w {declined = "XNNPACK has no 3-D convolution"} :
+func.func @volume_stays(%x: tensor<1x1x2x2x2xf32>) -> tensor<1x1x1x2x2xf32> {
+  %w = prim.constant 0.5 : tensor<1x1x2x1x1xf32>
+  %y = aten.conv3d %x, %w : tensor<1x1x1x2x2xf32>
+  return %y : tensor<1x1x1x2x2xf32>
+}

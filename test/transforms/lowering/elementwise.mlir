@@ -91,6 +91,13 @@ func.func @tanh_gelu_stays(%x: tensor<8xf32>) -> tensor<8xf32> {
   return %0 : tensor<8xf32>
 }
 
+// CHECK-LABEL: @gelu_in_f16_stays(
+// CHECK-NEXT: %y = aten.gelu %x {declined = "XNNPACK does not do this in f16"} :
+func.func @gelu_in_f16_stays(%x: tensor<4xf16>) -> tensor<4xf16> {
+  %y = aten.gelu %x : tensor<4xf16>
+  return %y : tensor<4xf16>
+}
+
 // CHECK-LABEL: @elu(
 // CHECK: [[ELU:%.*]] = xnnpack.elu %x, alpha = 2.0 :
 // CHECK: return [[ELU]]
@@ -105,6 +112,20 @@ func.func @elu(%x: tensor<8xf32>) -> tensor<8xf32> {
 func.func @elu_with_a_negative_alpha_stays(%x: tensor<8xf32>) -> tensor<8xf32> {
   %0 = aten.elu %x, alpha = -1 : tensor<8xf32>
   return %0 : tensor<8xf32>
+}
+
+// CHECK-LABEL: @elu_in_f16_stays(
+// CHECK-NEXT: %y = aten.elu %x {declined = "XNNPACK does not do this in f16"} :
+func.func @elu_in_f16_stays(%x: tensor<4xf16>) -> tensor<4xf16> {
+  %y = aten.elu %x : tensor<4xf16>
+  return %y : tensor<4xf16>
+}
+
+// CHECK-LABEL: @scaled_elu_stays(
+// CHECK-NEXT: %y = aten.elu %x, scale = 2.0 {declined = "XNNPACK's ELU has no scales"} :
+func.func @scaled_elu_stays(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %y = aten.elu %x, scale = 2.0 : tensor<4xf32>
+  return %y : tensor<4xf32>
 }
 
 // CHECK-LABEL: @leaky_relu(
@@ -193,6 +214,13 @@ func.func @softmax_over_another_axis_stays(%x: tensor<2x3xf32>) -> tensor<2x3xf3
   return %0 : tensor<2x3xf32>
 }
 
+// CHECK-LABEL: @softmax_in_f16_stays(
+// CHECK-NEXT: %y = aten._softmax %x, dim = 1, half_to_float = false {declined = "XNNPACK does not do this in f16"} :
+func.func @softmax_in_f16_stays(%x: tensor<2x3xf16>) -> tensor<2x3xf16> {
+  %y = aten._softmax %x, dim = 1, half_to_float = false : tensor<2x3xf16>
+  return %y : tensor<2x3xf16>
+}
+
 // CHECK-LABEL: @clamp_of_an_input(
 // CHECK: [[CLAMP:%.*]] = xnnpack.clamp %x, output_min = 0.0, output_max = 6.0 :
 // CHECK: return [[CLAMP]]
@@ -237,6 +265,14 @@ func.func @clamp_after_a_node_without_a_range(%x: tensor<8xf32>) -> tensor<8xf32
 func.func @nan_bound_stays(%x: tensor<8xf32>) -> tensor<8xf32> {
   %0 = aten.clamp %x, min = nan : tensor<8xf32>
   return %0 : tensor<8xf32>
+}
+
+// CHECK-LABEL: @bound_that_is_a_size_stays(
+// CHECK: %y = aten.clamp %x, max = %n :
+func.func @bound_that_is_a_size_stays(%x: tensor<?xf32, #aten.dims<n where n in [2, 8]>>) -> tensor<?xf32, #aten.dims<n where n in [2, 8]>> {
+  %n = aten.sym_size.int %x, dim = 0 : !aten.int<n where n in [2, 8]>
+  %y = aten.clamp %x, max = %n : tensor<?xf32, #aten.dims<n where n in [2, 8]>>
+  return %y : tensor<?xf32, #aten.dims<n where n in [2, 8]>>
 }
 
 // CHECK-LABEL: @a_sum_that_is_also_returned_is_not_computed_twice(

@@ -14,6 +14,13 @@ func.func @nodes_that_differ_on_nan_stay(%x: tensor<4xf32>, %y: tensor<4xf32>) -
   return %0, %1, %2, %3 : tensor<4xf32>, tensor<4xf32>, tensor<4xf32>, tensor<4xf32>
 }
 
+// CHECK-LABEL: @rounding_stays(
+// CHECK-NEXT: %y = aten.round %x {declined = "XNNPACK differs from torch on NaN and infinity"} :
+func.func @rounding_stays(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %y = aten.round %x : tensor<4xf32>
+  return %y : tensor<4xf32>
+}
+
 // CHECK-LABEL: @maxima_stay(
 // CHECK: [[MAX_POOL2D:%.*]] = aten.max_pool2d %x, kernel_size = [2, 2] {declined = "XNNPACK differs from torch on NaN and infinity"} :
 // CHECK: [[AMAX:%.*]] = aten.amax %x, dim = [1] {declined = "XNNPACK differs from torch on NaN and infinity"} :
@@ -25,6 +32,25 @@ func.func @maxima_stay(%x: tensor<1x2x4x4xf32>) -> (tensor<1x2x2x2xf32>, tensor<
   %1 = aten.amax %x, dim = [1] : tensor<1x4x4xf32>
   %2 = aten.amin %x, dim = [1] : tensor<1x4x4xf32>
   return %0, %1, %2 : tensor<1x2x2x2xf32>, tensor<1x4x4xf32>, tensor<1x4x4xf32>
+}
+
+// CHECK-LABEL: @averages_and_resizing_stay(
+// CHECK-NEXT: %pooled = aten.avg_pool2d %x, kernel_size = [2, 2] {declined = "XNNPACK differs from torch on NaN and infinity"} :
+// CHECK-NEXT: %resized = aten.upsample_bilinear2d.vec %x, output_size = [8, 8], align_corners = false, scale_factors = none {declined = "XNNPACK differs from torch on NaN and infinity"} :
+func.func @averages_and_resizing_stay(%x: tensor<1x2x4x4xf32>) -> (tensor<1x2x2x2xf32>, tensor<1x2x8x8xf32>) {
+  %pooled = aten.avg_pool2d %x, kernel_size = [2, 2] : tensor<1x2x2x2xf32>
+  %resized = aten.upsample_bilinear2d.vec %x, [8, 8], false, none : tensor<1x2x8x8xf32>
+  return %pooled, %resized : tensor<1x2x2x2xf32>, tensor<1x2x8x8xf32>
+}
+
+// CHECK-LABEL: @comparison_stays(
+// CHECK: %y = aten._to_copy %positive, dtype = f32 {declined = "XNNPACK differs from torch on NaN and infinity"} :
+func.func @comparison_stays(%x: tensor<4xi64>) -> tensor<4xf32> {
+  %numbers = aten._to_copy %x, dtype = f32 : tensor<4xf32>
+  %bounded = aten.tanh %numbers : tensor<4xf32>
+  %positive = aten.gt.Scalar %bounded, other = 0 : tensor<4xi1>
+  %y = aten._to_copy %positive, dtype = f32 : tensor<4xf32>
+  return %y : tensor<4xf32>
 }
 
 // CHECK-LABEL: @arithmetic_is_still_lowered(

@@ -32,6 +32,13 @@ func.func @two_symbolic_sizes_stay(%x: !t_nxmx6, %n: !aten.int<n where n in [2, 
   return %0 : !t_nxmx2x3
 }
 
+// CHECK-LABEL: @view_of_no_elements_stays(
+// CHECK-NEXT: %y = aten.view %x, size = [0, 0] {declined = "XNNPACK does not take empty tensors"} :
+func.func @view_of_no_elements_stays(%x: tensor<0x2xf32>) -> tensor<0x0xf32> {
+  %y = aten.view %x, size = [0, 0] : tensor<0x0xf32>
+  return %y : tensor<0x0xf32>
+}
+
 // CHECK-LABEL: @transposes_merge(
 // CHECK: [[TRANSPOSE:%.*]] = xnnpack.transpose %x, perm = [1, 2, 0] :
 // CHECK: return [[TRANSPOSE]]
@@ -88,6 +95,13 @@ func.func @slice_from_a_symbolic_end_stays(%x: !t_nx3) -> tensor<1x3xf32> {
 func.func @strided_slice_stays(%x: tensor<6xf32>) -> tensor<3xf32> {
   %0 = aten.slice.Tensor %x, step = 2 : tensor<3xf32>
   return %0 : tensor<3xf32>
+}
+
+// CHECK-LABEL: @slice_of_integers_stays(
+// CHECK-NEXT: %y = aten.slice.Tensor %x, start = 1 {declined = "XNNPACK does not do this in i32"} :
+func.func @slice_of_integers_stays(%x: tensor<4xi32>) -> tensor<3xi32> {
+  %y = aten.slice.Tensor %x, start = 1 : tensor<3xi32>
+  return %y : tensor<3xi32>
 }
 
 // CHECK-LABEL: @cat(
@@ -170,6 +184,15 @@ func.func @expand_of_booleans_stays(%x: tensor<1xi1>) -> tensor<4xi1> {
   return %0 : tensor<4xi1>
 }
 
+// CHECK-LABEL: @constant_expanded_to_a_varying_size_stays(
+// CHECK: %y = aten.expand %row, size = [%n, 2] {declined = "the size varies at run time"} :
+func.func @constant_expanded_to_a_varying_size_stays(%x: tensor<?xf32, #aten.dims<n where n in [2, 8]>>) -> tensor<?x2xf32, #aten.dims<n where n in [2, 8]>> {
+  %n = aten.sym_size.int %x, dim = 0 : !aten.int<n where n in [2, 8]>
+  %row = prim.constant [1.0, 2.0] : tensor<2xf32>
+  %y = aten.expand %row, size = [%n, 2] : tensor<?x2xf32, #aten.dims<n where n in [2, 8]>>
+  return %y : tensor<?x2xf32, #aten.dims<n where n in [2, 8]>>
+}
+
 // CHECK-LABEL: @all_but_the_last_rows_of_a_layer(
 // CHECK: xnnpack.depthwise_conv2d {{.*}}dilation = [1, 2]
 // CHECK-NOT: aten.slice
@@ -187,4 +210,13 @@ func.func @last_rows_that_may_be_infinite_need_the_kernel(%x: tensor<?x8xf32, #a
   %0 = aten.neg %x : tensor<?x8xf32, #aten.dims<n where n in [3, 8]>>
   %1 = aten.slice.Tensor %0, dim = 0, end = -2 : tensor<?x8xf32, #aten.dims<n - 2 where n in [3, 8]>>
   return %1 : tensor<?x8xf32, #aten.dims<n - 2 where n in [3, 8]>>
+}
+
+// CHECK-LABEL: @last_rows_of_few_channels_need_the_kernel(
+// CHECK: %y = aten.slice.Tensor %all, end = -2 {declined = "the end varies at run time"} :
+func.func @last_rows_of_few_channels_need_the_kernel(%x: tensor<?x2xf32, #aten.dims<n where n in [3, 8]>>) -> tensor<?x2xf32, #aten.dims<n - 2 where n in [3, 8]>> {
+  %w = prim.constant [[1.0, 2.0], [3.0, 4.0]] : tensor<2x2xf32>
+  %all = aten.linear %x, %w : tensor<?x2xf32, #aten.dims<n where n in [3, 8]>>
+  %y = aten.slice.Tensor %all, end = -2 : tensor<?x2xf32, #aten.dims<n - 2 where n in [3, 8]>>
+  return %y : tensor<?x2xf32, #aten.dims<n - 2 where n in [3, 8]>>
 }

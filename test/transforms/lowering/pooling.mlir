@@ -18,6 +18,13 @@ func.func @ceil_mode_pads_the_end(%x: tensor<1x2x5x6xf32>) -> tensor<1x2x3x3xf32
   return %0 : tensor<1x2x3x3xf32>
 }
 
+// CHECK-LABEL: @ceil_mode_that_may_drop_a_window_needs_a_static_size(
+// CHECK-NEXT: %y = aten.max_pool2d %x, kernel_size = [2, 2], stride = [3, 2], ceil_mode = true {declined = "its ceil_mode needs a static size"} :
+func.func @ceil_mode_that_may_drop_a_window_needs_a_static_size(%x: tensor<1x1x?x2xf32, #aten.dims<n where n in [3, 9]>>) -> tensor<1x1x?x1xf32, #aten.dims<floordiv(n + 2, 3) where n in [3, 9]>> {
+  %y = aten.max_pool2d %x, kernel_size = [2, 2], stride = [3, 2], ceil_mode = true : tensor<1x1x?x1xf32, #aten.dims<floordiv(n + 2, 3) where n in [3, 9]>>
+  return %y : tensor<1x1x?x1xf32, #aten.dims<floordiv(n + 2, 3) where n in [3, 9]>>
+}
+
 // CHECK-LABEL: @dilated_window_is_padded_beforehand(
 // CHECK: [[PAD:%.*]] = xnnpack.pad {{%.*}}, before = [0, 1, 1, 0], after = [0, 1, 1, 0], value = -inf :
 // CHECK: xnnpack.max_pool2d [[PAD]], window = [2, 2], stride = [2, 2], dilation = [2, 2] :
@@ -90,6 +97,13 @@ func.func @factor_that_the_sizes_do_not_give_stays(%x: tensor<1x2x3x3xf32>) -> t
   return %0 : tensor<1x2x4x4xf32>
 }
 
+// CHECK-LABEL: @bilinear_in_f16_stays(
+// CHECK-NEXT: %y = aten.upsample_bilinear2d.vec %x, output_size = [4, 4], align_corners = false, scale_factors = none {declined = "XNNPACK does not do this in f16"} :
+func.func @bilinear_in_f16_stays(%x: tensor<1x2x2x2xf16>) -> tensor<1x2x4x4xf16> {
+  %y = aten.upsample_bilinear2d.vec %x, [4, 4], false, none : tensor<1x2x4x4xf16>
+  return %y : tensor<1x2x4x4xf16>
+}
+
 // CHECK-LABEL: @prelu_on_an_image_runs_in_nhwc(
 // CHECK: [[TRANSPOSE:%.*]] = xnnpack.transpose %x, perm = [0, 2, 3, 1] :
 // CHECK: [[PRELU:%.*]] = xnnpack.prelu [[TRANSPOSE]], %slope :
@@ -98,4 +112,11 @@ func.func @factor_that_the_sizes_do_not_give_stays(%x: tensor<1x2x3x3xf32>) -> t
 func.func @prelu_on_an_image_runs_in_nhwc(%x: tensor<1x2x3x3xf32>, %slope: tensor<2xf32>) -> tensor<1x2x3x3xf32> {
   %0 = aten.prelu %x, %slope : tensor<1x2x3x3xf32>
   return %0 : tensor<1x2x3x3xf32>
+}
+
+// CHECK-LABEL: @prelu_on_an_image_in_f16_stays(
+// CHECK-NEXT: %y = aten.prelu %x, %slope {declined = "XNNPACK does not do this in f16"} :
+func.func @prelu_on_an_image_in_f16_stays(%x: tensor<1x2x2x2xf16>, %slope: tensor<2xf16>) -> tensor<1x2x2x2xf16> {
+  %y = aten.prelu %x, %slope : tensor<1x2x2x2xf16>
+  return %y : tensor<1x2x2x2xf16>
 }

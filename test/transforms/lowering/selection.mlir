@@ -18,6 +18,17 @@ func.func @where_on_inputs_alone_stays(%x: tensor<3xf32>, %y: tensor<3xf32>, %ma
   return %0 : tensor<3xf32>
 }
 
+// CHECK-LABEL: @choice_between_two_zeros_stays(
+// CHECK: %z = aten.where.self %positive, %zero, %zero :
+func.func @choice_between_two_zeros_stays(%x: tensor<4x2xf32>) -> tensor<4x2xf32> {
+  %w = prim.constant [[1.0, 2.0], [3.0, -4.0]] : tensor<2x2xf32>
+  %zero = prim.constant 0.0 : tensor<f32>
+  %y = aten.linear %x, %w : tensor<4x2xf32>
+  %positive = aten.gt.Scalar %y, other = 0 : tensor<4x2xi1>
+  %z = aten.where.self %positive, %zero, %zero : tensor<4x2xf32>
+  return %z : tensor<4x2xf32>
+}
+
 // CHECK-LABEL: @comparisons_of_a_layer_become_numbers(
 // CHECK-NOT: aten.
 // CHECK: return
@@ -46,6 +57,41 @@ func.func @comparison_that_removes_nans_stays(%x: tensor<8xf32>) -> tensor<8xf32
   return %2 : tensor<8xf32>
 }
 
+// CHECK-LABEL: @logic_on_floats_stays(
+// CHECK: %is_zero = aten.logical_not %y :
+// CHECK-NEXT: %z = aten._to_copy %is_zero, dtype = f32 {declined = "a kernel computes its mask"} :
+func.func @logic_on_floats_stays(%x: tensor<4x2xf32>) -> tensor<4x2xf32> {
+  %w = prim.constant [[1.0, 2.0], [3.0, -4.0]] : tensor<2x2xf32>
+  %y = aten.linear %x, %w : tensor<4x2xf32>
+  %is_zero = aten.logical_not %y : tensor<4x2xi1>
+  %z = aten._to_copy %is_zero, dtype = f32 : tensor<4x2xf32>
+  return %z : tensor<4x2xf32>
+}
+
+// CHECK-LABEL: @exclusive_or_of_comparisons_stays(
+// CHECK: %outside = aten.logical_xor %above, %below :
+// CHECK-NEXT: %z = aten._to_copy %outside, dtype = f32 {declined = "a kernel computes its mask"} :
+func.func @exclusive_or_of_comparisons_stays(%x: tensor<4x2xf32>) -> tensor<4x2xf32> {
+  %w = prim.constant [[1.0, 2.0], [3.0, -4.0]] : tensor<2x2xf32>
+  %y = aten.linear %x, %w : tensor<4x2xf32>
+  %above = aten.gt.Scalar %y, other = 0 : tensor<4x2xi1>
+  %below = aten.lt.Scalar %y, other = 1 : tensor<4x2xi1>
+  %outside = aten.logical_xor %above, %below : tensor<4x2xi1>
+  %z = aten._to_copy %outside, dtype = f32 : tensor<4x2xf32>
+  return %z : tensor<4x2xf32>
+}
+
+// CHECK-LABEL: @comparison_of_integers_with_a_layer_stays(
+// CHECK: %below = aten.gt.Tensor %limit, %y :
+// CHECK-NEXT: %z = aten._to_copy %below, dtype = f32 {declined = "XNNPACK does not do this in i64"} :
+func.func @comparison_of_integers_with_a_layer_stays(%x: tensor<4x2xf32>, %limit: tensor<4x2xi64>) -> tensor<4x2xf32> {
+  %w = prim.constant [[1.0, 2.0], [3.0, -4.0]] : tensor<2x2xf32>
+  %y = aten.linear %x, %w : tensor<4x2xf32>
+  %below = aten.gt.Tensor %limit, %y : tensor<4x2xi1>
+  %z = aten._to_copy %below, dtype = f32 : tensor<4x2xf32>
+  return %z : tensor<4x2xf32>
+}
+
 // CHECK-LABEL: @triangle_between_nodes(
 // CHECK: xnnpack.prelu
 // CHECK-NOT: aten.
@@ -62,4 +108,19 @@ func.func @large_triangle_stays(%x: tensor<300x300xf32>) -> tensor<300x300xf32> 
   %0 = aten.neg %x : tensor<300x300xf32>
   %1 = aten.tril %0 : tensor<300x300xf32>
   return %1 : tensor<300x300xf32>
+}
+
+// CHECK-LABEL: @triangle_of_an_input_stays(
+// CHECK-NEXT: %y = aten.tril %x {declined = "XNNPACK computes none of its operands"} :
+func.func @triangle_of_an_input_stays(%x: tensor<3x3xf32>) -> tensor<3x3xf32> {
+  %y = aten.tril %x : tensor<3x3xf32>
+  return %y : tensor<3x3xf32>
+}
+
+// CHECK-LABEL: @triangle_in_f16_stays(
+// CHECK: %y = aten.tril %short {declined = "XNNPACK does not do this in f16"} :
+func.func @triangle_in_f16_stays(%x: tensor<3x3xf32>) -> tensor<3x3xf16> {
+  %short = aten._to_copy %x, dtype = f16 : tensor<3x3xf16>
+  %y = aten.tril %short : tensor<3x3xf16>
+  return %y : tensor<3x3xf16>
 }

@@ -44,3 +44,41 @@ func.func @hardswish_needs_the_gate_of_its_own_input(%x: tensor<4xf32>, %y: tens
   %5 = aten.div.Tensor %4, %six : tensor<4xf32>
   func.return %3, %5 : tensor<4xf32>, tensor<4xf32>
 }
+
+// CHECK-LABEL: @a_gate_that_starts_below_zero_is_no_hardswish(
+// CHECK: %gate = aten.clamp %ramp, min = -1, max = 6 :
+// CHECK-NEXT: %gated = aten.mul.Tensor %x, %gate :
+// CHECK-NEXT: %y = aten.div.Tensor %gated, %six :
+func.func @a_gate_that_starts_below_zero_is_no_hardswish(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %three = prim.constant 3.0 : tensor<f32>
+  %six = prim.constant 6.0 : tensor<f32>
+  %ramp = aten.add.Tensor %x, %three : tensor<4xf32>
+  %gate = aten.clamp %ramp, min = -1, max = 6 : tensor<4xf32>
+  %gated = aten.mul.Tensor %x, %gate : tensor<4xf32>
+  %y = aten.div.Tensor %gated, %six : tensor<4xf32>
+  return %y : tensor<4xf32>
+}
+
+// CHECK-LABEL: @a_gate_with_another_shift_is_no_hardswish(
+// CHECK: %gate = aten.clamp %ramp, min = 0, max = 6 :
+// CHECK-NEXT: %gated = aten.mul.Tensor %x, %gate :
+// CHECK-NEXT: %y = aten.div.Tensor %gated, %six :
+func.func @a_gate_with_another_shift_is_no_hardswish(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %two = prim.constant 2.0 : tensor<f32>
+  %six = prim.constant 6.0 : tensor<f32>
+  %ramp = aten.add.Tensor %x, %two : tensor<4xf32>
+  %gate = aten.clamp %ramp, min = 0, max = 6 : tensor<4xf32>
+  %gated = aten.mul.Tensor %x, %gate : tensor<4xf32>
+  %y = aten.div.Tensor %gated, %six : tensor<4xf32>
+  return %y : tensor<4xf32>
+}
+
+// CHECK-LABEL: @a_gate_on_a_square_is_no_hardswish(
+// CHECK: %gate = aten.clamp %square, min = 0, max = 6 :
+// CHECK-NEXT: %y = aten.mul.Tensor %x, %gate :
+func.func @a_gate_on_a_square_is_no_hardswish(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %square = aten.mul.Tensor %x, %x : tensor<4xf32>
+  %gate = aten.clamp %square, min = 0, max = 6 : tensor<4xf32>
+  %y = aten.mul.Tensor %x, %gate : tensor<4xf32>
+  return %y : tensor<4xf32>
+}

@@ -155,6 +155,19 @@ func.func @view_that_merges_moved_axes_stays(%x: tensor<2x3xf32>) -> tensor<6xf3
   return %1 : tensor<6xf32>
 }
 
+// CHECK-LABEL: @view_by_sizes_that_are_equal_only_at_run_time_stays(
+// CHECK: %like_y = aten.view %rows_of_x, size = [2, %m] :
+// CHECK: %like_x = aten.view %rows_of_y, size = [2, %n] :
+func.func @view_by_sizes_that_are_equal_only_at_run_time_stays(%x: tensor<2x?xf32, #aten.dims<n where n in [2, 5]>>, %y: tensor<2x?xf32, #aten.dims<m where m in [2, 8]>>) -> (tensor<2x?xf32, #aten.dims<m where m in [2, 8]>>, tensor<2x?xf32, #aten.dims<n where n in [2, 5]>>) {
+  %n = aten.sym_size.int %x, dim = 1 : !aten.int<n where n in [2, 5]>
+  %m = aten.sym_size.int %y, dim = 1 : !aten.int<m where m in [2, 8]>
+  %rows_of_x = aten.permute %x, dims = [1, 0] : tensor<?x2xf32, #aten.dims<n where n in [2, 5]>>
+  %like_y = aten.view %rows_of_x, size = [2, %m] : tensor<2x?xf32, #aten.dims<m where m in [2, 8]>>
+  %rows_of_y = aten.permute %y, dims = [1, 0] : tensor<?x2xf32, #aten.dims<m where m in [2, 8]>>
+  %like_x = aten.view %rows_of_y, size = [2, %n] : tensor<2x?xf32, #aten.dims<n where n in [2, 5]>>
+  return %like_y, %like_x : tensor<2x?xf32, #aten.dims<m where m in [2, 8]>>, tensor<2x?xf32, #aten.dims<n where n in [2, 5]>>
+}
+
 // CHECK-LABEL: @permutes_around_a_view_merge(
 // CHECK: [[PERMUTE:%.*]] = aten.permute %x, dims = [2, 1, 0] :
 // CHECK: [[VIEW:%.*]] = aten.view [[PERMUTE]], size = [12, 2] :
@@ -164,6 +177,39 @@ func.func @permutes_around_a_view_merge(%x: tensor<2x3x4xf32>) -> tensor<12x2xf3
   %1 = aten.view %0, size = [2, 12] : tensor<2x12xf32>
   %2 = aten.permute %1, dims = [1, 0] : tensor<12x2xf32>
   return %2 : tensor<12x2xf32>
+}
+
+// CHECK-LABEL: @one_permute_after_a_view_stays(
+// CHECK-NEXT: %merged = aten.view %x, size = [6, 4] :
+// CHECK-NEXT: %y = aten.permute %merged, dims = [1, 0] :
+func.func @one_permute_after_a_view_stays(%x: tensor<2x3x4xf32>) -> tensor<4x6xf32> {
+  %merged = aten.view %x, size = [6, 4] : tensor<6x4xf32>
+  %y = aten.permute %merged, dims = [1, 0] : tensor<4x6xf32>
+  return %y : tensor<4x6xf32>
+}
+
+// CHECK-LABEL: @permutes_around_a_view_that_splits_axes_stay(
+// CHECK-NEXT: %turned = aten.permute %x, dims = [1, 0] :
+// CHECK-NEXT: %regrouped = aten.view %turned, size = [2, 3] :
+// CHECK-NEXT: %y = aten.permute %regrouped, dims = [1, 0] :
+func.func @permutes_around_a_view_that_splits_axes_stay(%x: tensor<2x3xf32>) -> tensor<3x2xf32> {
+  %turned = aten.permute %x, dims = [1, 0] : tensor<3x2xf32>
+  %regrouped = aten.view %turned, size = [2, 3] : tensor<2x3xf32>
+  %y = aten.permute %regrouped, dims = [1, 0] : tensor<3x2xf32>
+  return %y : tensor<3x2xf32>
+}
+
+// CHECK-LABEL: @permutes_around_a_view_of_two_varying_sizes_stay(
+// CHECK: %turned = aten.permute %x, dims = [0, 1, 3, 2] :
+// CHECK-NEXT: %merged = aten.view %turned, size = [%n, %m, 6] :
+// CHECK-NEXT: %y = aten.permute %merged, dims = [1, 0, 2] :
+func.func @permutes_around_a_view_of_two_varying_sizes_stay(%x: tensor<?x?x2x3xf32, #aten.dims<n, m where n in [2, 8], m in [2, 8]>>) -> tensor<?x?x6xf32, #aten.dims<m, n where m in [2, 8], n in [2, 8]>> {
+  %n = aten.sym_size.int %x, dim = 0 : !aten.int<n where n in [2, 8]>
+  %m = aten.sym_size.int %x, dim = 1 : !aten.int<m where m in [2, 8]>
+  %turned = aten.permute %x, dims = [0, 1, 3, 2] : tensor<?x?x3x2xf32, #aten.dims<n, m where n in [2, 8], m in [2, 8]>>
+  %merged = aten.view %turned, size = [%n, %m, 6] : tensor<?x?x6xf32, #aten.dims<n, m where n in [2, 8], m in [2, 8]>>
+  %y = aten.permute %merged, dims = [1, 0, 2] : tensor<?x?x6xf32, #aten.dims<m, n where m in [2, 8], n in [2, 8]>>
+  return %y : tensor<?x?x6xf32, #aten.dims<m, n where m in [2, 8], n in [2, 8]>>
 }
 
 // CHECK-LABEL: func.func @softmax_of_many_short_rows_runs_on_planes(
@@ -180,4 +226,30 @@ func.func @softmax_of_many_short_rows_runs_on_planes(%x: tensor<300x3xf32>) -> t
 func.func @softmax_of_longer_rows_stays(%x: tensor<300x32xf32>) -> tensor<300x32xf32> {
   %0 = aten._softmax %x, dim = 1, half_to_float = false : tensor<300x32xf32>
   func.return %0 : tensor<300x32xf32>
+}
+
+// CHECK-LABEL: @softmax_down_many_short_rows_stays(
+// CHECK-NEXT: %y = aten._softmax %x, dim = 0, half_to_float = false :
+func.func @softmax_down_many_short_rows_stays(%x: tensor<256x3xf32>) -> tensor<256x3xf32> {
+  %y = aten._softmax %x, dim = 0, half_to_float = false : tensor<256x3xf32>
+  return %y : tensor<256x3xf32>
+}
+
+// CHECK-LABEL: @softmax_of_short_rows_in_f64_stays(
+// CHECK-NEXT: %y = aten._softmax %x, dim = 1, half_to_float = false :
+func.func @softmax_of_short_rows_in_f64_stays(%x: tensor<256x3xf64>) -> tensor<256x3xf64> {
+  %y = aten._softmax %x, dim = 1, half_to_float = false : tensor<256x3xf64>
+  return %y : tensor<256x3xf64>
+}
+
+// CHECK-LABEL: @softmax_of_short_rows_in_an_exact_branch_stays(
+// CHECK: %exact = aten._softmax %x, dim = 1, half_to_float = false :
+func.func @softmax_of_short_rows_in_an_exact_branch_stays(%x: tensor<256x3xf32>, %ok: tensor<i1>) -> tensor<256x3xf32> {
+  %y = prim.cond %ok -> tensor<256x3xf32> {
+    prim.yield %x
+  } else {
+    %exact = aten._softmax %x, dim = 1, half_to_float = false : tensor<256x3xf32>
+    prim.yield %exact
+  } {prim.exact = "mixed"}
+  return %y : tensor<256x3xf32>
 }

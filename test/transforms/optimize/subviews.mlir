@@ -22,6 +22,27 @@ func.func @each_head_reads_its_filled_rows_in_place(%new: tensor<2x?x2xf16, #ate
   func.return %2 : tensor<2x3x2xf32>
 }
 
+// CHECK-LABEL: @two_heads_of_the_filled_rows_are_not_one_run(
+// CHECK: %filled = aten.slice.Tensor %cache, dim = 1, end = %n :
+// CHECK-NEXT: %heads = aten.slice.Tensor %filled, end = 2 :
+func.func @two_heads_of_the_filled_rows_are_not_one_run(%cache: tensor<3x8x2xf32>, %new: tensor<?xf32, #aten.dims<n where n in [2, 8]>>) -> tensor<2x?x2xf32, #aten.dims<n where n in [2, 8]>> {
+  %n = aten.sym_size.int %new, dim = 0 : !aten.int<n where n in [2, 8]>
+  %filled = aten.slice.Tensor %cache, dim = 1, end = %n : tensor<3x?x2xf32, #aten.dims<n where n in [2, 8]>>
+  %heads = aten.slice.Tensor %filled, end = 2 : tensor<2x?x2xf32, #aten.dims<n where n in [2, 8]>>
+  return %heads : tensor<2x?x2xf32, #aten.dims<n where n in [2, 8]>>
+}
+
+// CHECK-LABEL: @first_column_of_the_filled_rows_is_no_head(
+// CHECK-NOT: prim.subview
+// CHECK: return
+func.func @first_column_of_the_filled_rows_is_no_head(%cache: tensor<2x8x2xf32>, %new: tensor<?xf32, #aten.dims<n where n in [2, 8]>>) -> tensor<1x?x2xf32, #aten.dims<n where n in [2, 8]>> {
+  %n = aten.sym_size.int %new, dim = 0 : !aten.int<n where n in [2, 8]>
+  %filled = aten.slice.Tensor %cache, dim = 1, end = %n : tensor<2x?x2xf32, #aten.dims<n where n in [2, 8]>>
+  %columns = aten.permute %filled, dims = [2, 1, 0] : tensor<2x?x2xf32, #aten.dims<n where n in [2, 8]>>
+  %first = aten.slice.Tensor %columns, end = 1 : tensor<1x?x2xf32, #aten.dims<n where n in [2, 8]>>
+  return %first : tensor<1x?x2xf32, #aten.dims<n where n in [2, 8]>>
+}
+
 // CHECK-LABEL: func.func @a_view_of_old_rows_keeps_them(
 // CHECK:         prim.subview %old, 0, [{{%.*}}, 2]
 func.func @a_view_of_old_rows_keeps_them(%new: tensor<?x2xf32, #aten.dims<n where n in [1, 8]>>) -> tensor<?x2xf32, #aten.dims<n where n in [1, 8]>> {
