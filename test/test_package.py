@@ -6,7 +6,9 @@ import runpy
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tomllib
+import venv
 import zipfile
 from inspect import get_annotations
 from pathlib import Path
@@ -58,6 +60,7 @@ def neighbours(op: xnnpack.Add | xnnpack.Multiply, b: Rewriter) -> Value:
     assert_type(matched(producer(op.input, aten.Permute)).dims, tuple[int, ...])
     assert_type(matched(producer(op.input, prim.GetItem)).tuple, Value)
     print(producer(op.input, aten.Sqrt).input)  # reportOptionalMemberAccess
+    print(prim.blob_of(op.input), prim.Delegate, xnnpack.Node, xnnpack.Conv2d)
     print(aten.Sqtr)  # reportAttributeAccessIssue
     return op.input
 
@@ -119,8 +122,11 @@ def test_pyright_finds_the_slips_in_a_users_patterns_and_none_in_the_tutorial(in
     tutorial = (ROOT / "docs" / "writing-a-pass.md").read_text("utf-8")
     for name in ("rsqrt_pass.py", "plain.py", "use.py"):
         (tmp_path / name).write_text(re.findall(rf"^# {name}\n.*?(?=^```)", tutorial, re.DOTALL | re.MULTILINE)[0])
-    (tmp_path / "pyrightconfig.json").write_text(json.dumps({"extraPaths": [str(installed)]}))
-    check = [sys.executable, "-m", "pyright", "--outputjson", "--pythonpath", sys.executable]
+    # Only in an environment's package does pyright ask whether a name is exported.
+    venv.create(root := tmp_path / ".env", symlinks=True)
+    packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(root)}))
+    (packages / "outer.pth").write_text(f"{installed}\n{sysconfig.get_path('purelib')}\n")
+    check = [sys.executable, "-m", "pyright", "--outputjson", "--pythonpath", root / "bin" / "python"]
     report = json.loads(subprocess.run(check, cwd=tmp_path, capture_output=True).stdout)
     found = {(Path(x["file"]).name, x["range"]["start"]["line"], x.get("rule")) for x in report["generalDiagnostics"]}
     comments = enumerate(line.partition("  # ")[2] for line in USERS_PATTERNS.splitlines())

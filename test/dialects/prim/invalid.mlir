@@ -266,3 +266,13 @@ func.func @f(%x: tensor<1xf32>) {
   prim.assert %x, "a float"
   return
 }
+
+// -----
+
+// CHECK: each output must be a distinct result
+func.func @a_delegate_cannot_pass_its_input_on(%x: tensor<4xf32>) {
+  %y = prim.delegate "my-back-end" -> tensor<4xf32> {
+    prim.yield %x
+  }
+  return
+}

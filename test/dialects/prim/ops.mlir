@@ -151,3 +151,21 @@ func.func @checks(%flag: !aten.bool, %flags: tensor<2xi1>, %x: tensor<2xf32>) {
   %0 = prim.sum_of_squares %x : tensor<f32>
   return
 }
+
+// CHECK-LABEL: @a_call_of_another_back_end(
+func.func @a_call_of_another_back_end(%x: tensor<4xf32>) -> tensor<4xf32> {
+  // CHECK-NEXT: %y = prim.delegate "my-back-end" -> tensor<4xf32> {
+  // CHECK-NEXT: %inner = aten.erf %x
+  // CHECK-NEXT: prim.yield %inner
+  %y = prim.delegate "my-back-end" -> tensor<4xf32> {
+    %inner = aten.erf %x : tensor<4xf32>
+    prim.yield %inner
+  }
+  return %y : tensor<4xf32>
+}
+
+// -----
+
+// CHECK: attributes {prim.plan = #prim.record<{version = 1, exclude = ["a"], modules = {"layers.*" = "int4"}, on = true}>}
+builtin.module attributes {prim.plan = #prim.record<{version = 1, exclude = ["a"], modules = {"layers.*" = "int4"}, on = true}>} {
+}
