@@ -21,14 +21,14 @@ def test_generated_page_is_current(page):
 def test_links_lead_to_files():
     links = [
         (page, target)
-        for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+        for page in [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]
         for target in re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", page.read_text("utf-8"))
     ]
     assert links
     assert [f"{page.name}: {target}" for page, target in links if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("page", ["ir.md", "architecture.md", "extending.md"])
+@pytest.mark.parametrize("page", ["ir.md", "architecture.md", "extending.md", "quantization.md"])
 def test_examples_of_ir_verify(page):
     examples = re.findall(r"```mlir\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL)
     assert examples
