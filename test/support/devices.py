@@ -3,6 +3,8 @@
 import platform
 from dataclasses import dataclass
 
+from xdsl_xnnpack.targets import runtimes
+
 from . import cpp, tools, wheel
 
 _HOST = platform.machine()
@@ -16,7 +18,9 @@ class Wheel:
     """The part of the numeric tests that run here."""
     cache: bool = True
     other: str | None = None
-    runtime: str = "1.5"
+    """A wheel to take in place of the installed one."""
+    runtime: str = runtimes.DEFAULT
+    """The version that files are compiled for."""
     target: str = "host"
 
     def run(self, paths, calls, share_arenas):
@@ -30,7 +34,7 @@ class App:
     share: float
     flags: tuple[str, ...] = ()
     other: str | None = None
-    runtime: str = "1.5"
+    runtime: str = runtimes.DEFAULT
     cpu: str | None = None
     """An Arm processor to emulate."""
 
@@ -62,6 +66,7 @@ DEVICES = {
     "sme": App(1 / 16, cpu="max"),
     # This wheel has no C++ libraries and no switch for the cache, but it frees named data as if the cache were on.
     "runtime-1.4": Wheel(1 / 32, cache=False, other=f"1.4.0-{_HOST}", runtime="1.4"),
+    "runtime-1.5": App(1 / 32, other=f"1.5.1-{_HOST}", runtime="1.5"),
     "runtime-1.6": App(1 / 32, other=f"1.6.0-{_HOST}", runtime="1.6"),
 }
 
