@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +16,13 @@ from ..model import Model, load
 from .sampling import Sampler
 from .steppers import after_encoder, after_prompt
 
-_WARM_UP_TOKENS = 4
-"""A piece of text is decoded with so many tokens before it, on which its spacing can depend."""
-
 
 class Generation(Iterator[str]):
     """The text, piece by piece as it is generated. `"".join(generation)` gives it whole."""
 
     def __init__(self, picked: Iterator[int], input_tokens: int, room: int, tokenizer: Any, ends: Sequence[int]):
+        from .streaming import pieces
+
         self.input_tokens = input_tokens
         self.tokens: list[int] = []
         """Those generated so far."""
@@ -31,7 +31,7 @@ class Generation(Iterator[str]):
         self.prefill_seconds = self.decode_seconds = 0.0
         """The time to the first token, and that of the others."""
         self._room = room
-        self._pieces = _pieces(self._tokens(picked, ends), tokenizer)
+        self._pieces = pieces(self._tokens(picked, ends), tokenizer)
 
     @property
     def is_context_full(self) -> bool:
@@ -64,24 +64,6 @@ class Generation(Iterator[str]):
             start = time.perf_counter()
 
 
-def _pieces(tokens: Iterator[int], tokenizer: Any) -> Iterator[str]:
-    """A character can span tokens, so a piece waits until it is whole."""
-    recent: list[int] = []
-    shown = text = ""
-    for token in tokens:
-        recent.append(token)
-        text = _decoded(tokenizer, recent)
-        if len(text) > len(shown) and not text.endswith("\ufffd"):
-            yield text[len(shown) :]
-            recent = recent[-_WARM_UP_TOKENS:]
-            shown = text = _decoded(tokenizer, recent)
-    yield from filter(None, [text[len(shown) :]])
-
-
-def _decoded(tokenizer: Any, tokens: list[int]) -> str:
-    return tokenizer.decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False)
-
-
 def generate(
     file: str | os.PathLike[str],
     prompt: str | os.PathLike[str] | Sequence[Mapping[str, str]],
@@ -112,8 +94,8 @@ def generate(
     task = _task_of(model, file)
     coder, settings = _companions(Path(tokenizer or recipes.processor_folder(Path(file), task)))
     if task == recipes.SPEECH_TO_TEXT:
-        from .audio import waveform_for
-
+        with _optional_dependencies():
+            from .audio import waveform_for
         waveform = waveform_for(model, prompt)
         stepper, input_tokens = after_encoder(model, lambda: model(waveform), waveform), 0
     elif task == recipes.TEXT_TO_TEXT:
@@ -141,12 +123,18 @@ def _companions(folder: Path) -> tuple[Any, Any]:
     """The tokenizer, and the model's settings for generating."""
     if not (folder / "tokenizer_config.json").is_file():
         raise ValueError(f"there is no tokenizer in {folder}; name the folder that has the model's as `tokenizer`")
-    try:
+    with _optional_dependencies():
         from ...recipes.checkpoint import Checkpoint
-    except ModuleNotFoundError as error:
-        raise ValueError(f"{error.name} is missing; {recipes.INSTALL_HINT}") from None
     checkpoint = Checkpoint(str(folder))
     return checkpoint.tokenizer(), checkpoint.generation_config()
+
+
+@contextmanager
+def _optional_dependencies() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ValueError(f"{error.name} is missing; {recipes.INSTALL_HINT}") from None
 
 
 def _encoded(tokenizer: Any, prompt: Any, chat: bool, most: int) -> torch.Tensor:

@@ -1,0 +1,48 @@
+"""A .wav file of any kind gives its samples, unless some are missing."""
+
+import os
+
+import numpy as np
+import pytest
+import soundfile
+import torch
+from torch import nn
+
+import xdsl_xnnpack
+from xdsl_xnnpack.runtime.generation.audio import waveform_for
+
+RAMP = np.arange(-100, 100) / 128
+"""Exact in 8 bits."""
+
+
+@pytest.fixture(scope="module")
+def model():
+    compiled = xdsl_xnnpack.compile(nn.Tanh(), (torch.zeros(1000),), constant_methods={"sampling_rate": 8000})
+    return xdsl_xnnpack.load(compiled.buffer)
+
+
+@pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "PCM_24", "FLOAT"])
+@pytest.mark.parametrize("layout", [{"format": "WAV"}, {"format": "WAVEX"}, {"format": "RF64"}, {"endian": "BIG"}])
+def test_whole_and_cut(model, layout, subtype, tmp_path):
+    soundfile.write(path := tmp_path / "é.wav", np.stack([RAMP, RAMP], 1), 8000, subtype, **layout)
+    assert waveform_for(model, path).tolist() == RAMP.tolist()
+    path.write_bytes(path.read_bytes()[:-8])
+    with pytest.raises(ValueError, match="is cut short"):
+        waveform_for(model, path)
+
+
+def test_from_a_pipe(model, tmp_path):
+    soundfile.write(path := tmp_path / "a.wav", RAMP, 8000)
+    reading, writing = os.pipe()
+    with open(reading, "rb"):
+        with open(writing, "wb") as pipe:
+            pipe.write(path.read_bytes())
+        assert waveform_for(model, f"/dev/fd/{reading}").tolist() == RAMP.tolist()
+
+
+@pytest.mark.parametrize(("kept", "message"), [(0, "is not a .wav"), (20, "is not a .wav"), (44, "holds no samples")])
+def test_without_samples(model, kept, message, tmp_path):
+    soundfile.write(path := tmp_path / "a.wav", RAMP[:0], 8000)
+    path.write_bytes(path.read_bytes()[:kept])
+    with pytest.raises(ValueError, match=message):
+        waveform_for(model, path)
