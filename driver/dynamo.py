@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import torch
 from torch.fx import GraphModule, Node
-from torch.utils._pytree import tree_leaves
 
 from ..base.progress import silent
+from ..base.torch_internals import times_written, tree_leaves
 from ..dialects import prim
 from ..runtime.model import Model, load
 from .job import build, wishes_of
@@ -146,7 +146,7 @@ def _is_weight(node: Node, example: Any) -> bool:
 
 
 def _versions(weights: Sequence[torch.Tensor]) -> list[int | None]:
-    return [None if each.is_inference() else each._version for each in weights]
+    return [None if each.is_inference() else times_written(each) for each in weights]
 
 
 def _bytes(weight: torch.Tensor) -> memoryview:

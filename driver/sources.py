@@ -92,7 +92,7 @@ class Source:
 
     def example_inputs(self) -> dict[str, list[Any]]:
         """The flat inputs that each method was exported with, where they were kept."""
-        from torch.utils._pytree import tree_leaves
+        from ..base.torch_internals import tree_leaves
 
         return {name: tree_leaves(each.example_inputs) for name, each in self.programs.items() if each.example_inputs}
 

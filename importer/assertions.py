@@ -11,12 +11,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
-from torch._ops import OpOverload
 from torch.fx import Node
 from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 from torch.fx.node import Argument, map_arg
 from xdsl.ir import Attribute
 
+from ..base.torch_internals import OpOverload
 from ..dialects import prim
 from ..dialects.sizes import bounds
 from ..dialects.types import BoolType, FloatType, IntType, Value, numel

@@ -4,11 +4,11 @@ from itertools import count
 from typing import Any
 
 import torch
-from torch.utils._pytree import tree_leaves
 from xdsl.dialects.builtin import StringAttr, UnitAttr
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Block, Region
 
+from ..base.torch_internals import tree_leaves
 from ..dialects import prim
 from ..dialects.arguments import LiteralType
 from ..dialects.types import Value

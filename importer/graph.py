@@ -6,13 +6,12 @@ from functools import partial
 from typing import Any
 
 import torch
-from torch._ops import HigherOrderOperator, OpOverload
 from torch.fx import GraphModule, Node
 from torch.fx.node import map_arg
-from torch.utils._pytree import tree_leaves, tree_map
 from xdsl.ir import Block
 
 from ..base.errors import CompileError, Declined, require
+from ..base.torch_internals import HigherOrderOperator, OpOverload, schema_of, tree_leaves, tree_map
 from ..dialects import prim, sizes
 from ..dialects.arguments import LiteralType
 from ..dialects.dtypes import I64
@@ -215,7 +214,7 @@ class GraphImporter:
 
     def _on_copies(self, op: OpOverload, kwargs: dict[str, Any]) -> list[Any]:
         """How a functional graph calls a custom op that writes: it gives the op's results, and then the copies."""
-        names = [each.name for each in op._schema.arguments if each.alias_info and each.alias_info.is_write]
+        names = [each.name for each in schema_of(op).arguments if each.alias_info and each.alias_info.is_write]
         bases = kwargs.pop("_all_bases", None)
         copies = [self.calls.call(torch.ops.aten.clone.default, [x], {}) for x in bases or map(kwargs.get, names)]
         for position, name in enumerate(names):
@@ -226,7 +225,7 @@ class GraphImporter:
     def _unsupported(self, node: Node, reason: str, arguments: list[Any]) -> Any:
         name = op_name(node.target) if isinstance(node.target, OpOverload) else getattr(node.target, "__name__", "?")
         inputs = [each.read(self.b) for each in arguments if isinstance(each, Variable)]
-        mutates = isinstance(node.target, OpOverload) and node.target._schema.is_mutable
+        mutates = isinstance(node.target, OpOverload) and schema_of(node.target).is_mutable
         try:
             require(not mutates and node.meta.get("val") is not None, reason)
             return tree_map(lambda each: self._unsupported_value(name, reason, inputs, each), node.meta["val"])

@@ -6,18 +6,16 @@ from functools import partial
 from typing import Any
 
 import torch
-from torch._guards import detect_fake_mode
-from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.export import ExportedProgram
 from torch.export.graph_signature import ConstantArgument, InputKind, OutputKind
 from torch.fx import Node
 from torch.fx.experimental.symbolic_shapes import ShapeEnv
-from torch.utils._pytree import TreeSpec
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, ModuleOp, StringAttr, UnitAttr
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, Region
 
 from ..base.errors import CompileError, Declined
+from ..base.torch_internals import VMAP_FUNCTIONS, FakeTensorMode, TreeSpec, detect_fake_mode
 from ..dialects import prim
 from ..dialects.constants import sidecar
 from ..dialects.types import Value, dtype, shape, tensor_type
@@ -71,9 +69,7 @@ class _Method:
     def __init__(self, name: str, program: ExportedProgram, weights: Weights):
         if len(program.graph.nodes) > MAX_NODES:
             raise CompileError(f"{name} has {len(program.graph.nodes):,} nodes; the limit is {MAX_NODES:,}")
-        if any(
-            getattr(node.target, "__module__", "") == "torch._functorch.predispatch" for node in program.graph.nodes
-        ):
+        if any(getattr(node.target, "__module__", "") == VMAP_FUNCTIONS for node in program.graph.nodes):
             program = program.run_decompositions({})  # only tracing again turns vmap into plain ops
         self.name, self.program, self.b = name, program, Builder(Block())
         examples = [node.meta.get("val") for node in program.graph.nodes]

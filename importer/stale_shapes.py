@@ -8,9 +8,9 @@ from typing import Any
 
 import torch
 from torch.fx import Node
-from torch.utils._pytree import tree_leaves
 
 from ..base.errors import CompileError
+from ..base.torch_internals import tree_leaves
 from .calls.dispatch import UNKNOWN
 from .origins import origin_of
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import torch
-from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
 from ..base.errors import CompileError, Declined
+from ..base.torch_internals import is_traceable_wrapper_subclass
 from ..dialects.constants.blob import Blob
 from ..dialects.types import Value
 from ..ir.builder import Builder

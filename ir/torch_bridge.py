@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch._ops import OpOverload
 
 from ..base.errors import CompileError, Declined
+from ..base.torch_internals import OpOverload, schema_of
 from ..dialects import dtypes
 from ..dialects.constants import mapped
 from ..dialects.constants.blob import Array, Blob
@@ -103,7 +103,7 @@ def call_custom(name: str, arguments: Sequence[Any], writes: Sequence[int]) -> l
         raise CompileError(f"{name} cannot be interpreted; import the module that registers it with torch") from None
     require_harmless(overload)
     given = [each.clone() if position in writes else _in_torch(each) for position, each in enumerate(arguments)]
-    returned = overload(**{parameter.name: each for parameter, each in zip(overload._schema.arguments, given)})
+    returned = overload(**{parameter.name: each for parameter, each in zip(schema_of(overload).arguments, given)})
     return [*(returned if isinstance(returned, tuple) else [returned]), *(given[position] for position in writes)]
 
 
@@ -139,14 +139,14 @@ def parameter_of(argument: torch.Argument) -> Parameter:
 
 
 def parameters_of(overload: OpOverload) -> list[Parameter]:
-    kept = (each for each in overload._schema.arguments if each.name not in IGNORED_ARGUMENTS and not each.is_out)
+    kept = (each for each in schema_of(overload).arguments if each.name not in IGNORED_ARGUMENTS and not each.is_out)
     return list(map(parameter_of, kept))
 
 
 def schema_line(name: str) -> str:
     """The line of `dialects/aten/ops.txt` for an op, without its tags."""
     overload = overload_of(name)
-    returns = [each.real_type for each in overload._schema.returns]
+    returns = [each.real_type for each in schema_of(overload).returns]
     kinds = ["tensor[]" if isinstance(each, torch.ListType) else _KINDS[each.__class__] for each in returns]  # pyright: ignore[reportArgumentType]
     return f"{name.removeprefix('aten.')}({', '.join(map(str, parameters_of(overload)))}) -> {', '.join(kinds)}"
 

@@ -1,4 +1,7 @@
-"""A model's files, on the hub or in a folder, through transformers' own loaders."""
+"""A model's files, on the hub or in a folder, through transformers' own loaders.
+
+Only this module may use a private name of transformers.
+"""
 
 import copy
 import json
@@ -55,7 +58,7 @@ class Checkpoint:
 
     def require_present(self) -> None:
         with self.reading(_ABSENT):
-            cached_file(self.name, "config.json", _raise_exceptions_for_missing_entries=False)
+            _file_if_any(self.name, "config.json")
 
     @property
     def _where(self) -> dict[str, Any]:
@@ -63,7 +66,7 @@ class Checkpoint:
 
     def file(self, name: str) -> Path | None:
         with self.reading(f"its {name} cannot be read"):
-            found = cached_file(self.name, name, subfolder=self.subfolder, _raise_exceptions_for_missing_entries=False)
+            found = _file_if_any(self.name, name, self.subfolder)
         return Path(found) if found else None
 
     def settings(self, name: str) -> Any:
@@ -75,16 +78,16 @@ class Checkpoint:
         """In float32."""
         return self._loaded(auto_class, self.name, **self._where, **keywords)
 
-    def mapped_model(self, auto_class: Any) -> Any:
+    def mapped_language_model(self) -> Any:
         """Computes in float32 too, but each matrix stays in its file, and is widened whenever it is used."""
         index = None if self.file(_WEIGHTS) else self.settings(f"{_WEIGHTS}.index.json")
         with self.reading("its weights cannot be read"):
             paths = [self.file(name) for name in (sorted({*index["weight_map"].values()}) if index else [_WEIGHTS])]
         if self.trust_remote_code or None in paths or hasattr(self.config, "transformers_weights"):
-            return self.model(auto_class)
+            return self.model(transformers.AutoModelForCausalLM)
         with self.reading("its weights cannot be read"):
             weights = {key: tensor for path in filter(None, paths) for key, tensor in _mapped_tensors(path)}
-            model_class = auto_class._model_mapping[type(self.config)]
+            model_class = transformers.MODEL_FOR_CAUSAL_LM_MAPPING[type(self.config)]
         stored = {each.dtype for each in weights.values() if each.dim() > 1}
         narrow: Any = partial(_narrowed, stored.pop() if len(stored) == 1 else torch.float32)
         with torch.nn.modules.module.register_module_parameter_registration_hook(narrow):
@@ -144,6 +147,11 @@ class Checkpoint:
             ) from error
         except Exception as error:  # a loader raises whatever a wrong value in a file leads it to
             raise CompileError(f"{failure}: {(str(error).strip() or repr(error)).splitlines()[0]}") from error
+
+
+def _file_if_any(model: str, name: str, subfolder: str = "") -> str | None:
+    """Without the private keyword, a file that a model lacks raises the same error as a hub that cannot be reached."""
+    return cached_file(model, name, subfolder=subfolder, _raise_exceptions_for_missing_entries=False)
 
 
 def entries(settings: object) -> Iterator[tuple[str, object]]:

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
-from torch.utils._pytree import tree_leaves
 
 from ..base.files import write_bytes
+from ..base.torch_internals import tree_leaves
 from ..dialects import sizes
 from .signatures import Calls, Signature
 

@@ -3,26 +3,24 @@
 from __future__ import annotations
 
 import gc
-import io
 import os
 import shutil
-import sys
 import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib import import_module
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, ClassVar
 
-from ..targets.runtimes import release
 from . import internals
-from .pte import Contents, read_contents, read_debug_file, read_file, require_weights
+from .pte import read_contents, read_debug_file, read_file, require_weights
+from .releases import installed_runtime, require_installed_runtime
 from .signatures import Signature
 
-_STDERR = threading.RLock()
+_LOADING = threading.RLock()
+"""The switch for the weights cache and the thread pool belong to the whole process."""
 _COPY_BLOCK = 1 << 20
 
 
@@ -126,7 +124,8 @@ class _Loaded:
             self._options = {**options, "data_path": self._private_copy(os.fspath(self.weights))}
             require_weights(self.contents, self._options["data_path"], os.fspath(self.weights))
         self.stateful = any(plan.signature["stateful"] for plan in self.contents.plans)
-        with _Explained(ValueError, f"{self.name}: the runtime cannot load this file"):
+        self._runtime = installed_runtime()
+        with _LOADING, _Explained(ValueError, f"{self.name}: the runtime cannot load this file"):
             _set_threads(threads)
         self.load()
         self.live.add(self)
@@ -161,29 +160,18 @@ class _Loaded:
 
     def load(self) -> Any:
         """A new program, whose memory starts as zeros, and all its methods, each of which writes its initial state."""
-        from executorch.runtime import Runtime
-
         if any(kernel.startswith("llama::") for plan in self.contents.plans for kernel in plan.kernels):
             import_module("executorch.extension.llm.custom_ops.custom_ops")  # which registers them
         with (
+            _LOADING,
             _Explained(ValueError, f"{self.name}: the runtime cannot load this file"),
             internals.weights_cache(not self.contents.needs_cache_off),
         ):
-            program = Runtime.get().load_program(self._source, **self._options)
+            program = self._runtime.load_program(self._source, **self._options)
             for plan in self.contents.plans:
                 program.load_method(plan.name)
         self.program = program
         return program
-
-
-def require_installed_runtime(contents: Contents) -> None:
-    installed = version("executorch")
-    if contents.runtime and release(contents.runtime) > release(installed):
-        usable = ".".join(map(str, release(installed)))
-        raise ValueError(
-            f"the file needs ExecuTorch {contents.runtime}, and {installed} is installed; "
-            f'to run it here, compile with runtime="{usable}" (--runtime {usable})'
-        )
 
 
 def _set_threads(count: int | None) -> None:
@@ -203,23 +191,18 @@ def _set_threads(count: int | None) -> None:
     internals.set_thread_count(count)
 
 
-class _Explained:
-    """The runtime's exceptions hold only a code. The reason goes to sys.stderr, and is noise when all goes well."""
+class _Explained(internals.KeptLog):
+    """The runtime's exceptions hold only a code. The reason is in its log."""
 
     def __init__(self, kind: type[Exception], heading: str, known: Callable[[str], str | None] = lambda log: None):
         """`known` gives a better message for a log, where it can."""
         self._kind, self._heading, self._known = kind, heading, known
 
-    def __enter__(self) -> None:
-        _STDERR.acquire()
-        self._original, self._log = sys.stderr, io.StringIO()
-        sys.stderr = self._log
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        sys.stderr = self._original
-        _STDERR.release()
-        if isinstance(error, RuntimeError):
-            if message := self._known(self._log.getvalue()):
+    def __exit__(self, *exception: object) -> None:
+        super().__exit__()
+        if isinstance(error := exception[1], RuntimeError):
+            log = self.lines()
+            if message := self._known("\n".join(log)):
                 raise self._kind(message) from None
-            reasons = [line for line in self._log.getvalue().splitlines() if " with type id " not in line]
+            reasons = [line for line in log if " with type id " not in line]
             raise self._kind("\n".join([f"{self._heading}: {error}", *reasons])) from None

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch.utils._pytree import tree_leaves
 from xdsl.context import Context
 from xdsl.parser import Parser
 
+from ..base.torch_internals import tree_leaves
 from ..dialects import dtypes, sizes
 from ..dialects.size_syntax import parse_sizes
 from ..dialects.sizes import Dim

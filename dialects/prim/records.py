@@ -99,7 +99,8 @@ class Samples:
         if self.file and self.file.parent.resolve() == folder.resolve():
             return self
         import torch
-        from torch.utils._pytree import tree_map_only
+
+        from ...base.torch_internals import tree_map_only
 
         # A view would be saved with all of the tensor that it shows a part of.
         torch.save(tree_map_only(torch.Tensor, lambda each: each.detach().clone(), self.read()), stream := io.BytesIO())

@@ -218,8 +218,7 @@ def _with_debug_file(contents: Contents, path: Path, progress: Progress) -> Cont
 
 def _run(arguments: Namespace, progress: Progress) -> Iterator[object]:
     progress(f"loading {arguments.model}")
-    from torch.utils._pytree import keystr, tree_leaves_with_path
-
+    from ...base.torch_internals import keystr, tree_leaves_with_path
     from ...runtime.inputs import save_tensors
     from ...runtime.model import load
 

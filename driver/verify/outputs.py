@@ -19,8 +19,8 @@ from ...reports.eager import Eager
 from ...reports.wording import counted
 from ...runtime.child import Child, RuntimeFailure
 from ...runtime.inputs import calls_by_method, copied, made_up
-from ...runtime.model import require_installed_runtime
 from ...runtime.pte import read_contents, signatures_of
+from ...runtime.releases import require_installed_runtime
 from ...runtime.signatures import Calls, Signature
 from ..job import Built
 from .bisection import Investigation, Reproducer

@@ -10,12 +10,17 @@ from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from typing import IO
 
-from torch._export.serde.serialize import ExportedProgramDeserializer
-from torch._functorch import predispatch
 from torch.export import ExportedProgram
 from torch.export.pt2_archive.constants import ARCHIVE_VERSION_PATH, ARCHIVE_VERSION_VALUE
 
 from ...base.errors import CompileError
+from ...base.torch_internals import (
+    QUANTIZED_OPS,
+    VMAP_FUNCTIONS,
+    ExportedProgramDeserializer,
+    set_example_inputs,
+    set_guards_code,
+)
 from .graph import checked_program
 from .tensors import example_inputs, tensors
 
@@ -23,7 +28,7 @@ File = str | os.PathLike[str] | IO[bytes]
 
 _HOW = "write one with torch.export.save(torch.export.export(model, example_args), path)"
 _OP_LIBRARIES = {
-    b"torch.ops.quantized_decomposed.": "torch.ao.quantization.fx._decomposed",
+    b"torch.ops.quantized_decomposed.": QUANTIZED_OPS,
     b"torch.ops.torchao.": "torchao.quantization.quant_primitives",
     b"torch.ops.torchvision.": "torchvision",
     b"torch.ops.transformers.": "transformers.integrations.moe",
@@ -95,12 +100,12 @@ class _Archive:
         checked = checked_program(graph)
         weights, constants = (tensors(self._read, self._entries, model, kind) for kind in ("weights", "constants"))
         program = ExportedProgramDeserializer().deserialize(checked, weights, constants)
-        if any(getattr(node.target, "__module__", "") == predispatch.__name__ for node in program.graph.nodes):
+        if any(getattr(node.target, "__module__", "") == VMAP_FUNCTIONS for node in program.graph.nodes):
             # vmap needs tracing again. That must come now: with example inputs, torch would run the guards as Python.
             program = program.run_decompositions({})
-            program._guards_code = checked.guards_code
+            set_guards_code(program, checked.guards_code)
         examples = f"data/sample_inputs/{model}.pt"
-        program._example_inputs = example_inputs(self._read(examples)) if examples in self._entries else None
+        set_example_inputs(program, example_inputs(self._read(examples)) if examples in self._entries else None)
         return program
 
 

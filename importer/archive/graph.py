@@ -14,14 +14,17 @@ from typing import Any
 
 import sympy
 import torch
-from torch._export.serde import schema
-from torch._export.serde.serialize import _dict_to_dataclass
-from torch._export.serde.union import _Union
-from torch._functorch import predispatch
-from torch._ops import HigherOrderOperator, OpOverload
-from torch.utils._sympy import functions
 
 from ...base.errors import CompileError
+from ...base.torch_internals import (
+    HigherOrderOperator,
+    OpOverload,
+    SerdeUnion,
+    dict_to_dataclass,
+    predispatch,
+    sympy_functions,
+)
+from ...base.torch_internals import serde_schema as schema
 from ...ir.harmless_ops import require_harmless
 
 SAVE_AGAIN = "export the model again, and write it with torch.export.save"
@@ -47,7 +50,7 @@ _ATOM = re.compile(r"[a-z]+\d+|true|false|oo|int_oo|zoo|nan")
 
 
 def checked_program(text: bytes) -> schema.ExportedProgram:
-    program: Any = _dict_to_dataclass(schema.ExportedProgram, json.loads(text))
+    program: Any = dict_to_dataclass(schema.ExportedProgram, json.loads(text))
     _check(program, "")
     return program
 
@@ -60,7 +63,7 @@ def _check(value: object, field: str) -> None:
             _check(each, field)
     elif isinstance(value, schema.CustomObjArgument | schema.InputToCustomObjSpec):
         raise CompileError("it holds an object that is no tensor, and reading that could run code; export without it")
-    elif isinstance(value, _Union):
+    elif isinstance(value, SerdeUnion):
         _check(value.value, str(value.type))
     elif dataclasses.is_dataclass(value):
         if isinstance(value, schema.Node):
@@ -134,8 +137,8 @@ def _is_arithmetic(node: ast.expr) -> bool:
 
 
 def _is_torchs_function(name: str) -> bool:
-    found = vars(functions).get(name)
-    return isinstance(found, type) and issubclass(found, sympy.Basic) and found.__module__ == functions.__name__
+    found = vars(sympy_functions).get(name)
+    return isinstance(found, type) and issubclass(found, sympy.Basic) and found.__module__ == sympy_functions.__name__
 
 
 def _plain_spec(text: str, is_of_arguments: bool) -> str:

@@ -9,9 +9,16 @@ from importlib import import_module
 from typing import Any
 
 import torch
-from torch._export.serde import schema, serialize
 
 from ...base.errors import CompileError
+from ...base.torch_internals import (
+    deserialize_scalar_type,
+    deserialize_size,
+    deserialize_storage_offset,
+    deserialize_stride,
+    dict_to_dataclass,
+)
+from ...base.torch_internals import serde_schema as schema
 from .graph import SAVE_AGAIN
 
 Read = Callable[[str], bytes]
@@ -30,7 +37,7 @@ def tensors(read: Read, entries: Container[str], model: str, kind: str) -> dict[
         return torch.frombuffer(data, dtype=torch.uint8).untyped_storage() if data else torch.UntypedStorage()
 
     table = json.loads(read(f"data/{kind}/{model}_{kind}_config.json"))
-    config: Any = serialize._dict_to_dataclass(schema.PayloadConfig, table)
+    config: Any = dict_to_dataclass(schema.PayloadConfig, table)
     found = {}
     for name, payload in config.config.items():
         entry = f"data/{kind}/{payload.path_name}"
@@ -52,12 +59,12 @@ def example_inputs(data: bytes) -> Examples | None:
 
 
 def _view(storage: torch.UntypedStorage, meta: schema.TensorMeta, name: str) -> torch.Tensor:
-    dtype, shape = serialize.deserialize_scalar_type(meta.dtype), serialize.deserialize_size(meta.sizes)
+    dtype, shape = deserialize_scalar_type(meta.dtype), deserialize_size(meta.sizes)
     if not storage.nbytes():  # a weight that had no data is saved so too, and torch would read it as zeros
         return torch.empty(shape, dtype=dtype, device="cpu" if 0 in shape else "meta")
     strides, offset = (
-        serialize.deserialize_stride(meta.strides),
-        serialize.deserialize_storage_offset(meta.storage_offset),
+        deserialize_stride(meta.strides),
+        deserialize_storage_offset(meta.storage_offset),
     )
     try:
         return torch.empty(0, dtype=dtype).set_(storage).as_strided(shape, strides, offset)

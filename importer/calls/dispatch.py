@@ -6,13 +6,21 @@ from functools import cache
 from typing import Any
 
 import torch
-from torch._dispatch.python import enable_python_dispatcher
-from torch._ops import OpOverload
-from torch._subclasses.fake_tensor import FakeTensorMode, unset_fake_temporarily
-from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 from xdsl.ir import Attribute, SSAValue
 
 from ...base.errors import Declined, require
+from ...base.torch_internals import (
+    FakeTensorMode,
+    OpOverload,
+    can_decompose,
+    enable_python_dispatcher,
+    has_kernel_for_dispatch_key,
+    schema_of,
+    tree_leaves,
+    tree_map,
+    tree_map_only,
+    unset_fake_temporarily,
+)
 from ...dialects import aten, prim, traits
 from ...dialects.dtypes import BOOL, U8
 from ...dialects.shapes import axes, broadcast, slice_bounds
@@ -78,13 +86,13 @@ class Calls(Operands):
             self._check_preconditions(name, args, kwargs)
         if name in QUANTIZATION:
             return QUANTIZATION[name](self, dict(zip(_argument_names(op), args), **kwargs), fake)
-        if self.autocast and torch._C._dispatch_has_kernel_for_dispatch_key(op.name(), "AutocastCPU"):
+        if self.autocast and has_kernel_for_dispatch_key(op.name(), "AutocastCPU"):
             cast_and_call = torch.autocast("cpu", self.autocast, cache_enabled=False)(op)
             with self.autocasting(None):
                 return self.record(cast_and_call, *args, **kwargs)
-        if op.namespace not in ("aten", "prims") and (kernel := out_variant(op)) and not op._can_decompose():
+        if op.namespace not in ("aten", "prims") and (kernel := out_variant(op)) and not can_decompose(op):
             return self._call_custom(op, kernel, args, kwargs, fake)
-        if op._schema.is_mutable and name not in EXPANSIONS:
+        if schema_of(op).is_mutable and name not in EXPANSIONS:
             return self._call_in_place(op, args, kwargs)
         if name in ALIASES or name.removeprefix("aten.") in aten.OPS:
             return self._emit(op, args, kwargs, self.run_on_fakes(op, args, kwargs) if fake is UNKNOWN else fake)
@@ -202,7 +210,7 @@ class Calls(Operands):
         return fitted
 
     def _call_in_place(self, op: OpOverload, args: Any, kwargs: Any) -> Any:
-        outs = [each.name for each in op._schema.arguments if each.is_out]
+        outs = [each.name for each in schema_of(op).arguments if each.is_out]
         if outs:
             inputs = {name: value for name, value in kwargs.items() if name not in outs}
             targets, results = [kwargs[name] for name in outs], self._expand(op, op.overloadpacket, args, inputs)
@@ -256,26 +264,26 @@ def _fake_of(item: Any) -> Any:
 
 
 def _same_storage(a: torch.Tensor, b: torch.Tensor) -> bool:
-    return a.untyped_storage()._cdata == b.untyped_storage()._cdata
+    return a.untyped_storage() is b.untyped_storage()
 
 
 @cache
 def _argument_names(op: OpOverload) -> list[str]:
-    return [each.name for each in op._schema.arguments]
+    return [each.name for each in schema_of(op).arguments]
 
 
 @cache
 def _functional_form(op: OpOverload) -> OpOverload | None:
     """relu for relu_, and __and__ for __iand__."""
     name = op.overloadpacket.__name__
-    written = [each.name for each in op._schema.arguments if each.alias_info and each.alias_info.is_write]
+    written = [each.name for each in schema_of(op).arguments if each.alias_info and each.alias_info.is_write]
     if op.namespace != "aten" or not name.endswith("_") or written != _argument_names(op)[:1]:
         return None
     name = name.replace("__i", "__") if name.startswith("__i") else name[:-1]
-    kinds = [str(each.real_type) for each in op._schema.arguments]  # pyright: ignore[reportAttributeAccessIssue]
+    kinds = [str(each.real_type) for each in schema_of(op).arguments]  # pyright: ignore[reportAttributeAccessIssue]
     for overload in getattr(torch.ops.aten, name).overloads() if hasattr(torch.ops.aten, name) else ():
         candidate = overload_of(f"aten.{name}.{overload}")
-        if [str(each.real_type) for each in candidate._schema.arguments] == kinds:  # pyright: ignore[reportAttributeAccessIssue]
+        if [str(each.real_type) for each in schema_of(candidate).arguments] == kinds:  # pyright: ignore[reportAttributeAccessIssue]
             return candidate
     return None
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch._subclasses.fake_tensor import FakeTensorMode, unset_fake_temporarily
 
 from ...base.errors import Declined
+from ...base.torch_internals import FakeTensorMode, unset_fake_temporarily
 from ...dialects.dtypes import C64, C128
 from ...ir.builder import Builder
 from ...ir.torch_bridge import from_torch_dtype, to_blob

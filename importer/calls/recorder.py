@@ -6,14 +6,20 @@ from functools import partial
 from typing import Any
 
 import torch
-from torch._C import DispatchKey, DispatchKeySet
-from torch._dispatch.python import enable_python_dispatcher
-from torch._ops import HigherOrderOperator, OpOverload
-from torch._subclasses.fake_tensor import FakeTensor
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_map
 
 from ...base.errors import Declined, require
+from ...base.torch_internals import (
+    DispatchKey,
+    DispatchKeySet,
+    ExcludeDispatchKeyGuard,
+    FakeTensor,
+    HigherOrderOperator,
+    OpOverload,
+    TorchDispatchMode,
+    enable_python_dispatcher,
+    schema_of,
+    tree_map,
+)
 from .. import control_flow
 from ..functionalize import Variable
 from ..sizes.scalars import Number
@@ -42,7 +48,7 @@ class Recorder(TorchDispatchMode):
     @contextmanager
     def _recording(self) -> Iterator[None]:
         # Without autograd, composite ops arrive whole.
-        no_autograd = torch._C._ExcludeDispatchKeyGuard(_AUTOGRAD | DispatchKeySet(DispatchKey.ADInplaceOrView))
+        no_autograd = ExcludeDispatchKeyGuard(_AUTOGRAD | DispatchKeySet(DispatchKey.ADInplaceOrView))
         try:
             with self.operands.fake_mode, enable_python_dispatcher(), no_autograd, self:
                 yield
@@ -70,7 +76,7 @@ class Recorder(TorchDispatchMode):
         kwargs = kwargs or {}
         if isinstance(func, HigherOrderOperator):
             return tree_map(self._fake_of, self._control_flow(func.name(), *tree_map(self._variable_of, args)))
-        if func._schema.returns and not any("Tensor" in str(each.type) for each in func._schema.returns):
+        if schema_of(func).returns and not any("Tensor" in str(each.type) for each in schema_of(func).returns):
             answer = func(*args, **kwargs)
             if torch.Tag.data_dependent_output not in func.tags or isinstance(answer, int | float):
                 return answer

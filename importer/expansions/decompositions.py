@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, _refs
+from torch import Tensor
 
+from ...base.torch_internals import reference_linspace
 from ...dialects.shapes import per_axis
 from .table import expands, is_empty, static_sizes
 
@@ -130,7 +131,7 @@ def _group_norm(
 def _linspace(start: Any, end: Any, steps: int, *, dtype: torch.dtype | None = None, **placement: Any) -> Tensor:
     """For integers, torch's kernel cuts the ends first, and counts the middle step from the end."""
     if dtype is None or dtype.is_floating_point or dtype.is_complex or steps < 2:
-        return _refs.linspace(start, end, steps, dtype=dtype, device="cpu")
+        return reference_linspace(start, end, steps, dtype=dtype, device="cpu")
     start, end = (each.to(dtype).double() if isinstance(each, Tensor) else int(each) for each in (start, end))
     at, step = torch.arange(steps), (end - start) / (steps - 1)
     return torch.where(at < steps // 2, start + step * at.double(), end - step * (steps - 1 - at).double()).to(dtype)

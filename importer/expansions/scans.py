@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.fx import GraphModule, Interpreter
-from torch.utils._pytree import tree_leaves
 
+from ...base.torch_internals import tree_leaves
 from .table import expands, for_each, is_empty, while_loop
 
 _MOST_FACTORS = 1024

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch._subclasses.fake_tensor import unset_fake_temporarily
-from torch.utils._python_dispatch import _disable_current_modes
 
 from ...base.errors import require
+from ...base.torch_internals import disable_current_modes, unset_fake_temporarily
 from .table import expands
 
 Function = Callable[[Tensor], Tensor]
@@ -46,7 +45,7 @@ def _coefficients(function: Function, element: torch.dtype) -> list[float]:
     def sampled(points: Any) -> Any:
         return function(torch.tensor(points)).numpy()
 
-    with _disable_current_modes(), unset_fake_temporarily():
+    with disable_current_modes(), unset_fake_temporarily():
         series = np.polynomial.chebyshev.chebinterpolate(sampled, _HIGHEST_DEGREE)
     negligible = max(torch.finfo(element).eps / 8, 2e-14)
     return np.polynomial.chebyshev.chebtrim(series, negligible * abs(series[0])).tolist()

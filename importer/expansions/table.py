@@ -5,10 +5,9 @@ from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
-from torch._decomp import decomposition_table
-from torch._ops import OpOverload
 
 from ...base.errors import require
+from ...base.torch_internals import OpOverload, can_decompose, decomposition_table
 from ...ir.torch_bridge import op_name
 
 Expansion = Callable[..., Any]
@@ -49,7 +48,7 @@ def check(condition: Tensor, message: str) -> None:
 def expansion_of(op: OpOverload) -> Expansion | None:
     if op_name(op) in EXPANSIONS:
         return EXPANSIONS[op_name(op)]
-    if op._can_decompose():
+    if can_decompose(op):
         return op.decompose
     # torch's expansions end in `prims` ops, each of which knows its aten form.
     return getattr(op, "impl_aten", None) or decomposition_table.get(op)

@@ -16,9 +16,9 @@ import torch
 from torch.export import ExportedProgram
 from torch.fx import Node
 from torch.fx.experimental.symbolic_shapes import ShapeEnv, ShapeGuardPythonPrinter
-from torch.utils._sympy.printers import PythonPrinter
 
 from ...base.errors import CompileError, Declined, require
+from ...base.torch_internals import PythonPrinter, guards_code
 from ...dialects import prim, sizes
 from ...dialects.sizes import Dim
 from ...dialects.types import BoolType, FloatType, IntType, Value
@@ -68,8 +68,8 @@ def guards_of(program: ExportedProgram, environment: ShapeEnv) -> list[str]:
 
     conditions: list[Any] = [guard.expr for guard in environment.guards if compares_strides(guard)]
     on_strides = set(map(printer.doprint, conditions))
-    every: Sequence[str] = getattr(program, "_guards_code", ())
-    return [each for each in dict.fromkeys(every) if each not in on_strides and not _ABOUT_LAYOUT.search(each)]
+    every = dict.fromkeys(guards_code(program))
+    return [each for each in every if each not in on_strides and not _ABOUT_LAYOUT.search(each)]
 
 
 def asserted(node: Node) -> Any:

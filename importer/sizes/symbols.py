@@ -9,11 +9,10 @@ from typing import Any
 
 import sympy
 import torch
-from torch.utils._sympy.numbers import int_oo
-from torch.utils._sympy.value_ranges import ValueRanges, bound_sympy
 from xdsl.ir import Attribute
 
 from ...base.errors import Declined
+from ...base.torch_internals import ValueRanges, bound_sympy, int_oo
 from ...dialects import sizes
 from ...dialects.arguments import LiteralType
 from ...dialects.sizes import Dim

@@ -43,7 +43,7 @@ class NextToken(nn.Module):
 
 def text_generation(checkpoint: Checkpoint, context: int | None) -> Recipe:
     config, generation = checkpoint.config.get_text_config(), checkpoint.generation_config()
-    model = checkpoint.mapped_model(AutoModelForCausalLM)
+    model = checkpoint.mapped_language_model()
     context = _context(model, context)
     cache = KVCache(context, min(CHUNK, context))
     module, tokenizer = NextToken(model, cache), checkpoint.tokenizer()

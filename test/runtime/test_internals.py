@@ -2,8 +2,8 @@
 
 import ctypes
 import re
-import tomllib
-from pathlib import Path
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -11,9 +11,7 @@ from torch import nn
 
 import xdsl_xnnpack
 from support import assert_close, tools
-from xdsl_xnnpack.runtime import internals, model
-
-ROOT = Path(__file__).parents[2]
+from xdsl_xnnpack.runtime import internals, model, releases
 
 
 def test_the_thread_count_can_be_set():
@@ -50,8 +48,63 @@ def test_load_runs_with_the_cache_on():
     assert_close([original(x), xdsl_xnnpack.load(changed)(x)], [layer(x)] * 2)
 
 
-@pytest.mark.parametrize("name", ["pybindings", "_ZN10executorch"])
-def test_no_other_source_file_reaches_inside(name):
-    folders = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["package-dir"].values()
-    sources = (path for folder in folders for path in (ROOT / folder).rglob("*.py"))
-    assert [path for path in sources if name in path.read_text("utf-8")] == [ROOT / "runtime" / "internals.py"]
+def test_the_platform_table_has_the_layout_of_the_headers():
+    header = (tools.wheel() / "include/executorch/runtime/platform/platform.h").read_text()
+    ours = [name for name, _ in internals._PalImpl._fields_]
+    assert re.findall(r"pal_\w+_method (\w+) = nullptr;", header)[: len(ours)] == ours
+
+
+class Picky(nn.Module):
+    def forward(self, x):
+        torch._assert_async((x > 0).all(), "only positive numbers")
+        return (x @ x).relu()
+
+
+@pytest.fixture(scope="module")
+def picky():
+    return xdsl_xnnpack.compile(Picky(), (torch.ones(64, 64),)).buffer
+
+
+def test_a_call_leaves_stderr_alone_and_its_log_out_of_it(picky, capfd):
+    loaded, streams = xdsl_xnnpack.load(picky), set()
+    sys.setprofile(lambda *event: streams.add(sys.stderr))
+    try:
+        loaded(torch.ones(64, 64))
+        with pytest.raises(RuntimeError, match="forward failed: only positive numbers"):
+            loaded(torch.zeros(64, 64))
+    finally:
+        sys.setprofile(None)
+    assert streams == {sys.stderr} and capfd.readouterr().err == ""
+
+
+def test_other_users_of_the_runtime_still_get_its_log(picky, capfd):
+    xdsl_xnnpack.load(picky)
+    program = releases.installed_runtime().load_program(picky)
+    with pytest.raises(RuntimeError):
+        program.load_method("forward").execute([torch.zeros(64, 64)])
+    assert re.search(r"\[method.cpp:\d+\] KernelCall failed at instruction", capfd.readouterr().err)
+
+
+def test_threads_share_a_model_though_some_calls_fail(picky):
+    loaded = xdsl_xnnpack.load(picky)
+
+    def outcome(value):
+        try:
+            return loaded(torch.full((64, 64), float(value))).unique().item()
+        except RuntimeError as error:
+            return str(error)
+
+    values, interval = [0, 1, 0, 2, 3] * 200, sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            found = list(pool.map(outcome, values))
+    finally:
+        sys.setswitchinterval(interval)
+    assert found == [64 * each**2 or "forward failed: only positive numbers" for each in values]
+
+
+def test_a_runtime_that_does_not_load_beside_this_torch_is_named(picky, monkeypatch):
+    monkeypatch.setitem(sys.modules, "executorch.runtime", None)
+    with pytest.raises(ValueError, match=r"executorch 1\.\S+ does not load beside torch 2\..*--upgrade executorch"):
+        xdsl_xnnpack.load(picky)

@@ -12,8 +12,8 @@ import xdsl_xnnpack
 from support import assert_close, export, function
 from xdsl_xnnpack.emitter.signature import KEY
 from xdsl_xnnpack.runtime.internals import thread_count
-from xdsl_xnnpack.runtime.model import require_installed_runtime
 from xdsl_xnnpack.runtime.pte import read_contents
+from xdsl_xnnpack.runtime.releases import require_installed_runtime
 from xdsl_xnnpack.runtime.signatures import Signature
 
 

@@ -6,6 +6,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from torch import nn
+from xdsl.dialects.builtin import ModuleOp
 
 import xdsl_xnnpack
 from support import assert_close, check, export, function, run_file
@@ -66,10 +67,12 @@ def test_the_report_names_the_oldest_runtime_that_the_file_needs(asked, needed):
     assert report.runtime == needed and f"for ExecuTorch {needed} or later" in str(report)
 
 
-def test_what_needs_a_later_runtime_is_refused_with_its_version():
+def test_what_needs_a_later_runtime_is_refused_with_its_version(monkeypatch):
     result = xdsl_xnnpack.compile(export(tanh_gelu, [torch.ones(4)]), runtime="1.6")
+    without_options = ModuleOp([each.clone() for each in result.module.ops])
     with pytest.raises(CompileError, match=r"approx_gelu at .*\.py:\d+.*: runtime 1.5 cannot .*; runtime 1.6 can"):
-        xdsl_xnnpack.compile(result.module)
+        xdsl_xnnpack.compile(without_options)
+    monkeypatch.setattr("xdsl_xnnpack.runtime.releases.version", {"executorch": "1.5.1", "torch": "2.14.1"}.get)
     for use in (result.verify, lambda: xdsl_xnnpack.load(result.buffer)):
         with pytest.raises(ValueError, match=r"needs ExecuTorch 1.6, and 1.5.\d+ is installed.*--runtime 1.5"):
             use()

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch.utils._pytree import tree_leaves, tree_map_only
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
 from ...base.errors import CompileError, UsageError
+from ...base.torch_internals import tree_leaves, tree_map_only
 from ...dialects import prim
 from ...dialects.prim.records import SAMPLES, Samples, SamplesAttr
 from ...dialects.sizes import bounds
