@@ -34,9 +34,6 @@ SCHEMES: dict[str, dict[str, Any]] = {
     "`int4`, calibrated": {"quantize": "int4", "calibration": ...},
     "`auto`, 0.02": {"quantize": "auto", "calibration": ..., "max_error": 0.02},
 }
-LANGUAGE_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-LANGUAGE_SCHEMES = {name: SCHEMES[name] for name in ("float", "`int8-dynamic`", "`int4`", "`int4`, calibrated")}
-PASSAGE = 256
 
 
 def images() -> list[Batch]:
@@ -80,15 +77,15 @@ MODELS = {
 }
 
 
-def files(model: nn.Module, batches: list[Batch], schemes: dict[str, dict[str, Any]]) -> Iterator[bytes]:
+def files(model: nn.Module, batches: list[Batch]) -> Iterator[bytes]:
     program = torch.export.export(model, batches[0])
-    for keywords in schemes.values():
+    for keywords in SCHEMES.values():
         yield xdsl_xnnpack.compile(program, **{k: batches if v is ... else v for k, v in keywords.items()}).buffer
 
 
 def error_rows(name: str) -> list[list[str]]:
     model, batches = MODELS[name]()
-    buffers, tests = list(files(model, batches[:COUNT], SCHEMES)), batches[COUNT:]
+    buffers, tests = list(files(model, batches[:COUNT])), batches[COUNT:]
     runners, expected = list(map(machine.load_forward, buffers)), torch.cat([model(*each) for each in tests])
     errors = [(torch.cat([run(each)[0] for each in tests]) - expected).norm() / expected.norm() for run in runners]
     times = machine.median_milliseconds({label: partial(run, tests[0]) for label, run in zip(SCHEMES, runners)}, 15, 25)
@@ -99,43 +96,16 @@ def error_rows(name: str) -> list[list[str]]:
     ]
 
 
-class Logits(nn.Module):
-    def __init__(self) -> None:
-        from transformers import AutoModelForCausalLM
-
-        super().__init__()
-        self.body = AutoModelForCausalLM.from_pretrained(LANGUAGE_MODEL, dtype=torch.float32)
-
-    def forward(self, tokens: Tensor) -> Tensor:
-        return self.body(tokens, use_cache=False).logits
-
-
-def perplexity_rows() -> list[list[str]]:
-    from transformers import AutoTokenizer
-
-    text = AutoTokenizer.from_pretrained(LANGUAGE_MODEL)("\n\n".join(paragraphs()[:200]), return_tensors="pt").input_ids
-    passages = [(each.contiguous(),) for each in text.split(PASSAGE, 1)[: COUNT + 8]]
-    perplexities, sizes = [], []
-    for buffer in files(Logits().eval(), passages[:COUNT], LANGUAGE_SCHEMES):
-        run = machine.load_forward(buffer)
-        losses = [nn.functional.cross_entropy(run(each)[0][0, :-1], each[0][0, 1:]) for each in passages[COUNT:]]
-        perplexities.append(f"{torch.stack(losses).mean().exp():.1f}")
-        sizes.append(f"{len(buffer) / 1e6:.0f}")
-    return [["perplexity", *perplexities], ["MB", *sizes]]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--models", nargs="+", default=[*MODELS, "SmolLM2"], choices=[*MODELS, "SmolLM2"])
+    parser.add_argument("--models", nargs="+", default=list(MODELS), choices=list(MODELS))
     parser.add_argument("--publish", action="store_true", help="rewrite the tables in docs/")
     options = parser.parse_args()
     machine.stock_runtime()
     torch.set_grad_enabled(False)
     torch.manual_seed(0)
-    rows = [row for name in options.models if name in MODELS for row in error_rows(name)]
+    rows = [row for name in options.models for row in error_rows(name)]
     parts = [f"Measured on one thread of {machine.cpu_name()}.", presentation.markdown(["", *SCHEMES], rows)]
-    if "SmolLM2" in options.models:
-        parts.append(presentation.markdown(["SmolLM2-135M", *LANGUAGE_SCHEMES], perplexity_rows()))
     print(text := "\n\n".join(parts))
     if options.publish:
         presentation.replace_section("benchmarks/accuracy.py", text, "quantization.md")
