@@ -24,6 +24,7 @@ from torch import Tensor
 
 Reader = Callable[[Tensor, int], Tensor]
 """From tokens [1, n] and the position of the first, the logits of the next."""
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 CONTEXT, CHUNK, SCORED = 2048, 128, 512
 DEPTHS = (128, 1536)
 """How many tokens the cache holds when a call is timed."""
@@ -75,7 +76,7 @@ def loss_and_memory(file: Path, text: Tensor) -> tuple[float, float]:
 
 
 def main() -> None:
-    from transformers import AutoTokenizer
+    from transformers import AutoModelForCausalLM, AutoTokenizer
 
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("files", type=Path, nargs="+")
@@ -86,12 +87,13 @@ def main() -> None:
     machine.stock_runtime()
     torch.set_grad_enabled(False)
     torch.manual_seed(0)
-    tokenizer = AutoTokenizer.from_pretrained(accuracy.LANGUAGE_MODEL)
+    tokenizer = AutoTokenizer.from_pretrained(MODEL)
     text = tokenizer("\n\n".join(accuracy.paragraphs()[:100]), return_tensors="pt").input_ids
 
     losses, peaks = zip(*(machine.in_child(loss_and_memory, each, text) for each in options.files))
     speeds = [row for depth in DEPTHS for row in machine.in_child(rates, options.files, text, depth)]
-    in_float = loss(accuracy.Logits().eval()(text[:, :SCORED])[0], text)
+    float_model = AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32)
+    in_float = loss(float_model(text[:, :SCORED], use_cache=False).logits[0], text)
     titles = [f"{work} at {depth:,}" for depth in DEPTHS for work in ("prefill", "decode")]
     rows = [
         [
