@@ -6,7 +6,7 @@ from ..types import Value, dtype, rank, shape
 from .op import AtenOp
 
 CHECKED = "prim.indices_not_negative"
-"""Marks an index_put whose indices count from the front. The in-place kernel rejects others."""
+"""Marks an index_put whose indices count from the front. Before runtime 1.6, the in-place kernel rejects others."""
 
 
 def indexed_axis(op: AtenOp) -> tuple[int, Value] | None:

@@ -39,4 +39,8 @@ def index_put_as_rows(op: AtenOp, b: Rewriter) -> Value:
     matched(CHECKED not in op.attributes)
     dim, indices = matched(indexed_axis(op))
     matched(rank(op.values) <= rank(op.input))
-    return b.put_rows(op.input, dim, non_negative(b, indices, shape(op.input)[dim]), op.values)
+    shifted = b.add(indices, shape(op.input)[dim])
+    # From runtime 1.6 the kernel counts from the end too. An index that is too low stays as it is, and fails the call.
+    from_the_front = b.where(b.compare("lt", shifted, 0), indices, shifted, I64)
+    positions = b.where(b.compare("lt", indices, 0), from_the_front, indices, I64)
+    return b.put_rows(op.input, dim, positions, op.values)

@@ -20,7 +20,8 @@ func.func @slice_of_state_becomes_rows(%new: tensor<2x2xf32>) -> tensor<2x5xf32>
 // CHECK: [[READ_STATE:%.*]] = prim.read_state "cache", [[C]] :
 // CHECK: [[C_2:%.*]] = prim.constant 5 : tensor<i64>
 // CHECK: [[ADD:%.*]] = aten.add.Tensor %at, [[C_2]] :
-// CHECK: [[WHERE:%.*]] = aten.where.self {{%.*}}, [[ADD]], %at :
+// CHECK: [[UNLESS_TOO_LOW:%.*]] = aten.where.self {{%.*}}, %at, [[ADD]] :
+// CHECK: [[WHERE:%.*]] = aten.where.self {{%.*}}, [[UNLESS_TOO_LOW]], %at :
 // CHECK: [[INDEX_PUT:%.*]] = aten.index_put [[READ_STATE]], {{\[}}[[WHERE]]], %new {prim.indices_not_negative} :
 // CHECK: prim.write_state [[READ_STATE]], [[INDEX_PUT]]
 // CHECK: return [[INDEX_PUT]]
