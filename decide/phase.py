@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from xdsl.dialects.builtin import ModuleOp
@@ -26,6 +25,7 @@ if TYPE_CHECKING:
     from torch.export import ExportedProgram
 
     from .search import Evidence
+    from .tuning import Tuner
 
 _CONFLICT = "leave that option out, or start from the model or from IR that `import` wrote without it"
 
@@ -35,8 +35,9 @@ class Wishes:
     options: Mapping[str, object]
     """Those that the user named, of the ones that IR carries."""
     request: Request | None
-    tuning_file: Path | None
-    tune_seconds: float | None
+    timings: Timings | None
+    """From a tuning file that is only read."""
+    tuner: Tuner | None
     """Set if layers are to be timed."""
     extras: Extras
     print_declines: bool
@@ -68,15 +69,9 @@ def decide(
     if request:
         request.attach(module, programs)
 
-    timings, tuner = None, None
-    if wishes.tune_seconds is not None and Timings.of(module) is None:
-        from .tuning import Tuner
-
-        if CHOOSING in passes:
-            raise CompileError(ALREADY_CHOSEN)
-        tuner = Tuner.checked(wishes.tuning_file, wishes.tune_seconds, settings.options_of(module).target)
-    elif wishes.tuning_file and wishes.tune_seconds is None:
-        timings = Timings.read(wishes.tuning_file, settings.options_of(module).target)
+    timings, tuner = wishes.timings, None if Timings.of(module) else wishes.tuner
+    if tuner and CHOOSING in passes:
+        raise CompileError(ALREADY_CHOSEN)
 
     evidence = tuning = None
     if request and request.max_error is not None:

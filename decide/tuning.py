@@ -48,16 +48,14 @@ class Tuner:
 
     @staticmethod
     def checked(path: Path | None, seconds: float, target: str) -> Tuner:
-        (host,) = resolve("host").profiles
-        if host not in resolve(target).profiles:
-            raise UsageError(
-                f"tuning measures this machine, which is {host.name}, so it cannot tune for {resolve(target).name}"
-            )
+        _require_host_in(target)
         if not 0 < seconds < float("inf"):
             raise UsageError(f"tune_seconds must be a positive number, not {seconds!r}")
         if path is None:
             folder = platformdirs.user_cache_path("xdsl-xnnpack", ensure_exists=True)
-            path = folder / f"tuning-{'-'.join(re.findall('[a-z0-9]+', _cpu_name().lower()))}-{host.name}.json"
+            path = (
+                folder / f"tuning-{'-'.join(re.findall('[a-z0-9]+', _cpu_name().lower()))}-{resolve('host').name}.json"
+            )
         with Timings.editing(path, _cpu_name()):  # what cannot be read or written is refused before the slow work
             return Tuner(path, seconds)
 
@@ -68,9 +66,10 @@ class Tuner:
         at = next(
             at for at, each in enumerate(steps) if isinstance(each.transform, ChooseConvolutions) and not each.foreign
         )
+        _require_host_in(options_of(imported).target)
         show("tuning: preparing the model")
         module, options = transformed(imported.clone, steps[:at]), options_of(imported)
-        deadline, timings = time.monotonic() + self.seconds, Timings.read(self.path, "host")
+        deadline, timings = time.monotonic() + self.seconds, Timings.read(self.path)
         target, problems = resolve(options.target), [each for each, _ in planned_layers(module, options).values()]
         layers = {p: found for p in _costliest_first(problems, target) if (found := _shortlist(p, options))[1:]}
         missing = [p for p in layers if not timings.layers.get(layer_key(p), {}).keys() >= set(map(str, layers[p]))]
@@ -98,6 +97,12 @@ class Tuner:
 def trial_file(p: Problem, algorithm: Algorithm | None) -> bytes:
     steps = [Step(each()) for each in (Simplify, ConvertAtenToXnnpack, Partition)]
     return emit(transformed(lambda: trial(p, algorithm), steps))
+
+
+def _require_host_in(target: str) -> None:
+    (host,), wanted = resolve("host").profiles, resolve(target)
+    if host not in wanted.profiles:
+        raise UsageError(f"tuning measures this machine, which is {host.name}, so it cannot tune for {wanted.name}")
 
 
 def _cpu_name() -> str:

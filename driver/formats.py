@@ -27,7 +27,7 @@ class Pt2Frontend(Frontend):
         from ..importer import import_program, load_programs
 
         module, path = import_program(load_programs(input)), Path(input_name).absolute()
-        module.attributes[sidecar.ATTRIBUTE] = sidecar.SidecarAttr(sidecar.Home(path.stem, path.parent))
+        module.attributes[sidecar.ATTRIBUTE] = sidecar.SidecarAttr(sidecar.Home(path.stem, path.parent, path))
         forget_folders(module)  # the tool prints what it gets
         return module
 

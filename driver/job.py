@@ -19,7 +19,7 @@ from ..decide.request import plan_file, request_of
 from ..emitter import Emitted, emit_parts
 from ..ir import history, settings
 from ..ir.settings import IN_IR
-from ..targets import backends
+from ..transforms.convolution.timings import Timings
 from ..transforms.pipeline import IMPORT, Pipeline, extras_of
 from ..transforms.steps import leave_reproducer
 from .dumps import Observer
@@ -32,14 +32,19 @@ if TYPE_CHECKING:
 
 def wishes_of(options: CompileOptions) -> Wishes:
     """Reads and checks what the options name, before any slow work."""
-    backends.in_order(options.backends)
     request = request_of(
         options.quantize, options.quantize_exclude, options.calibration, options.max_error, options.metric, options
     )
     tuning_file = None if options.tuning_file is None else Path(options.tuning_file).absolute()
     stated = {name: getattr(options, name) for name in IN_IR if name in options.given}
-    seconds = options.tune_seconds if options.tune else None
-    return Wishes(stated, request, tuning_file, seconds, extras_of(options.passes), options.print_declines)
+    timings = tuner = None
+    if options.tune:
+        from ..decide.tuning import Tuner  # which imports torch
+
+        tuner = Tuner.checked(tuning_file, options.tune_seconds, options.target)
+    elif tuning_file:
+        timings = Timings.read(tuning_file)
+    return Wishes(stated, request, timings, tuner, extras_of(options.passes, options), options.print_declines)
 
 
 def files_named(options: CompileOptions) -> list[Path]:

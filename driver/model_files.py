@@ -6,6 +6,7 @@ from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
 
+from ..dialects.constants import sidecar
 from ..ir.text import sidecars_of
 from ..recipes import checkpoint_name
 
@@ -18,7 +19,9 @@ def model_files(model: object) -> Iterator[Path]:
     if isinstance(model, Mapping):
         yield from (file for each in model.values() for file in model_files(each))
     elif isinstance(model, ModuleOp):
+        marker = model.attributes.get(sidecar.ATTRIBUTE)
         yield from sidecars_of(model)
+        yield from [marker.data.source] if isinstance(marker, sidecar.SidecarAttr) and marker.data.source else ()
     elif (name := checkpoint_name(model)) is not None:
         folder = Path(name).absolute()
         yield from filter(_is_part_of_checkpoint, [*folder.glob("*"), *folder.glob("[0-9]*_*/*")])  # and its modules

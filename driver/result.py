@@ -28,20 +28,23 @@ if TYPE_CHECKING:  # these import torch, which compiling IR does not always need
 
 
 class CompileResult:
-    """A compiled model, not yet saved.
-
-    Attributes:
-        buffer: the .pte file.
-        module: the IR that the file was written from.
-    """
+    """A compiled model, not yet saved."""
 
     def __init__(self, built: Built):
-        self.buffer: bytes = built.emitted.program
-        self.module: ModuleOp = built.module
         self._built, self._source = built, built.job.source
 
     def __repr__(self) -> str:
         return f"<CompileResult of {len(self.buffer):,} bytes>"
+
+    @property
+    def buffer(self) -> bytes:
+        """The .pte file."""
+        return self._built.emitted.program
+
+    @property
+    def module(self) -> ModuleOp:
+        """The IR that the file was written from."""
+        return self._built.module
 
     @property
     def options(self) -> Options:

@@ -79,7 +79,8 @@ def _program(module: ModuleOp, with_debug_info: bool, weights: _External | None)
         plans = [Method(function, shared) for function in functions]
     except Declined as reason:
         raise CompileError(f"the memory cannot be planned: {reason}") from None
-    outside = {index: blob for blob, index in shared.constants.items() if weights and blob.nbytes >= _LEAST_EXTERNAL}
+    blobs_by_index = {index: each.data for each, index in shared.constants.items()}
+    outside = {index: blob for index, blob in blobs_by_index.items() if weights and blob.nbytes >= _LEAST_EXTERNAL}
 
     def key_of(tensor: Tensor) -> str | None:
         return (
@@ -93,8 +94,8 @@ def _program(module: ModuleOp, with_debug_info: bool, weights: _External | None)
     data = Segments()
     segments: list[tuple[int, int]] = []
     offsets: list[Table] = []
-    constants = [None if index in outside else blob for blob, index in shared.constants.items()]
-    for blobs in (constants, shared.initial_state):
+    constants = [None if index in outside else blob for index, blob in blobs_by_index.items()]
+    for blobs in (constants, [each.data for each in shared.initial_state]):
         spans = [blob and data.add_blob(blob) for blob in blobs]
         start = min((span.offset for span in spans if span), default=0)
         end = max((span.offset + span.size + SLACK for span in spans if span), default=0)

@@ -16,6 +16,7 @@ from ..dialects.aten import AtenOp
 from ..dialects.aten.cache_updates import indexed_axis, is_row_update
 from ..dialects.constants.blob import Blob
 from ..dialects.dtypes import BOOL, DType
+from ..dialects.prim.constant import BlobAttr
 from ..dialects.regions import DelegateOp, YieldOp, yielded
 from ..dialects.schema import Parameter
 from ..dialects.sizes import Dim, is_static, largest
@@ -121,7 +122,7 @@ class Method(Assembler):
         return self._indices[value]
 
     def _constant(self, blob: Blob) -> int:
-        data = self.shared.constants.setdefault(blob, len(self.shared.constants) + 1)
+        data = self.shared.constants.setdefault(BlobAttr(blob), len(self.shared.constants) + 1)
         return self.values.add(Tensor(blob.shape, blob.dtype, data=data))
 
     def _argument(self, argument: Any, parameter: Parameter | None = None) -> int:
@@ -145,7 +146,7 @@ class Method(Assembler):
         blob, shared = op.blob, self.shared
         buffer = shared.state_buffer(op.key, blob.nbytes)
         if op.key not in shared.keys_of_several_methods:
-            data = shared.initial_state.setdefault(blob, len(shared.initial_state) + 1)
+            data = shared.initial_state.setdefault(BlobAttr(blob), len(shared.initial_state) + 1)
             return self.values.add(Tensor(blob.shape, blob.dtype, buffer, data))
         shared.sharers.setdefault(self.name)
         state = self.values.add(Tensor(blob.shape, blob.dtype, buffer))

@@ -4,8 +4,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from ..base.errors import CompileError
-from ..dialects.constants.blob import Blob
 from ..dialects.dtypes import BOOL
+from ..dialects.prim.constant import BlobAttr
 from .memory import FOREVER, STATE, Buffer
 from .segments import SLACK, aligned
 from .values import Tensor
@@ -21,8 +21,8 @@ class Shared:
     """
 
     keys_of_several_methods: set[str]
-    constants: dict[Blob, int] = field(default_factory=dict)
-    initial_state: dict[Blob, int] = field(default_factory=dict)
+    constants: dict[BlobAttr, int] = field(default_factory=dict)
+    initial_state: dict[BlobAttr, int] = field(default_factory=dict)
     state: dict[Hashable, Buffer] = field(default_factory=dict)
     state_size: int = 0
     sharers: dict[str, None] = field(default_factory=dict)

@@ -103,7 +103,7 @@ class _Functions(InterpreterFunctions):
             case DelegateOp():
                 return interpreter.run_ssacfg_region(op.body, ())
             case prim.Constant():
-                return [torch_bridge.to_tensor(op.blob.array())]
+                return [torch_bridge.to_tensor(op.blob.dense())]
             case prim.Cond():
                 return interpreter.run_ssacfg_region(op.if_true if operands[0] else op.if_false, ())
             case prim.WhileLoop():

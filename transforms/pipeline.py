@@ -29,6 +29,7 @@ from .rewrite.stock import RewritePatternPass
 from .steps import Step
 
 IMPORT, QUANTIZE = "import", "quantize"
+_FOR_A_PLAN = ("prepare-quantization", "equalize", "calibrate", QUANTIZE)
 Pass = ModulePass | RewritePattern | str
 ExtraPasses = Sequence[Pass] | Mapping[str, Pass | Sequence[Pass]]
 Extras = Mapping[str, Sequence[ModulePass]]
@@ -49,9 +50,7 @@ class Pipeline:
         """
         pending, plan = dict(extras or {}), plans.pending(module)
         phases = _quantizing(module, plan) if plan else [], _lowering(settings.options_of(module))
-        names = [IMPORT, *dict.fromkeys(each.name for phase in phases for each in phase)]
-        for name in pending.keys() - names:
-            raise UsageError(f"the pipeline has no stage {name!r}; it has {', '.join(names)}")
+        _require_among(pending, [each.name for phase in phases for each in phase])
 
         def step(transform: ModulePass, foreign: bool = False) -> Step:
             if print_declines and isinstance(transform, CompilerPass):
@@ -89,10 +88,18 @@ class Pipeline:
         return Pipeline((), [*kept, *(each for each in self.lowering if not each.foreign)])
 
 
-def extras_of(given: ExtraPasses) -> Extras:
+def extras_of(given: ExtraPasses, options: Options) -> Extras:
     """From the option `passes`."""
     by_step = given if isinstance(given, Mapping) else {IMPORT: given}
+    _require_among(by_step, [*(each.name for each in _lowering(options)), *_FOR_A_PLAN])
     return {name: _resolved(each if isinstance(each, list | tuple) else [each]) for name, each in by_step.items()}
+
+
+def _require_among(followed: Iterable[str], steps: Iterable[str]) -> None:
+    names = dict.fromkeys([IMPORT, *steps])
+    for name in followed:
+        if name not in names:
+            raise UsageError(f"the pipeline has no stage {name!r}; it has {', '.join(names)}")
 
 
 def _quantizing(module: ModuleOp, plan: QuantizationPlan) -> list[ModulePass]:
@@ -100,8 +107,11 @@ def _quantizing(module: ModuleOp, plan: QuantizationPlan) -> list[ModulePass]:
     # A rotation does what equalizing would. `layers` has no say: "auto" fills it in on the equalized model.
     rotates = ROTATED in (plan.scheme, *plan.modules.values())
     has_batches = SAMPLES in module.attributes and bool(plan.calibration)
-    equalize = ["equalize"] * (has_batches and not rotates and not schemes.isdisjoint(INTEGER_SCHEMES))
-    return _resolved([*DECOMPOSING, "prepare-quantization", *equalize, *["calibrate"] * (STATIC in schemes), QUANTIZE])
+    needed = {
+        "equalize": has_batches and not rotates and not schemes.isdisjoint(INTEGER_SCHEMES),
+        "calibrate": STATIC in schemes,
+    }
+    return _resolved([*DECOMPOSING, *(name for name in _FOR_A_PLAN if needed.get(name, True))])
 
 
 def _lowering(options: Options) -> list[ModulePass]:
@@ -148,7 +158,7 @@ class AtenToXnnpackPipeline(CompilerPass):
         if self.tuning_file:
             from .convolution.timings import Timings
 
-            Timings.read(Path(self.tuning_file), options.target).settle(module, passes)
+            Timings.read(Path(self.tuning_file)).settle(module, passes)
         for step in pipeline.steps[pipeline.done(passes) :]:
             step.apply(module)
         if sidecar.ATTRIBUTE in module.attributes:

@@ -54,9 +54,18 @@ class Blob:
         small = blob.nbytes <= _KEPT_BYTES and depth == 1
         return Blob.of(read()) if small or depth > _DEEPEST else blob
 
+    @staticmethod
+    def compute(shape: Sequence[int], dtype: DType, function: Callable[..., ArrayLike], *sources: Blob) -> Blob:
+        """As `derive`, for a function that adds elements up. It gets the data as `dense` gives it."""
+        return Blob.derive(shape, dtype, lambda *arrays: function(*map(_dense, arrays)), *sources)
+
     def array(self) -> Array:
         """The data, in any strides. Do not write to it."""
         return self._read()
+
+    def dense(self) -> Array:
+        """The data as a sidecar would give it. A sum's order, and so its rounding, follows the layout in memory."""
+        return _dense(self.array())
 
     def raw(self) -> NDArray[np.uint8]:
         """The bytes in row-major order."""
@@ -100,3 +109,7 @@ class Blob:
             if probes.tobytes() != first.tobytes() * 8 or array.tobytes() != first.tobytes() * self.size:
                 return None
         return first
+
+
+def _dense(array: Array) -> Array:
+    return np.require(array, requirements=("C_CONTIGUOUS", "ALIGNED"))

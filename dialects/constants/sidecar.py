@@ -34,6 +34,8 @@ class Home:
 
     stem: str
     folder: Path | None = field(default=None, compare=False)
+    source: Path | None = field(default=None, compare=False)
+    """The file that the module was read from."""
 
 
 @irdl_attr_definition
@@ -48,7 +50,7 @@ class SidecarAttr(Data[Home]):
             stem = parser.expect(lambda: literals.parse_optional_text(parser), "expected a name in quotes")
         if Path(stem).name != stem:
             parser.raise_error(f"the sidecar name {stem!r} must not hold a folder")
-        return Home(stem, folder_of(parser))
+        return Home(stem, folder_of(parser), Path(parser.lexer.input.name).absolute())
 
     def print_parameter(self, printer: Printer) -> None:
         with printer.in_angle_brackets():

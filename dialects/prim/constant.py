@@ -1,5 +1,6 @@
 """The constant op, and the choice between a literal and a sidecar reference when it is printed."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,7 +14,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from ...base import xdsl_opt
 from ...base.errors import CompileError, Declined
-from ..constants import literals, sidecar
+from ..constants import aliases, literals, sidecar
 from ..constants.blob import Blob
 from ..sizes import static
 from ..types import Value, layout, tensor_type
@@ -41,9 +42,7 @@ class BlobAttr(Data[Blob]):
 def _identity(attribute: BlobAttr) -> object:
     """Small constants are equal by their bits. Large ones are never read just to be compared."""
     blob = attribute.data
-    if blob.size <= sidecar.LARGEST_LITERAL:
-        return blob.digest
-    return (blob.stored_as[1], blob.shape, blob.dtype) if blob.stored_as else blob
+    return blob.digest if blob.size <= sidecar.LARGEST_LITERAL else blob
 
 
 setattr(BlobAttr, "__eq__", lambda a, b: isinstance(b, BlobAttr) and _identity(a) == _identity(b))  # noqa: B010
@@ -82,18 +81,16 @@ class Constant(IRDLOperation, HasFolderInterface):
 
     def print(self, printer: Printer) -> None:
         """A module that has a sidecar keeps its weights out of the text, also those that are not in it yet."""
-        module = self.get_toplevel_object()
-        has_sidecar = sidecar.ATTRIBUTE in getattr(module, "attributes", ())
-        if (
-            isinstance(module, Operation)
-            and has_sidecar
-            and (folder := xdsl_opt.output_folder())
-            and not _lies_in(self.blob, folder)
-        ):
+        top = self.get_toplevel_object()
+        module = top if isinstance(top, Operation) else self
+        has_sidecar = sidecar.ATTRIBUTE in module.attributes
+        folder = xdsl_opt.output_folder() if has_sidecar else None
+        if folder and not _lies_in(self.blob, folder):
             store_weights(module, folder)
         elide = bool(printer.diagnostic.op_messages) or (has_sidecar and not sidecar.is_literal(self.blob))
         printer.print_string(" ")
-        _print(printer, self.blob, self.result.type, elide)
+        alias = aliases.to_print(printer, self.blob, lambda: blobs_in(module)) if has_sidecar else 0
+        _print(printer, self.blob, self.result.type, elide, alias)
 
 
 def blob_of(value: Value | None) -> Blob | None:
@@ -123,7 +120,7 @@ def store_weights(module: Operation, folder: Path) -> None:
     """Writes the constants that `folder` lacks to a sidecar there, unless the module has them in its text."""
     marker, blobs = module.attributes.get(sidecar.ATTRIBUTE), blobs_in(module)
     if isinstance(marker, sidecar.SidecarAttr):
-        module.attributes[sidecar.ATTRIBUTE] = sidecar.SidecarAttr(sidecar.Home(marker.data.stem, folder))
+        module.attributes[sidecar.ATTRIBUTE] = sidecar.SidecarAttr(replace(marker.data, folder=folder))
         for blob in blobs:
             if not _lies_in(blob, folder):
                 blob.stored_as = None
@@ -135,7 +132,7 @@ def _lies_in(blob: Blob, folder: Path) -> bool:
     return (folder / blob.stored_as[0]).is_file() if blob.stored_as else sidecar.is_literal(blob)
 
 
-def _print(printer: Printer, blob: Blob, type: Attribute, elide: bool) -> None:
+def _print(printer: Printer, blob: Blob, type: Attribute, elide: bool, alias: int = 0) -> None:
     if blob.stored_as:
         literals.print_text(printer, blob.stored_as[0])
         with printer.in_square_brackets():
@@ -144,7 +141,7 @@ def _print(printer: Printer, blob: Blob, type: Attribute, elide: bool) -> None:
         printer.print_string("elided")
     else:
         printer.print_string(literals.format_array(blob))
-    printer.print_string(" : ")
+    printer.print_string(f" alias {alias} : " if alias else " : ")
     printer.print_attribute(type)
 
 
@@ -156,12 +153,15 @@ def _parse(parser: AttrParser) -> tuple[Blob, Attribute]:
             key = parser.parse_str_literal()
     elif not parser.parse_optional_keyword("elided"):
         nested = literals.parse_nested(parser)
+    alias = parser.parse_integer(allow_boolean=False) if parser.parse_optional_keyword("alias") else 0
     parser.parse_punctuation(":")
     type = parser.parse_type()
     try:
         shape, dtype = static(layout(type).shape), layout(type).dtype
         if file is not None:
-            return sidecar.entry(sidecar.folder_of(parser), file, key, shape, dtype), type
-        return (sidecar.Elided(shape, dtype) if nested is None else literals.to_blob(nested, layout(type))), type
+            blob = sidecar.entry(sidecar.folder_of(parser), file, key, shape, dtype)
+        else:
+            blob = sidecar.Elided(shape, dtype) if nested is None else literals.to_blob(nested, layout(type))
+        return aliases.parsed(parser, blob, alias), type
     except (ValueError, OverflowError, VerifyException, Declined, CompileError) as error:
         parser.raise_error(str(error), start)

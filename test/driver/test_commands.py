@@ -13,6 +13,7 @@ import torch
 import xdsl_xnnpack
 from support import assert_close
 
+ERASE_LINE_ABOVE = b"\x1b[1A\x1b[2K"
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 
 
@@ -43,7 +44,7 @@ def test_compiling_on_a_terminal_shows_progress_and_no_noise_and_imports_no_exec
         out = process.stdout.read()
     os.close(reader)
     assert process.returncode == 0 and out.endswith("wrote model.pte\n")
-    assert b"reading model.pt2" in shown and b"\n" not in shown and shown.endswith(b" \r")
+    assert b"reading model.pt2" in shown and shown.count(b"\n") == 1 and shown.endswith(ERASE_LINE_ABOVE)
 
 
 def test_compile_and_run(folder, command):

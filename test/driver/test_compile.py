@@ -150,7 +150,7 @@ def test_threads_compile_at_once_and_leave_torch_as_it_was():
 def test_a_kill_while_writing_leaves_no_file(tmp_path):
     script = """
 import os, resource, signal, sys
-from xdsl_xnnpack.ir.files import write_bytes
+from xdsl_xnnpack.base.files import write_bytes
 signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))

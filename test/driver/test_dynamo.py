@@ -4,6 +4,7 @@ import pytest
 import torch
 from torch import nn
 
+import xdsl_xnnpack
 from support import assert_close
 from xdsl_xnnpack.driver import dynamo as backend
 
@@ -23,7 +24,9 @@ def test_changed_weights_are_not_served_stale(builds):
     fast = torch.compile(model, backend="xdsl_xnnpack")
     for _ in range(2):
         assert_close(fast(x), model(x))
-    assert len(builds) == 1 and [op.op for op in builds[0].report.methods[0].ops] == ["xnnpack.fully_connected"]
+    assert len(builds) == 1 and [op.op for op in xdsl_xnnpack.CompileResult(builds[0]).report.methods[0].ops] == [
+        "xnnpack.fully_connected"
+    ]
     for change in (
         lambda: model[0].weight.mul_(2),
         lambda: model[0].weight.data.neg_(),

@@ -160,7 +160,7 @@ def test_two_runs_add_to_one_tuning_file_at_once(folder, monkeypatch):
             timings.layers[layer] = {"Direct()": 1.0}
 
     overlapping(monkeypatch, Timings, "write", lambda: add("a"), lambda: add("b"))
-    assert Timings.read(Path("times.json"), "host").layers.keys() == {"a", "b"}
+    assert Timings.read(Path("times.json")).layers.keys() == {"a", "b"}
 
 
 def test_the_tokenizers_folder_keeps_what_the_user_put_there(folder):

@@ -1,6 +1,6 @@
 import re
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
@@ -89,7 +89,7 @@ def test_a_wrong_write_to_state_shows_in_the_second_call(counter, tmp_path):
         result.verify(reproducer=tmp_path / "small.mlir")
 
 
-def test_a_fault_of_the_file_is_told_from_one_of_a_pass(net, tmp_path, monkeypatch):
+def test_a_fault_of_the_file_is_told_from_one_of_a_pass(with_buffer, net, tmp_path, monkeypatch):
     real = bisection.emit
 
     def emit(module):
@@ -101,7 +101,7 @@ def test_a_fault_of_the_file_is_told_from_one_of_a_pass(net, tmp_path, monkeypat
     monkeypatch.setattr(bisection, "emit", emit)
     result = xdsl_xnnpack.compile(net, (torch.randn(4, 16),))
     with pytest.raises(MismatchError, match=r"(?s)right after every pass.*first wrong op: aten.tanh.*in gate"):
-        replace(result, buffer=emit(result.module)).verify(reproducer=tmp_path / "small.mlir")
+        with_buffer(result, emit(result.module)).verify(reproducer=tmp_path / "small.mlir")
 
 
 def test_random_numbers_are_named():

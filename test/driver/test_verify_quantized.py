@@ -1,6 +1,6 @@
 """`verify` compares each quantized node with its reference."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import pytest
 import torch
@@ -62,7 +62,7 @@ def test_a_model_that_magnifies_rounding_is_held_to_the_float_tolerance():
     assert (checked.tolerance, checked.quantized_nodes) == (1e-4, 4) and "4 quantized nodes to one step" in str(checked)
 
 
-def test_lowered_ir_and_a_file_that_is_not_its_own():
+def test_lowered_ir_and_a_file_that_is_not_its_own(with_buffer):
     model, args, keywords = deep("int8")
     lowered = xdsl_xnnpack.compile(xdsl_xnnpack.compile(model, args, **keywords).module)
     assert lowered.verify(args).quantized_nodes >= 6
@@ -70,7 +70,7 @@ def test_lowered_ir_and_a_file_that_is_not_its_own():
         model[10].bias *= 1.18
     other = xdsl_xnnpack.compile(model, args, **keywords).buffer
     with pytest.raises(MismatchError, match="output 0 of forward differs"):
-        replace(lowered, buffer=other).verify(args)
+        with_buffer(lowered, other).verify(args)
 
 
 def test_layers_in_a_loop():
@@ -79,7 +79,7 @@ def test_layers_in_a_loop():
     assert "prim.while_loop" in str(result.module) and result.verify().quantized_nodes == 2
 
 
-def test_an_output_that_flips_does_not_excuse_the_others():
+def test_an_output_that_flips_does_not_excuse_the_others(with_buffer):
     def forward(m, x):
         y = m.first(x)
         return y, (y * 1e9).long()  # the last digits of a float differ from the interpreter's
@@ -87,4 +87,4 @@ def test_an_output_that_flips_does_not_excuse_the_others():
     result = xdsl_xnnpack.compile(function(forward, first=nn.Linear(64, 256)), (torch.randn(64, 64),), quantize="int4")
     other = xdsl_xnnpack.compile(function(forward, first=nn.Linear(64, 256)), (torch.randn(64, 64),), quantize="int4")
     with pytest.raises(MismatchError, match="output 0 of forward differs"):
-        replace(result, buffer=other.buffer).verify()
+        with_buffer(result, other.buffer).verify()

@@ -11,6 +11,7 @@ from xdsl.ir import Block, Region
 import xdsl_xnnpack
 from support import assert_close, check, export, function, instructions, run_file, run_files
 from support.runtime import read_program
+from xdsl_xnnpack.backends.xnnpack import subgraphs
 from xdsl_xnnpack.dialects import xnnpack
 from xdsl_xnnpack.dialects.constants.blob import Blob
 from xdsl_xnnpack.dialects.dtypes import F32
@@ -126,10 +127,10 @@ def sum_of_constants(count, length):
     return ModuleOp([FuncOp("forward", ([type], [type]), Region(b.block))])
 
 
-@pytest.mark.parametrize("counted", [True, False], ids=["split", "partitioned by the first release"])
+@pytest.mark.parametrize("counted", [True, False], ids=["split", "as 0.1 partitioned it"])
 def test_more_large_constants_than_a_call_has_arguments(counted, monkeypatch):
     if not counted:
-        monkeypatch.setattr(partition, "large_unpacked_constants", lambda nodes: [])
+        monkeypatch.setattr(subgraphs, "large_unpacked_constants", lambda nodes: [])
     partition.Partition().apply(None, module := sum_of_constants(4200, 80))
     buffer = emit(module)
     assert instructions(buffer)[0] == (2 if counted else 1)

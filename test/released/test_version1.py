@@ -1,4 +1,4 @@
-"""What the first release wrote still opens. The files in Inputs/ are its output; never write them again."""
+"""Version 1 of the formats still opens. The files in Inputs/ are the output of 0.1; never write them again."""
 
 from pathlib import Path
 

@@ -42,7 +42,7 @@ class Weights(NamedTuple):
 
     @staticmethod
     def of(layer: Layer, four_bits: bool) -> Weights:
-        weight = to_tensor(layer.weight.array())
+        weight = to_tensor(layer.weight.dense())
         weight = weight.reshape(layer.groups, -1, weight.shape[1], weight[0, 0].numel())
         weight = weight[:, :: -(-weight.shape[1] // _MOST_OUTPUTS)]
         return Weights(weight.abs().amax(3), weight.square().sum((1, 3)).flatten(), weight.shape[3], four_bits)

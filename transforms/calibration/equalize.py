@@ -211,7 +211,7 @@ def _apply(fan: _Fan, scales: Array, shifts: Array | None) -> None:
         layer, b = Layer.of(site.op), builder(site.op)
         bias = site.op.bias
         if shifts is not None:
-            bias = b.constant(Blob.of(layer.bias_array() + layer.weight.array() @ shifts))
+            bias = b.constant(Blob.of(layer.bias_array() + layer.weight.dense() @ shifts))
         set_arguments(site.op, input=x, weight=b.constant(layer.scaled(scales, of_outputs=False)), bias=bias)
 
 

@@ -62,8 +62,8 @@ def fold(op: AtenOp, b: Rewriter) -> Value | list[Value]:
     require(not swells or size <= MAX_EVALUATED_BYTES, "the constant result would be too large")
     if not is_tensor(op.result):
         require(not swells or size <= MAX_FOLDED_BYTES, "the constant result would be too large")
-        return [b.constant(Blob.of(each)) for each in _evaluate(op)(*(blob.array() for blob in blobs))]
-    result = _moved(op, blobs) or Blob.derive(static(shape(op.result)), dtype(op.result), _evaluate(op), *blobs)
+        return [b.constant(Blob.of(each)) for each in _evaluate(op)(*(blob.dense() for blob in blobs))]
+    result = _moved(op, blobs) or Blob.compute(static(shape(op.result)), dtype(op.result), _evaluate(op), *blobs)
     if not swells and not (_widens_weight(op) and dtype(op.input) is F16 and computes_in_half(op, b.options)):
         return b.constant(result)
     if _stays(op, size):

@@ -15,7 +15,7 @@ from ...dialects.aten import AtenOp
 from ...dialects.constants.blob import Blob
 from ...dialects.dtypes import F16, F32
 from ...dialects.prim.checks import exactness
-from ...dialects.prim.constant import blob_of, blobs_in
+from ...dialects.prim.constant import BlobAttr, blob_of, blobs_in
 from ...dialects.sizes import Dim, bounds, largest, product, static
 from ...dialects.types import Value, dtype, is_encoded, shape
 from ...targets.cpus import resolve
@@ -102,7 +102,9 @@ def _plan(b: Rewriter) -> dict[Operation, Choice]:
     layers = planned_layers(root, options)
     frontiers = dict(zip(layers, _frontiers([problem for problem, _ in layers.values()], options, Timings.of(root))))
     chosen = {node: frontier[0] for node, frontier in frontiers.items()}
-    allowance = _RESERVE * max(GROWTH * sum(blob.nbytes for blob in set(blobs_in(root))), LEAST_ALLOWANCE)
+    allowance = _RESERVE * max(
+        GROWTH * sum(each.data.nbytes for each in set(map(BlobAttr, blobs_in(root)))), LEAST_ALLOWANCE
+    )
     steps: list[tuple[float, int, int, Operation, Choice, Choice]] = []
     tiebreak = itertools.count()
 

@@ -16,7 +16,7 @@ from xdsl.ir import Operation
 from ...base.errors import CompileError
 from ...base.files import locked, write_bytes
 from ...dialects.prim.records import RecordAttr
-from ...ir.settings import TIMINGS, record
+from ...ir.settings import TIMINGS, options_of, record
 from ...targets.cpus import Target, resolve
 from ...targets.options import Options
 from .cost import Choice, candidates, choice, choices, frontier
@@ -42,9 +42,10 @@ class Timings:
     """Microseconds by layer and algorithm."""
     models: dict[str, bool] = field(default_factory=dict)
     """Whether a whole model ran quicker with the measured choices. Where it did not, the cost model's stay."""
+    path: Path | None = field(default=None, init=False)
 
     @staticmethod
-    def read(path: Path, target: str) -> Timings:
+    def read(path: Path) -> Timings:
         try:
             data = dict(json.loads(path.read_bytes()))
             if (version := data.pop("version")) != VERSION:
@@ -52,12 +53,15 @@ class Timings:
             found = _checked(data)
         except _MALFORMED as error:
             raise CompileError(f"{path}: this is not a tuning file ({type(error).__name__}: {error})") from None
-        if found.profile not in (each.name for each in resolve(target).profiles):
-            raise CompileError(
-                f"{path} was measured for the target {found.profile}, and this build is for {resolve(target).name}; "
-                "name that target, or another tuning file"
-            )
+        found.path = path
         return found
+
+    def require_for(self, target: str) -> None:
+        if self.profile not in (each.name for each in resolve(target).profiles):
+            raise CompileError(
+                f"{self.path} was measured for the target {self.profile}, and this build is for "
+                f"{resolve(target).name}; name that target, or another tuning file"
+            )
 
     @staticmethod
     def of(module: Operation) -> Timings | None:
@@ -68,9 +72,10 @@ class Timings:
 
     def settle(self, module: ModuleOp, history: Sequence[str] = ()) -> None:
         """Makes them the module's, unless it has been given others or has had its algorithms chosen without."""
+        self.require_for(options_of(module).target)
         carried = Timings.of(module)
         if carried is None and CHOOSING not in history:
-            module.attributes[TIMINGS] = RecordAttr.of(asdict(self))
+            module.attributes[TIMINGS] = RecordAttr.of(self._data())
         elif carried is None or any(self.layers.get(key) != times for key, times in carried.layers.items()):
             raise CompileError(ALREADY_CHOSEN)
 
@@ -79,12 +84,16 @@ class Timings:
     def editing(path: Path, cpu: str) -> Iterator[Timings]:
         """This machine's times as the file has them now, which other processes may have added to."""
         with locked(path):
-            timings = Timings.read(path, "host") if path.exists() else Timings(resolve("host").name, cpu)
+            timings = Timings.read(path) if path.exists() else Timings(resolve("host").name, cpu)
+            timings.require_for("host")
             yield timings
             timings.write(path)
 
     def write(self, path: Path) -> None:
-        write_bytes(path, f"{json.dumps({'version': VERSION, **asdict(self)}, indent=1)}\n".encode())
+        write_bytes(path, f"{json.dumps({'version': VERSION, **self._data()}, indent=1)}\n".encode())
+
+    def _data(self) -> dict[str, Any]:
+        return {"profile": self.profile, "cpu": self.cpu, "layers": self.layers, "models": self.models}
 
     def choices(self, p: Problem, target: Target, exact: bool) -> list[Choice]:
         """The frontier by measured time, on the cost model's scale, so that layers with and without times compare."""

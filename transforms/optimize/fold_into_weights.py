@@ -154,7 +154,7 @@ def shift_into_layers_after(op: AtenOp, b: Rewriter) -> list[Value]:
     for layer, moves in _layers_after(b, op.result):
         matched(layer.channel_axis == -1)  # a convolution's padding would be shifted too
         terms = Blob.of(_per_channel(constant, -1, layer.inputs)), Blob.of(layer.bias_array())
-        added = Blob.derive([layer.outputs], F32, lambda w, shift, bias: w @ shift + bias, layer.weight, *terms)
+        added = Blob.compute([layer.outputs], F32, lambda w, shift, bias: w @ shift + bias, layer.weight, *terms)
         weight = layer.weight if factors is None else layer.scaled(_per_channel(factors, -1, layer.inputs), False)
         _bypass(b, source, layer, moves, weight, added)
     return []

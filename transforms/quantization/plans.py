@@ -49,11 +49,13 @@ class QuantizationPlan:
     """A scheme for each method and layer, by the names in the report."""
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes it as JSON, which `quantize` and `--quantize` take."""
         text = json.dumps({"version": _VERSION, **asdict(self)}, indent=1, ensure_ascii=False)
         write_bytes(path, f"{text}\n".encode())
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> QuantizationPlan:
+        """Reads a file that `save` wrote, and that may have been edited since."""
         try:
             data = json.loads(Path(path).read_bytes())
             if not isinstance(data, dict) or data.pop("version", None) != _VERSION:

@@ -75,7 +75,7 @@ class Site:
 
     def data(self) -> Array:
         assert self.weight is not None
-        return self.weight.array().astype(np.float32, copy=False)
+        return self.weight.dense().astype(np.float32, copy=False)
 
     def fits(self, scheme: str) -> bool:
         """Whether all of the weight is finite, and stays so."""
@@ -114,7 +114,9 @@ def sites(module: ModuleOp) -> list[Site]:
             weight, is_table = _stored(op.weight), isinstance(op, aten.Embedding)
             if quantized_constant(op.weight) or (is_table and (weight is None or weight.size < _SMALLEST_TABLE)):
                 continue
-            if not is_table and (dtype(op.input) is not F32 or not (op.bias is None or is_weight(op.bias))):
+            if not isinstance(op, aten.Embedding) and (
+                dtype(op.input) is not F32 or not (op.bias is None or is_weight(op.bias))
+            ):
                 weight = None
             key = method.sym_name.data, Origin.of(op).module or "(top level)"
             counts[key] += 1

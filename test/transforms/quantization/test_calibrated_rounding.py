@@ -5,14 +5,12 @@ import pytest
 import torch
 import torch.nn.functional as F
 from torch import nn
-from xdsl.context import Context
 
 import xdsl_xnnpack
 from support import assert_close, export, function, run_file
 from xdsl_xnnpack.interpreter import interpret
-from xdsl_xnnpack.transforms.pipeline import passes
+from xdsl_xnnpack.transforms.pipeline import Pipeline
 from xdsl_xnnpack.transforms.quantization import rounding
-from xdsl_xnnpack.transforms.rewrite import Options
 
 
 def error_of(model, batches, **keywords):
@@ -68,9 +66,9 @@ UNEVEN = {
 def test_equalizing_changes_no_float_result_and_halves_the_error(name):
     model, shape = UNEVEN[name]()
     batches = [torch.randn(shape) for _ in range(5)]
-    module = xdsl_xnnpack.import_model(model.eval(), (batches[0],))
-    for step in passes(Options(), "int8-dynamic", batches[:4]):
-        step.apply(Context(), module)
+    module = xdsl_xnnpack.import_model(model.eval(), (batches[0],), quantize="int8-dynamic", calibration=batches[:4])
+    for step in Pipeline.of(module).steps:
+        step.apply(module)
         if step.name == "equalize":
             break
     module.verify()
