@@ -48,7 +48,7 @@ class Progress:
 
     def _log(self) -> None:
         while not self._done.wait(_PIPE_SECONDS):
-            print(f"xdsl-xnnpack: {time.monotonic() - self._start:.0f} s: {self._activity}", file=self._stream)
+            self._stream.write(f"xdsl-xnnpack: {time.monotonic() - self._start:.0f} s: {self._activity}\n")
 
     def _draw(self) -> None:
         if self._done.wait(_TERMINAL_SECONDS):

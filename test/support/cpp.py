@@ -19,15 +19,19 @@ _LIBRARIES = ("executorch", "executorch_threadpool", "executorch_backend_xnnpack
 _RUNTIME_ERROR = 2
 
 
-def runner(compiler, wheel):
-    """Built once for each source, compiler and wheel."""
+def build_command(compiler, wheel, source):
     include, lib = wheel / "include", wheel / "lib"
-    command = [
-        *(tools.program(compiler), "-std=c++20", "-w", "-DC10_USING_CUSTOM_GENERATED_MACROS", _SOURCE),
+    return [
+        *(tools.program(compiler), "-std=c++20", "-w", "-DC10_USING_CUSTOM_GENERATED_MACROS", source),
         *(f"-I{include}", f"-I{include}/executorch/runtime/core/portable_type/c10"),
         # Nothing refers to the backend and the kernels, which register themselves.
         *(f"-L{lib}", f"-Wl,-rpath,{lib}", "-Wl,--no-as-needed", *(f"-l{each}" for each in _LIBRARIES)),
     ]
+
+
+def runner(compiler, wheel):
+    """Built once for each source, compiler and wheel."""
+    command, lib = build_command(compiler, wheel, _SOURCE), wheel / "lib"
     inputs = [compiler, str(wheel), (lib / "libexecutorch.so").stat().st_mtime, _SOURCE.read_text()]
     built = tools.FOLDER / f"runner-{hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]}"
     if not built.exists():
