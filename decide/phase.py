@@ -14,6 +14,7 @@ from xdsl.dialects.builtin import ModuleOp
 from ..base.errors import CompileError
 from ..base.progress import Show
 from ..ir import history, settings
+from ..ir.methods import longest_sequence, methods
 from ..ir.stages import IMPORTED
 from ..targets import cpus
 from ..transforms.convolution.timings import ALREADY_CHOSEN, CHOOSING, Timings
@@ -27,6 +28,10 @@ if TYPE_CHECKING:
     from .search import Evidence
     from .tuning import Tuner
 
+_WITHOUT_RECIPE = (
+    "this language model was imported without `quantize`, so it lacks its recipe's plan, calibration and f16 cache; "
+    "for the file that the model itself compiles to, give `import` that option"
+)
 _CONFLICT = "leave that option out, or start from the model or from IR that `import` wrote without it"
 
 
@@ -49,6 +54,7 @@ class Decisions:
 
     search: Evidence | None = None
     tuning: str | None = None
+    notes: tuple[str, ...] = ()
 
 
 def decide(
@@ -85,7 +91,8 @@ def decide(
         timings, tuning = tuner.run(module, Pipeline.of(module, wishes.extras).steps, examples(), show)
     if timings:
         timings.settle(module, passes)
-    return Decisions(evidence, tuning)
+    came_without_recipe = request and not programs and any(map(longest_sequence, methods(module)))
+    return Decisions(evidence, tuning, (_WITHOUT_RECIPE,) if came_without_recipe else ())
 
 
 def _is_new(request: Request, module: ModuleOp) -> bool:

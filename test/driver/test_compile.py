@@ -1,21 +1,26 @@
 import dataclasses
 import gc
 import re
+import shlex
 import signal
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 import torch
 from torch import nn
 from torch.export import Dim
+from xdsl.xdsl_opt_main import xDSLOptMain
 
 import xdsl_xnnpack
 from support import assert_close, export, function, instructions, run_file
 from xdsl_xnnpack import CompileError
 from xdsl_xnnpack.dialects.constants import sidecar
 from xdsl_xnnpack.driver.cli import main
+from xdsl_xnnpack.transforms.lowering.partition import Partition
 
 
 def test_every_form_of_a_model_gives_the_same_file(net, tmp_path):
@@ -179,3 +184,17 @@ def test_a_program_with_sizes_from_data_can_be_traced_again_after_compiling():
     program = export(lambda x: x.unique(), (torch.tensor([3, 1, 3]),))
     xdsl_xnnpack.compile(program)
     assert xdsl_xnnpack.compile(program.run_decompositions()).verify().error == 0
+
+
+@pytest.mark.parametrize("keywords", [{}, {"quantize": "auto", "calibration": [torch.randn(4, 16)] * 2}])
+def test_a_crash_leaves_the_ir_before_the_pass_and_its_command(net, keywords, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr(Partition, "rewrite", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError) as crash:
+        xdsl_xnnpack.compile(net, (torch.randn(4, 16),), runtime="1.4", **keywords)
+    program, *arguments = shlex.split(crash.value.__notes__[-1])
+    assert (program, arguments[1:]) == ("xdsl-opt", ["-p", "partition"])
+    text = Path(arguments[0]).read_text()
+    assert "xnnpack.fully_connected" in text and "xnnpack.subgraph" not in text and 'runtime = "1.4"' in text
+    with pytest.raises(ZeroDivisionError):
+        xDSLOptMain(args=arguments).run()

@@ -55,6 +55,15 @@ def test_a_quantized_model_in_an_app(device, llama):
         assert xdsl_xnnpack.compile(folder, context=CONTEXT, quantize=result.plan).buffer == result.buffer
 
 
+def test_importing_first_gives_the_same_file(llama, tmp_path):
+    folder, path = llama[0], tmp_path / "model.mlir"
+    direct = xdsl_xnnpack.compile(folder, context=200, quantize="int4")
+    xdsl_xnnpack.save_ir(xdsl_xnnpack.import_model(folder, context=200, quantize="int4"), path)
+    assert xdsl_xnnpack.compile(path).buffer == direct.buffer
+    late = xdsl_xnnpack.compile(xdsl_xnnpack.import_model(folder, context=200), quantize="int4")
+    assert "was imported without `quantize`" in str(late.report) and "imported without" not in str(direct.report)
+
+
 def test_a_layer_with_huge_inputs_keeps_eight_bits(tmp_path):
     """One channel marks a few tokens, and one neuron of the first layer answers to it."""
     model = saved(tmp_path, t.AutoModelForCausalLM, LANGUAGE_MODELS["llama"]())
