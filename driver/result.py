@@ -73,7 +73,7 @@ class CompileResult:
 
         built, recipe = self._built, self._source.recipe
         report = report_of(self.module, self.buffer, built.emitted.debug_info, built.seconds)
-        notes = [*(recipe.notes if recipe else ()), *built.job.decisions.notes]
+        notes = [*report.notes, *(recipe.notes if recipe else ()), *built.job.decisions.notes]
         report = replace(report, tuning=built.job.decisions.tuning, notes=notes)
         if built.quantized is None:
             return report

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects import prim
+from ..dialects.xnnpack.subgraph import has_half_constant
 from ..emitter.debug_info import DebugInfo
 from ..ir.methods import shared_state
 from ..ir.settings import options_of
@@ -25,6 +26,9 @@ if TYPE_CHECKING:
     from ..decide.errors import OutputError
 
 _MOST_REASONS = 8
+_NOT_FOR_PLAIN_NEON = (
+    "these f16 weights crash a phone without f16 arithmetic, such as a Cortex-A53; for phones, name the target arm64"
+)
 
 
 @dataclass(frozen=True)
@@ -135,7 +139,7 @@ class Report:
     layers: list[LayerReport] = field(default_factory=list)
     constant_methods: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    """For a recipe: what an app must pass to a stock runner."""
+    """What else to mind, such as what an app must pass to a stock runner."""
 
     def __str__(self) -> str:
         return "\n".join([*(line for each in self.methods for line in each.summary()), *self.totals()])
@@ -160,7 +164,8 @@ class Report:
 def report_of(module: ModuleOp, buffer: bytes, infos: dict[str, DebugInfo], seconds: float) -> Report:
     report = report_of_file(replace(read_contents(buffer), debug_info=infos), len(buffer))
     target, shared = resolve(options_of(module).target).name, list(_shared_state(module))
-    return replace(report, target=target, seconds=seconds, shared_state=shared)
+    is_unsafe = options_of(module).target.startswith("host") and any(map(has_half_constant, module.walk()))
+    return replace(report, target=target, seconds=seconds, shared_state=shared, notes=[_NOT_FOR_PLAIN_NEON] * is_unsafe)
 
 
 def report_of_file(contents: Contents, size: int) -> Report:

@@ -161,7 +161,8 @@ class Calls(Operands):
         if key in _SCALAR_FORMS and is_tensor_operand(arguments["self"]) and not is_tensor_operand(arguments["other"]):
             key = _SCALAR_FORMS[key]
         result = self.b.aten(key, type, **self._fitted(aten.OPS[key], arguments, type))
-        if isinstance(fake, torch.SymInt):
+        # A .pt2 has a plain integer for a number that the graph's assertions fix.
+        if isinstance(fake, torch.SymInt) or (isinstance(fake, int) and not isinstance(fake, bool)):
             return fake
         if not isinstance(fake, torch.Tensor | list | tuple):
             require(isinstance(fake, torch.SymFloat | torch.SymBool), "its result is not a tensor")

@@ -184,3 +184,16 @@ def test_an_ordinary_archive_gives_the_file_of_its_program():
     assert_close(xdsl_xnnpack.load(found.buffer, threads=1)(*args), model(*args))
     weights = load_program("model.pt2").state_dict
     assert weights["layer.weight"].data_ptr() == weights["tied.weight"].data_ptr()
+
+
+def test_a_number_from_data_that_export_has_fixed(tmp_path):
+    def masked(x, lengths):
+        return x.masked_fill(torch.arange(lengths.max().item()) >= lengths[:, None], 0.0)
+
+    x, lengths = torch.randn(2, 6), torch.tensor([6, 4])
+    program = export(masked, (x, lengths))
+    torch.export.save(program, tmp_path / "model.pt2")
+    buffer = xdsl_xnnpack.compile(tmp_path / "model.pt2").buffer
+    assert buffer == xdsl_xnnpack.compile(program).buffer
+    with pytest.raises(RuntimeError):
+        run_file(buffer, [(x, lengths - 1)])
