@@ -11,6 +11,7 @@ from functools import cache
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, SSAValue
 
+from ..dialects.constants import sidecar
 from ..dialects.prim import Constant
 from ..dialects.prim.records import RecordAttr
 from .settings import IN_IR, options_of, record
@@ -37,7 +38,7 @@ def write(module: ModuleOp, passes: Sequence[str]) -> None:
 
 
 def _digest(module: ModuleOp) -> str:
-    """Of the options and the ops, without names, locations and the data of constants."""
+    """Of the options and the ops, without names, locations and the data of weights."""
     options = options_of(module)
     obeyed = {name: getattr(options, name) for name in IN_IR if name != "debug_info"}
     words = [str(obeyed | {"target": options.target.partition(":")[0]})]
@@ -45,7 +46,9 @@ def _digest(module: ModuleOp) -> str:
     text_of = cache(Attribute.__str__)
     for op in module.body.walk():
         operands = [numbers.setdefault(value, len(numbers)) for value in (*op.operands, *op.results)]
-        properties = () if isinstance(op, Constant) else sorted(op.properties.items())
         words += [op.name, str(operands), *map(text_of, op.result_types)]
-        words += [f"{name}={text_of(value)}" for name, value in properties]
+        if not isinstance(op, Constant):
+            words += [f"{name}={text_of(value)}" for name, value in sorted(op.properties.items())]
+        elif op.blob.size <= sidecar.LARGEST_LITERAL and not isinstance(op.blob, sidecar.Elided):
+            words.append(op.blob.digest)
     return hashlib.sha256(" ".join(words).encode()).hexdigest()[:16]

@@ -59,9 +59,10 @@ def _compile(arguments: Namespace, progress: Progress) -> Iterator[object]:
     if not arguments.verify and (arguments.inputs or arguments.reproducer or arguments.tolerance is not None):
         raise UsageError("--inputs, --tolerance and --reproducer go with --verify")
     given = flags.keywords(arguments)
-    if arguments.save_plan and "quantize" not in given and given.get("precision") != "fp16":
-        raise UsageError("--save-plan goes with --quantize")
-    result = _compiled(arguments, progress)
+    may_have_plan = "quantize" in given or given.get("precision") == "fp16" or arguments.model.suffix.lower() == ".mlir"
+    result = _compiled(arguments, progress) if may_have_plan or not arguments.save_plan else None
+    if result is None or (arguments.save_plan and not result.plan):
+        raise UsageError("--save-plan goes with --quantize, or with IR that has a plan")
     progress("measuring the error" if result.plan else "writing the report")
     yield result.report
     if arguments.verify:

@@ -202,6 +202,13 @@ def test_xdsl_opt_goes_on_from_a_stage_and_refuses_a_conflict(saved):
     assert refused.returncode and "conflicts with target='neon'" in refused.stderr
 
 
+def test_the_plan_of_ir_can_be_saved(saved, command):
+    save_ir(import_model("model.pt2"), "float.mlir")
+    save_ir(import_model("model.pt2", quantize="int4"), "small.mlir")
+    assert [command(f"compile {each}.mlir --save-plan plan.json").code for each in ("float", "small")] == [2, 0]
+    assert xdsl_xnnpack.QuantizationPlan.load("plan.json") == compile("model.pt2", quantize="int4").plan
+
+
 def test_the_result_has_the_options_that_counted(saved):
     result = compile(xdsl_xnnpack.import_model("model.pt2", target="arm64"), optimize="size")
     assert (result.options.target, result.options.optimize, result.options.runtime) == ("arm64", "size", "1.5")

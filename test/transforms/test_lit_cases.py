@@ -45,7 +45,6 @@ INEXACT = {
     "groups_of_two": 2 / 127,  # in float, the layer takes its input unrounded
     "the_input_and_the_weight_turn_alike": 2 / 127,  # the input is rounded to 8 bits
     "a_width_without_blocks_gets_eight_bits": 2 / 127,
-    "sixteen_steps_read_one_weight": 2e-4,  # each step amplifies the rounding of those before
 }
 """The tolerances of the cases whose results a pass may change by more than f32's rounding."""
 
