@@ -21,7 +21,7 @@ def instructions(profile: str, calls: Sequence[tuple[bytes, Sequence[Any]]]) -> 
     """For each file and its inputs, the count and the outputs of a second call of `forward` on one thread."""
     with tempfile.TemporaryDirectory() as folder:
         plugin, log = Path(folder, "plugin.so"), Path(folder, "log")
-        source = Path(__file__).with_name("count_instructions.c")
+        source = Path(__file__).with_name("native") / "count_instructions.c"
         subprocess.run(["gcc", "-O2", "-shared", "-fPIC", source, "-o", plugin], check=True)
         paths = [Path(folder, f"{index}.pte") for index in range(len(calls))]
         for path, (file, _) in zip(paths, calls):

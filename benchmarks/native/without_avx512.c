@@ -1,6 +1,6 @@
 // Hides AVX-512 from a process, so that every library in it picks its AVX2 kernels. For Linux on x86-64:
 //
-//     gcc -O2 -shared -fPIC benchmarks/without_avx512.c -o /tmp/avx2.so
+//     gcc -O2 -shared -fPIC benchmarks/native/without_avx512.c -o /tmp/avx2.so
 //     LD_PRELOAD=/tmp/avx2.so python benchmarks/run.py
 //
 // The kernel is asked to trap the CPUID instruction, and the handler answers with those features cleared.
