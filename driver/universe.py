@@ -17,6 +17,7 @@ def _lazy(module: str, name: str) -> Callable[[], Any]:
 UNIVERSE = Universe(
     all_dialects={
         "aten": _lazy("..dialects.aten", "Aten"),
+        "gen": _lazy("..dialects.gen", "Gen"),
         "prim": _lazy("..dialects.prim", "Prim"),
         "xnnpack": _lazy("..dialects.xnnpack", "Xnnpack"),
     },

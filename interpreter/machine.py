@@ -15,7 +15,7 @@ from xdsl.ir import Operation
 from xdsl.traits import IsTerminator
 
 from ..base.errors import AssertionFailed, CompileError
-from ..dialects import aten, prim, sizes, xnnpack
+from ..dialects import aten, gen, prim, sizes, xnnpack
 from ..dialects.regions import DelegateOp
 from ..dialects.types import dtype, is_tensor, shape
 from ..ir import methods, torch_bridge
@@ -102,6 +102,8 @@ class _Functions(InterpreterFunctions):
                 return [torch_bridge.call(op.name, arguments)]
             case DelegateOp():
                 return interpreter.run_ssacfg_region(op.body, ())
+            case gen.Fused():
+                return interpreter.run_ssacfg_region(op.body, operands)
             case prim.Constant():
                 return [torch_bridge.to_tensor(op.blob.dense())]
             case prim.Cond():

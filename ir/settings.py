@@ -33,7 +33,7 @@ def options_of(module: Operation) -> Options:
 
 
 def backends_of(module: Operation) -> list[Backend]:
-    return backends.in_order(options_of(module).backends)
+    return backends.in_order(options_of(module).backend_names)
 
 
 def settle(module: ModuleOp, given: Mapping[str, object]) -> Options:

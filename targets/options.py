@@ -78,6 +78,11 @@ class Options:
         "target can. An f16 model does so by default, unless this is `fp32`.",
     )
     quantize_embeddings: bool = option(True, "Whether tables are quantized too.")
+    kernels: Literal["stock", "generated"] = option(
+        "stock",
+        "`generated` makes [kernels for the model](generated-kernels.md), as a library that an app loads beside the "
+        "runtime. `stock` needs nothing but the runtime.",
+    )
     backends: Sequence[str] = option(
         (),
         "Further [back ends](writing-a-back-end.md), which may claim ops ahead of XNNPACK.",
@@ -102,6 +107,11 @@ class Options:
         if not isinstance(names, Sequence) or not all(isinstance(each, str) for each in names):
             raise UsageError(f"backends is a list of names, not {self.backends!r}")
         object.__setattr__(self, "backends", tuple(names))
+
+    @property
+    def backend_names(self) -> tuple[str, ...]:
+        """Those that may claim ops ahead of XNNPACK."""
+        return (*self.backends, *["generated"] * (self.kernels == "generated"))
 
     def offers(self, feature: str) -> bool:
         """Whether the runtime's version has a feature that `targets/executorch` lists."""

@@ -1,0 +1,10 @@
+"""The dialect of generated kernels: groups of tensor ops, the calls that they become, and what their loops need."""
+
+from xdsl.ir import Dialect
+
+from .kernels import Call, Fused, Library
+from .vectors import Compare, Convert, Prefetch, Require, Select
+
+__all__ = ["Call", "Compare", "Convert", "Fused", "Gen", "Library", "Prefetch", "Require", "Select"]
+
+Gen = Dialect("gen", [Fused, Call, Library, Compare, Select, Convert, Prefetch, Require])

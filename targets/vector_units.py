@@ -1,0 +1,33 @@
+"""The vector units that kernels are generated for."""
+
+from dataclasses import dataclass
+
+from . import cpus
+
+
+@dataclass(frozen=True)
+class VectorUnit:
+    name: str
+    lanes: int
+    """Of f32 in one register."""
+    registers: int
+    multiplies_by_lane: bool
+    """Whether a product can take one factor from a lane of a register, and so needs no broadcast."""
+    cache_bytes: int
+    """What a kernel may fill of one core's second-level cache, on the smaller CPUs that have this unit."""
+
+
+UNITS = {
+    each.name: each
+    for each in (
+        VectorUnit("avx2", 8, 16, False, 256 << 10),
+        VectorUnit("avx512", 16, 32, False, 512 << 10),
+        VectorUnit("neon", 4, 32, True, 256 << 10),
+    )
+}
+
+
+def units_for(target: str) -> list[VectorUnit]:
+    """From the plainest to the most capable. Every Arm CPU runs the kernels for NEON."""
+    resolved = cpus.resolve(target)
+    return [UNITS["neon"]] if resolved.family == "arm64" else [UNITS[each.name] for each in resolved.profiles]

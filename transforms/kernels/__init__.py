@@ -1,0 +1,1 @@
+"""Generating kernels: fusing tensor ops, scheduling them, and writing their loops."""
