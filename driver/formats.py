@@ -1,5 +1,6 @@
 """xdsl-opt's way in from a .pt2 file, and out to a .pte file."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -14,6 +15,7 @@ from ..base.files import require_apart
 from ..dialects.constants import sidecar
 from ..ir.locations import forget_folders
 from ..ir.settings import settle
+from . import kernels_folder
 from .model_files import model_files
 
 
@@ -34,7 +36,7 @@ class Pt2Frontend(Frontend):
 
 @dataclass(frozen=True)
 class PteTarget(Target):
-    """Writes a partitioned module to `path`. xdsl-opt's own `-o` can take only text."""
+    """Writes a partitioned module to `path`, with any generated kernels. xdsl-opt's own `-o` can take only text."""
 
     name = "pte"
     path: str
@@ -42,12 +44,16 @@ class PteTarget(Target):
     """As the keyword of `compile`."""
 
     def emit(self, ctx: Context, module: ModuleOp, output: IO[str]) -> None:
+        from ..decide.programs import kernels_of
         from ..emitter import emit_parts
         from .saving import debug_path, save_program
 
         path = Path(self.path)
         with_names = settle(module, {"debug_info": self.debug_info}).debug_info
         debug = debug_path(path, with_names)
-        require_apart([path, debug], [*model_files(module), *xdsl_opt.named_files()])
         program, debug_info, _ = emit_parts(module, bool(with_names))
-        save_program(path, program, debug_info if debug else None, None)
+        kernels = kernels_of(module)
+        folder = kernels_folder.beside(path) if kernels else None
+        require_apart([path, debug, folder], [*model_files(module), *xdsl_opt.named_files()])
+        with kernels_folder.saved_with(kernels, folder) if kernels and folder else nullcontext():
+            save_program(path, program, debug_info if debug else None, None)

@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,7 @@ from xdsl.ir import Attribute
 from ..base.progress import Show
 from ..decide.for_recipes import adapted
 from ..decide.phase import Decisions, Wishes, decide
+from ..decide.programs import kernels_of
 from ..decide.request import plan_file, request_of
 from ..emitter import Emitted, emit_parts
 from ..ir import history, settings
@@ -27,6 +29,7 @@ from .options import CompileOptions
 from .sources import ONE_AT_A_TIME, Source, collector_paused, require_plannable_inputs
 
 if TYPE_CHECKING:
+    from ..backends.generated.library import Kernels
     from ..decide.outcome import Quantized
 
 
@@ -79,6 +82,10 @@ class Built:
     emitted: Emitted
     quantized: Quantized | None
     seconds: float
+
+    @cached_property
+    def kernels(self) -> Kernels | None:
+        return kernels_of(self.module)
 
 
 def decided(source: Source, module: ModuleOp, wishes: Wishes, show: Show) -> Job:

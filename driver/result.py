@@ -83,7 +83,7 @@ class CompileResult:
         return with_quantization(report, built.quantized, examples, self.options)
 
     def save(self, path: str | os.PathLike[str], weights: str | os.PathLike[str] | None = None) -> list[Path]:
-        """Writes the .pte, and beside it its debug file and a recipe's tokenizer. Gives what it wrote.
+        """Writes the .pte, and beside it its debug file, generated kernels and a tokenizer. Gives what it wrote.
 
         With `weights`, those go to that .ptd instead. What it holds already stays, so several programs can share it.
         A file that the compile read is never replaced, and if writing fails, a file at `path` stays as it was.

@@ -1,10 +1,10 @@
-"""Writing what a compile gives: the .pte, its debug file, a .ptd if asked for, and a recipe's tokenizer."""
+"""Writing what a compile gives: the .pte, its debug file, a .ptd if asked for, its kernels and a tokenizer."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from contextlib import nullcontext
+from contextlib import ExitStack
 from pathlib import Path
 
 from ..base.errors import CompileError
@@ -13,6 +13,7 @@ from ..emitter import debug_file, emit, emit_parts, weights_file
 from ..emitter.debug_info import DebugInfo
 from ..ir.settings import options_of
 from ..recipes import processor_folder, tokenizer_folder
+from . import kernels_folder
 from .job import Built
 
 
@@ -21,9 +22,14 @@ def save(built: Built, path: Path, weights: Path | None) -> list[Path]:
     recipe, with_names = built.job.source.recipe, options_of(built.module).debug_info
     folder = processor_folder(path, recipe.task) if recipe and not is_special(path) else None
     debug = debug_path(path, with_names)
-    outputs = [each for each in (debug, path, weights, folder) if each]
+    kernels = kernels_folder.beside(path) if built.kernels else None
+    outputs = [each for each in (debug, path, weights, kernels, folder) if each]
     require_apart(outputs, built.job.source.files)
-    with tokenizer_folder.saved_with(recipe, folder) if recipe and folder else nullcontext():
+    with ExitStack() as folders:
+        if recipe and folder:
+            folders.enter_context(tokenizer_folder.saved_with(recipe, folder))
+        if built.kernels and kernels:
+            folders.enter_context(kernels_folder.saved_with(built.kernels, kernels))
         program = built.emitted.program if weights is None else _save_weights(built, path, weights)
         save_program(path, program, None if debug is None else built.emitted.debug_info, weights)
     return outputs

@@ -14,7 +14,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar
 
-from . import internals
+from . import internals, kernel_library
 from .pte import read_contents, read_debug_file, read_file, require_weights
 from .releases import installed_runtime, require_installed_runtime
 from .signatures import Signature
@@ -25,18 +25,24 @@ _COPY_BLOCK = 1 << 20
 
 
 def load(
-    file: str | os.PathLike[str] | bytes, *, threads: int | None = None, weights: str | os.PathLike[str] | None = None
+    file: str | os.PathLike[str] | bytes,
+    *,
+    threads: int | None = None,
+    weights: str | os.PathLike[str] | None = None,
+    kernels: str | os.PathLike[str] | None = None,
 ) -> Model:
     """Load a .pte from a path or from its bytes, with XNNPACK's weights cache on, as a phone has it.
 
     `threads` sets the runtime's thread pool, which all models of the process share. By default it stays as it is.
     `weights` is the .ptd of a program that has its weights apart, if that is no longer where it was saved.
+    `kernels` is the folder that was saved with a file with generated kernels, or the library in it. That is native
+    code, which runs in this process, so it is never looked for.
     """
     if threads is not None and (not isinstance(threads, int) or threads < 1):
         raise ValueError(f"threads must be a positive integer, not {threads!r}")
     if not isinstance(file, str | os.PathLike | bytes | bytearray | memoryview):
         raise TypeError(f"expected the path or the bytes of a .pte, such as result.buffer; got a {type(file).__name__}")
-    return Model(os.fspath(file) if isinstance(file, str | os.PathLike) else bytes(file), threads, weights)
+    return Model(os.fspath(file) if isinstance(file, str | os.PathLike) else bytes(file), threads, weights, kernels)
 
 
 class Model:
@@ -47,9 +53,10 @@ class Model:
         file: str | bytes,
         threads: int | None = None,
         weights: str | os.PathLike[str] | None = None,
+        kernels: str | os.PathLike[str] | None = None,
         **options: Any,
     ):
-        self._loaded = _Loaded(file, threads, weights, options)
+        self._loaded = _Loaded(file, threads, weights, None if kernels is None else Path(kernels), options)
         plans = self._loaded.contents.plans
         self.methods = {plan.name: Method(self._loaded, Signature(plan.name, plan.signature)) for plan in plans}
 
@@ -108,7 +115,12 @@ class _Loaded:
     live: ClassVar[weakref.WeakSet[_Loaded]] = weakref.WeakSet()
 
     def __init__(
-        self, file: str | bytes, threads: int | None, weights: str | os.PathLike[str] | None, options: dict[str, Any]
+        self,
+        file: str | bytes,
+        threads: int | None,
+        weights: str | os.PathLike[str] | None,
+        kernels: Path | None,
+        options: dict[str, Any],
     ):
         self.name = file if isinstance(file, str) else "the buffer"
         self.program: Any = None
@@ -125,6 +137,8 @@ class _Loaded:
             require_weights(self.contents, self._options["data_path"], os.fspath(self.weights))
         self.stateful = any(plan.signature["stateful"] for plan in self.contents.plans)
         self._runtime = installed_runtime()
+        with _LOADING:
+            kernel_library.register(kernels, self.contents.kernels_digest, self.name)
         with _LOADING, _Explained(ValueError, f"{self.name}: the runtime cannot load this file"):
             _set_threads(threads)
         self.load()

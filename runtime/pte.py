@@ -23,6 +23,8 @@ from .signatures import Signature
 
 _EXTENDED_HEADER = struct.Struct("<4sIQQ")
 _OUR_KEYS = signature.KEY, debug_info.KEY, weights_file.CHECKSUM_KEY
+_GENERATED_PAYLOAD = struct.Struct("4s32s")
+"""How a call of generated kernels starts: with a magic, and the digest of its library."""
 DELEGATE_CALL = "delegate call"
 
 
@@ -55,6 +57,8 @@ class Contents:
     weight_keys: list[str] = field(default_factory=list)
     debug_info: dict[str, DebugInfo] = field(default_factory=dict)
     weights_checksum: bytes | None = None
+    kernels_digest: str | None = None
+    """That of the library of generated kernels that it needs."""
 
 
 def read_plans(data: Any) -> list[Plan]:
@@ -116,9 +120,18 @@ def read_contents(data: Any) -> Contents:
         runtime = stored.get("runtime") and ".".join(map(str, release(stored["runtime"])))
         infos = debug_info.deserialize(named[debug_info.KEY]) if debug_info.KEY in named else {}
         weights, checksum = (stored.get("weights"), stored.get("weight_keys", [])), named.get(weights_file.CHECKSUM_KEY)
-        return Contents(plans, runtime, stored.get("version") == 1, *weights, infos, checksum)
+        return Contents(plans, runtime, stored.get("version") == 1, *weights, infos, checksum, _kernels_digest(program))
     except (struct.error, zlib.error, AttributeError, LookupError, TypeError, ValueError):
         raise ValueError("the file is truncated or damaged") from None
+
+
+def _kernels_digest(program: Reader) -> str | None:
+    for delegate in (each for plan in program.execution_plan for each in plan.delegates):
+        if delegate.id.startswith("GeneratedKernels"):
+            payload = program.backend_delegate_data[delegate.processed.index].data
+            magic, digest = _GENERATED_PAYLOAD.unpack_from(bytes(payload[: _GENERATED_PAYLOAD.size]))
+            return digest.decode() if magic == b"XGK1" else None
+    return None
 
 
 def _plan(plan: Reader, described: dict[str, Any]) -> Plan:
