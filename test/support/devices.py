@@ -23,8 +23,8 @@ class Wheel:
     """The version that files are compiled for."""
     target: str = "host"
 
-    def run(self, paths, calls, share_arenas):
-        return wheel.run(paths, calls, self.cache, self.other and tools.wheel(self.other))
+    def run(self, paths, calls, share_arenas, libraries=()):
+        return wheel.run(paths, calls, self.cache, self.other and tools.wheel(self.other), libraries)
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,9 @@ class App:
         runner = cpp.runner("aarch64-linux-gnu-g++", tools.wheel("1.5.1-aarch64"))
         return [tools.program(tools.EMULATOR), "-L", "/usr/aarch64-linux-gnu", "-cpu", self.cpu, runner]
 
-    def run(self, paths, calls, share_arenas):
-        return cpp.run([*self.command(), *self.flags, *["--share-arenas"] * share_arenas, *paths], calls)
+    def run(self, paths, calls, share_arenas, libraries=()):
+        flags = [*self.flags, *["--share-arenas"] * share_arenas, *(f"--library={each}" for each in libraries)]
+        return cpp.run([*self.command(), *flags, *paths], calls)
 
 
 DEFAULT = "wheel"

@@ -8,6 +8,7 @@ import pytest
 import torch
 from torch.utils._pytree import tree_leaves
 
+from xdsl_xnnpack.backends.generated.library import Kernels
 from xdsl_xnnpack.emitter import emit
 from xdsl_xnnpack.importer import import_program
 from xdsl_xnnpack.interpreter import Machine
@@ -59,6 +60,8 @@ def ops_of(module):
 class Checked:
     module: object
     buffer: bytes
+    libraries: tuple = ()
+    """What `run_file` needs for generated kernels."""
 
     @property
     def delegates(self):
@@ -80,6 +83,7 @@ def check(
     more=(),
     dynamic_shapes=None,
     kernels=None,
+    stock_kernels=None,
     tolerance=None,
     decomposed=False,
     each_pass=True,
@@ -87,9 +91,13 @@ def check(
 ):
     """Compile a module or function and compare it with eager on `args`, and then on each tuple in `more`.
 
-    `kernels` is the set of kernels that may be called: () means that all runs on XNNPACK. `decomposed` applies
-    run_decompositions() first. Other keywords are those of `compile`; the runtime and target are the device's.
+    `kernels` is the set of kernels that may be called: () means that all runs on XNNPACK. Or it is "generated", as for
+    `compile`, and `stock_kernels` is that set. `decomposed` applies run_decompositions() first. Other keywords are
+    those of `compile`; the runtime and target are the device's.
     """
+    is_generated = kernels == "generated"
+    if is_generated:
+        options["kernels"], kernels = kernels, stock_kernels
     model = model if isinstance(model, torch.nn.Module) else function(model)
     calls, reference = [args, *more], copy.deepcopy(model)
     with torch.no_grad():
@@ -109,8 +117,8 @@ def check(
             module.verify()
             machine = Machine(module)
             compare([machine(*tree_leaves(call)) for call in calls], f"after {step.name if step else 'import'}")
-    checked = Checked(module, emit(module))
-    compare(run_file(checked.buffer, calls), "on the runtime")
+    checked = Checked(module, emit(module), (Kernels.of(module).built(),) if is_generated else ())
+    compare(run_file(checked.buffer, calls, libraries=checked.libraries), "on the runtime")
     if kernels is not None:
         assert set(checked.kernels) <= set(kernels), f"unexpected kernels: {checked.kernels}"
     return checked

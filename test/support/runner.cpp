@@ -1,6 +1,7 @@
 // Runs .pte files as an app does, through Module, with XNNPACK's weights cache on.
 //
-//   runner [--no-cache] [--mmap | --buffer] [--share-arenas] [--mark] [--weights=PTD] FILE... <calls >results
+//   runner [--no-cache] [--mmap | --buffer] [--share-arenas] [--mark] [--weights=PTD] [--library=SO]...
+//          [--threads=N] FILE... <calls >results
 //
 // A call is the line `FILE_INDEX "METHOD" INPUT_COUNT` and its inputs; a result is the line `OUTPUT_COUNT` and the
 // outputs. A value is one of these lines, and a tensor's bytes follow its line:
@@ -14,6 +15,7 @@
 #include <executorch/runtime/backend/interface.h>
 #include <executorch/runtime/platform/runtime.h>
 
+#include <dlfcn.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -108,19 +110,26 @@ void write_value(const EValue& value) {
 int main(int argc, char** argv) {
   std::set<std::string> flags;
   std::vector<std::string> paths;
-  std::vector<std::string> weights;
+  std::vector<std::string> weights, libraries;
+  int threads = 0;
   for (std::string argument : std::vector<char*>(argv + 1, argv + argc)) {
-    if (argument.starts_with("--weights=")) weights.push_back(argument.substr(argument.find('=') + 1));
+    const std::string value = argument.substr(argument.find('=') + 1);
+    if (argument.starts_with("--weights=")) weights.push_back(value);
+    if (argument.starts_with("--library=")) libraries.push_back(value);
+    if (argument.starts_with("--threads=")) threads = std::stoi(value);
     argument.starts_with("--") ? void(flags.insert(argument)) : paths.push_back(argument);
   }
 
   executorch::runtime::runtime_init();
+  for (const auto& library : libraries) {
+    if (!dlopen(library.c_str(), RTLD_NOW)) return std::cerr << dlerror() << '\n', kRuntimeError;
+  }
   executorch::runtime::BackendOptions<1> options;
   require_ok(options.set_option("weight_cache_enabled", !flags.contains("--no-cache")));
   require_ok(executorch::runtime::set_option("XnnpackBackend", options.view()));
 
   const bool mark = flags.contains("--mark");
-  if (mark) executorch::extension::threadpool::get_threadpool()->_unsafe_reset_threadpool(1);
+  if (mark || threads) executorch::extension::threadpool::get_threadpool()->_unsafe_reset_threadpool(mark ? 1 : threads);
 
   const bool share = flags.contains("--share-arenas");
   std::list<std::string> buffers;

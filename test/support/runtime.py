@@ -11,20 +11,20 @@ from xdsl_xnnpack.runtime.pte import signatures_of
 from . import devices
 
 
-def run_files(buffers, calls, share_arenas=False):
-    """The results of each (file index, method, arguments), with all files loaded in one process."""
+def run_files(buffers, calls, share_arenas=False, libraries=()):
+    """The results of each (file index, method, arguments), with all files and `libraries` loaded in one process."""
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, f"{index}.pte") for index in range(len(buffers))]
         for path, buffer in zip(paths, buffers):
             path.write_bytes(buffer)
         flat = [(file, method, tree_leaves(args)) for file, method, args in calls]
-        return devices.current.run(paths, flat, share_arenas)
+        return devices.current.run(paths, flat, share_arenas, libraries)
 
 
-def run_file(buffer, calls, share_arenas=False):
+def run_file(buffer, calls, share_arenas=False, libraries=()):
     """The results of each call, in order, on one loaded program. A call is its arguments, or (method, arguments)."""
     named = (call if call and isinstance(call[0], str) else ("forward", call) for call in calls)
-    return run_files([buffer], [(0, *call) for call in named], share_arenas)
+    return run_files([buffer], [(0, *call) for call in named], share_arenas, libraries)
 
 
 def read_program(buffer):

@@ -1,6 +1,7 @@
 """The Python wheel's runtime, in a child process so that a crash fails one test."""
 
 import contextlib
+import ctypes
 import functools
 import multiprocessing
 import pickle
@@ -11,9 +12,11 @@ import torch
 from xdsl_xnnpack.runtime import internals
 
 
-def _results(paths, calls, cache):
+def _results(paths, calls, cache, libraries):
     from executorch.runtime import Runtime
 
+    for library in libraries:
+        ctypes.CDLL(library)
     with internals.weights_cache(True) if cache else contextlib.nullcontext():
         programs = [Runtime.get().load_program(path) for path in paths]
         for program in programs:
@@ -53,11 +56,11 @@ def _child(other_wheel):
     return process, ours
 
 
-def run(paths, calls, cache, other_wheel=None):
+def run(paths, calls, cache, other_wheel=None, libraries=()):
     """The results of each (file index, method, flat inputs)."""
     process, connection = _child(other_wheel)
     try:
-        connection.send_bytes(pickle.dumps((paths, calls, cache)))
+        connection.send_bytes(pickle.dumps((paths, calls, cache, libraries)))
         outcome = pickle.loads(connection.recv_bytes())
     except (EOFError, ConnectionError):
         _child.cache_clear()

@@ -1,0 +1,124 @@
+"""The C of a module's generated kernels, and the digest that ties it to the file."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib.resources import files
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
+
+from ...base.errors import CompileError, Declined
+from ...dialects import gen
+from ...dialects.regions import DelegateOp
+from ...ir.settings import options_of
+from ...targets.vector_units import units_for
+from .entries import Entry, generated_calls
+from .printer import Printed, print_function
+from .tables import kernel_symbol, program_text
+from .units import UNITS, Unit
+
+
+@dataclass(frozen=True)
+class Variant:
+    """The kernels for one vector unit."""
+
+    unit: Unit
+    lanes: int
+    kernels: dict[str, Printed]
+
+    def text(self, names: Iterable[str] | None = None) -> str:
+        """A C file with these kernels, or with all."""
+        parts = [f"// The kernels for CPUs with {self.unit.needs}.\n#define LANES {self.lanes}\n"]
+        parts[0] += '#include "model.h"\n#include "vectors.h"\n'
+        for name in self.kernels if names is None else names:
+            text, scratch_bytes = self.kernels[name]
+            symbol = kernel_symbol(self.unit, name)
+            parts.append(f"{text.rstrip()}\n\nXDSL_INTERNAL const XdslKernel {symbol} = {{{name}, {scratch_bytes}}};\n")
+        return "\n".join(parts)
+
+
+@dataclass(frozen=True)
+class Program:
+    architecture: str
+    entries: dict[DelegateOp, Entry]
+    variants: list[Variant]
+    tables: str
+    """program.c, without a word of where the ops came from."""
+    commented_tables: str
+    """The same for a reader, as far as the option `debug_info` allows."""
+
+    @staticmethod
+    def of(module: Operation) -> "Program":
+        try:
+            entries = {call: Entry.of(call) for call in generated_calls(module)}
+        except Declined as reason:
+            raise CompileError(f"the memory of generated kernels cannot be planned: {reason}") from None
+        names = list(dict.fromkeys(step.call.function for entry in entries.values() for step in entry.steps))
+        variants = _variants(module, names) if names else []
+        units, options = [each.unit for each in variants], options_of(module)
+        architecture = (units[0] if units else UNITS[units_for(options.target)[0].name]).architecture
+        plain, commented = (
+            program_text(list(entries.values()), names, units, with_origins)
+            for with_origins in (False, options.debug_info is not False)
+        )
+        return Program(architecture, entries, variants, plain, commented)
+
+    @cached_property
+    def digest(self) -> str:
+        texts = [self.tables, *(each.text() for each in self.variants), *fixed_sources(".h").values()]
+        return hashlib.sha256("\0".join(texts).encode()).hexdigest()[:32]
+
+    @property
+    def headers(self) -> dict[str, str]:
+        model = [
+            "// What sets this model's library apart from others in the same app.",
+            "#pragma once\n",
+            '#include "tables.h"\n',
+            f"#ifndef __{self.architecture}__",
+            f'#error "These kernels are for {self.architecture}. Compile the model again with another target."',
+            "#endif\n",
+            f'#define XDSL_DIGEST "{self.digest}"',
+            f"#define XDSL_NAME(name) xdsl_{self.digest}_##name\n",
+        ]
+        return {**fixed_sources(".h"), "model.h": "\n".join(model)}
+
+
+@cache
+def fixed_sources(suffix: str) -> dict[str, str]:
+    """The files that are the same for every model."""
+    found = sorted((files(__package__) / "c").iterdir(), key=lambda each: each.name)
+    return {each.name: each.read_text("utf-8") for each in found if each.name.endswith(suffix)}
+
+
+def _variants(module: Operation, names: Sequence[str]) -> list[Variant]:
+    libraries = {op.cpu.data: op for op in module.regions[0].block.ops if isinstance(op, gen.Library)}
+    units = [unit for unit in UNITS.values() if unit.name in libraries]
+    if not libraries:
+        raise CompileError(
+            "the module calls generated kernels and has no gen.library; run lower-kernels-to-loops first"
+        )
+    if len(units) < len(libraries) or len({each.architecture for each in units}) > 1:
+        raise CompileError(f"no kind of CPU has the vector units {', '.join(libraries)}")
+    return [_variant(unit, libraries[unit.name], names) for unit in units]
+
+
+def _variant(unit: Unit, library: gen.Library, names: Sequence[str]) -> Variant:
+    functions, lanes = library.functions, library.lanes.value.data
+    if missing := [name for name in names if name not in functions]:
+        raise CompileError(f"the gen.library for {unit.name} has no function {missing[0]!r}")
+    return Variant(unit, lanes, {name: _printed(functions[name], lanes) for name in names})
+
+
+def _printed(function: FuncOp, lanes: int) -> Printed:
+    """The file and the library both need the text, so it is kept on the function for as long as that is not edited."""
+    state = [lanes, *map(_state, function.walk())]
+    known = function.__dict__.get("_printed")
+    if known is None or known[0] != state:
+        known = function.__dict__["_printed"] = state, print_function(function, lanes)
+    return known[1]
+
+
+def _state(op: Operation) -> tuple[object, ...]:
+    return op, op.parent, *op.operands, *op.properties.values(), *op.result_types

@@ -1,0 +1,25 @@
+"""What a C compiler must be told for each vector unit."""
+
+from typing import NamedTuple
+
+
+class Unit(NamedTuple):
+    name: str
+    architecture: str
+    needs: str
+    """For the message on a CPU that lacks it. c/program.h has the test."""
+    flags: tuple[str, ...]
+
+
+_AVX2 = ("-mavx2", "-mfma")
+_AVX512 = (*_AVX2, "-mavx512f", "-mavx512dq", "-mavx512vl", "-mavx512bw", "-mprefer-vector-width=512")
+
+UNITS = {
+    each.name: each
+    for each in (
+        Unit("avx2", "x86_64", "AVX2 and FMA", _AVX2),
+        Unit("avx512", "x86_64", "AVX-512 F, DQ, VL and BW", _AVX512),
+        Unit("neon", "aarch64", "NEON", ()),
+    )
+}
+"""From the plainest to the most capable."""
