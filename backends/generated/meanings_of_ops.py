@@ -1,0 +1,178 @@
+"""What each op in a kernel's loops computes, as a function of its operands on numpy. No array is changed but memory."""
+
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from xdsl.dialects import arith, math, memref, vector
+from xdsl.ir import Operation
+
+from ...base.errors import CompileError
+from ...dialects import gen
+
+Array = NDArray[Any]
+
+DTYPES: dict[str, type[np.generic]] = {"f32": np.float32, "i64": np.int64, "i32": np.int32, "i8": np.int8}
+DTYPES["i1"] = np.bool_
+SIGNS: dict[type[Operation], str] = {arith.AddiOp: "+", arith.SubiOp: "-", arith.MuliOp: "*"}
+"""Of arithmetic on indices, which needs no call."""
+
+
+class OutOfBounds(RuntimeError):
+    """A kernel has a bug. An IndexError, in contrast, is for bad input."""
+
+
+def meaning(op: Operation, kind: str, lanes: int) -> Callable[..., Any]:
+    """`kind` is that of the result."""
+    element = DTYPES.get(kind.removeprefix("v"), int)
+    match op:
+        case arith.MinSIOp() | arith.MaxSIOp() if kind == "index":
+            return min if isinstance(op, arith.MinSIOp) else max
+        case arith.IndexCastOp():
+            return int if kind == "index" else lambda index: np.int64(index).astype(element)
+        case arith.CmpiOp() if (name := arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data])[0] != "u":
+            return getattr(operator, name.removeprefix("s"))
+        case gen.Compare():
+            return getattr(operator, op.relation.data)
+        case gen.Convert():
+            return partial(_convert, element)
+        case vector.LoadOp():
+            return partial(_load, lanes)
+        case vector.CreateMaskOp():
+            return partial(np.less, np.arange(lanes))
+        case vector.BroadcastOp():
+            return np.ones(lanes, element).__mul__
+        case vector.ExtractOp() if not op.dynamic_position:
+            return operator.itemgetter(op.static_position.get_values()[0])
+        case vector.InsertOp() if not op.dynamic_position:
+            return partial(np.where, np.arange(lanes) == op.static_position.get_values()[0])
+        case vector.ShuffleOp():
+            picks = np.maximum(op.mask.get_values(), 0)
+            return lambda first, second: np.concatenate((first, second))[picks]
+        case vector.ReductionOp() if op.acc is None and op.kind.data.value in _COMBINATIONS:
+            return partial(_fold, _COMBINATIONS[op.kind.data.value])
+    if type(op) not in _PLAIN:
+        raise CompileError(f"{op.name} is not an op of kernels")
+    return _PLAIN[type(op)]
+
+
+def scratch(size: int) -> Array:
+    return np.full(size, np.nan, np.float32)
+
+
+def _outside(memory: Array, start: int, count: int) -> OutOfBounds:
+    return OutOfBounds(f"a kernel touches the elements [{start}, {start + count}) of a memref that has {len(memory)}")
+
+
+def _load(count: int, memory: Array, start: int) -> Array:
+    if not 0 <= start <= len(memory) - count:
+        raise _outside(memory, start, count)
+    return memory[start : start + count].copy()
+
+
+def _store(values: Array, memory: Array, start: int) -> None:
+    if not 0 <= start <= len(memory) - len(values):
+        raise _outside(memory, start, len(values))
+    memory[start : start + len(values)] = values
+
+
+def _load_scalar(memory: Array, index: int) -> np.generic:
+    if not 0 <= index < len(memory):
+        raise _outside(memory, index, 1)
+    return memory[index]
+
+
+def _store_scalar(value: np.generic, memory: Array, index: int) -> None:
+    if not 0 <= index < len(memory):
+        raise _outside(memory, index, 1)
+    memory[index] = value
+
+
+def _load_first(memory: Array, start: int, mask: Array, others: Array) -> Array:
+    count = int(np.count_nonzero(mask))
+    return np.concatenate((_load(count, memory, start), others[count:]))
+
+
+def _store_first(memory: Array, start: int, mask: Array, values: Array) -> None:
+    _store(values[mask], memory, start)
+
+
+def _require(index: int, size: int) -> None:
+    if not 0 <= index < size:
+        raise IndexError(f"index {index} is out of range for a size of {size}")
+
+
+def _quotient(dividend: int, divisor: int) -> int:
+    if dividend < 0 or divisor <= 0:
+        raise RuntimeError(f"a kernel divides {dividend} by {divisor} as integers without a sign")
+    return dividend // divisor
+
+
+def _fma(a: Array, b: Array, addend: Array) -> Array:
+    """The product is exact in doubles."""
+    return (a.astype(np.float64) * b + addend).astype(np.float32)
+
+
+def _fold(combine: Callable[[Array, Array], Array], values: Array) -> np.generic:
+    """In the order of the C, which shows in a sum's rounding."""
+    while half := len(values) // 2:
+        values = combine(values[:half], values[half:])
+    return values[0]
+
+
+def _convert(element: Any, values: Array) -> Array:
+    """NaN and floats that do not fit give the least i64 or i32, and an i8 is cut from the i32."""
+    if values.dtype == np.float32 and np.issubdtype(element, np.integer):
+        wide = np.int64 if element is np.int64 else np.int32
+        least = np.float32(np.iinfo(wide).min)
+        values = np.where(np.abs(values) < -least, values, least).astype(wide)
+    return values.astype(element)
+
+
+def _in_doubles(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
+    return lambda values: function(values.astype(np.float64)).astype(np.float32)
+
+
+_COMBINATIONS = {"add": np.add, "maximumf": np.maximum, "minimumf": np.minimum, "or": np.logical_or}
+_PLAIN: dict[type[Operation], Callable[..., Any]] = {
+    memref.LoadOp: _load_scalar,
+    memref.StoreOp: _store_scalar,
+    vector.StoreOp: _store,
+    vector.MaskedLoadOp: _load_first,
+    vector.MaskedStoreOp: _store_first,
+    vector.FMAOp: _fma,
+    gen.Require: _require,
+    gen.Select: np.where,
+    arith.DivUIOp: _quotient,
+    arith.AddfOp: np.add,
+    arith.SubfOp: np.subtract,
+    arith.MulfOp: np.multiply,
+    arith.DivfOp: np.divide,
+    arith.NegfOp: np.negative,
+    arith.MaximumfOp: np.maximum,
+    arith.MinimumfOp: np.minimum,
+    arith.AddiOp: np.add,
+    arith.SubiOp: np.subtract,
+    arith.MuliOp: np.multiply,
+    arith.MaxSIOp: np.maximum,
+    arith.MinSIOp: np.minimum,
+    arith.AndIOp: operator.and_,
+    arith.OrIOp: operator.or_,
+    arith.XOrIOp: operator.xor,
+    math.AbsFOp: np.abs,
+    math.SqrtOp: np.sqrt,
+    math.FloorOp: np.floor,
+    math.CeilOp: np.ceil,
+    math.TruncOp: np.trunc,
+    math.RoundEvenOp: np.rint,
+    math.ExpOp: _in_doubles(np.exp),
+    math.LogOp: _in_doubles(np.log),
+    math.TanhOp: _in_doubles(np.tanh),
+    math.SinOp: _in_doubles(np.sin),
+    math.CosOp: _in_doubles(np.cos),
+    math.ErfOp: _in_doubles(lambda values: torch.from_numpy(values).erf().numpy()),
+}
