@@ -5,15 +5,16 @@ from collections.abc import Iterable
 from xdsl.ir import Block, Operation
 from xdsl.traits import is_side_effect_free
 
+from ..dialects import gen
 from ..dialects.prim.constant import Constant
 from ..dialects.schema import SchemaOp
 
 
 def all_ops(root: Operation) -> list[Operation]:
-    """As `root.walk()`, whose generator for each op would take a tenth of a compile."""
+    """As `root.walk()`, whose generator for each op would take a tenth of a compile. Kernels stay closed."""
     found = [root]
     for op in (op for region in root.regions for block in region.blocks for op in block.ops):
-        found += all_ops(op) if op.regions else (op,)
+        found += all_ops(op) if op.regions and not isinstance(op, gen.Fused | gen.Library) else (op,)
     return found
 
 

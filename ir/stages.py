@@ -28,7 +28,7 @@ class Stage:
     def complaint(self, root: Operation, user: str) -> str | None:
         """What `user`, such as a pass, has to say about IR that is not of this stage."""
         backends = backends_of(root) if self.allows_claimed else ()
-        op = next((op for op in _outside_libraries(root) if not (self.allows(op) or claiming(op, backends))), None)
+        op = next((op for op in all_ops(root) if not (self.allows(op) or claiming(op, backends))), None)
         need = f"{user} needs {self.name} IR"
         return op and f"{need}, and {op.name} at {Origin.of(op)} is not; run {self.reached_by} first"
 
@@ -40,12 +40,6 @@ class Stage:
     def require(self, root: Operation, user: str) -> None:
         if complaint := self.complaint(root, user):
             raise CompileError(complaint)
-
-
-def _outside_libraries(root: Operation) -> list[Operation]:
-    """The loops of generated kernels belong to no stage."""
-    parts = (op for region in root.regions for block in region.blocks for op in block.ops)
-    return [root, *(op for part in parts if not isinstance(part, gen.Library) for op in all_ops(part))]
 
 
 def _is_imported(op: Operation) -> bool:
@@ -60,7 +54,7 @@ def _is_decomposed(op: Operation) -> bool:
 
 def _is_partitioned(op: Operation) -> bool:
     """Each op is part of a delegate call, or has an instruction of the runtime."""
-    if isinstance(op, DelegateOp) or isinstance(op.parent_op(), DelegateOp):
+    if isinstance(op, DelegateOp | gen.Library) or isinstance(op.parent_op(), DelegateOp):
         return True
     if isinstance(op, AtenOp):
         return bool(op.kernel) or op.has_trait(traits.Reinterprets)

@@ -16,6 +16,12 @@ DECOMPOSING = {
     "hoist-slices": "optimize.hoist_slices",
 }
 """The first steps in order, each with the module that holds the class of its name in CamelCase."""
+FUSING = {
+    "prepare-kernels": "kernels.prepare",
+    "fuse-kernels": "kernels.fuse",
+    "chain-kernels": "kernels.chain",
+}
+"""With generated kernels, these take what they can first. The passes for XNNPACK get the rest."""
 OPTIMIZING = {
     "guard-special-values": "guards.passes",
     "fold-into-weights": "optimize.fold_into_weights",
@@ -26,8 +32,14 @@ FINISHING = {
     "legalize-kernels": "fallback.legalize",
     "partition": "lowering.partition",
 }
+GENERATING = {
+    "schedule-kernels": "kernels.schedule",
+    "lower-kernels-to-loops": "kernels.lower",
+}
+"""These come last, so that no other pass has to read the loops."""
 PASSES = {
     **DECOMPOSING,
+    **FUSING,
     **OPTIMIZING,
     "lower-quantized-ops": "low_precision.passes",
     "lower-image-ops": "lowering.passes",
@@ -39,6 +51,7 @@ PASSES = {
     "fuse-quantization": "low_precision.passes",
     "narrow-to-half": "low_precision.half",
     **FINISHING,
+    **GENERATING,
     "prepare-quantization": "quantization.schemes",
     "equalize": "calibration.equalize",
     "calibrate": "calibration.calibrate",

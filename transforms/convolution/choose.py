@@ -18,6 +18,7 @@ from ...dialects.prim.checks import exactness
 from ...dialects.prim.constant import BlobAttr, blob_of, blobs_in
 from ...dialects.sizes import Dim, bounds, largest, product, static
 from ...dialects.types import Value, dtype, is_encoded, shape
+from ...ir.liveness import all_ops
 from ...targets.cpus import resolve
 from ..analysis.layers import Layer
 from ..analysis.weights import computes_in_half, data_of
@@ -68,7 +69,7 @@ def problem_of(node: xnnpack.Convolution) -> Problem:
 def planned_layers(root: Operation, options: Options) -> dict[Operation, tuple[Problem, Value]]:
     """The layers that have a choice of algorithm, each with its filter. The cost model knows f32 kernels alone."""
     found = {}
-    for op in root.walk():
+    for op in all_ops(root):
         if op.name not in _PLANNED or exactness(op.parent):
             continue
         if not (dtype(op.operands[1]) is F16 and computes_in_half(op, options)):

@@ -10,6 +10,7 @@ from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BOOL, F32, HALVES, I64
 from ...dialects.sizes import may_be_empty, product
 from ...dialects.types import Value, dtype, rank, shape, with_shape
+from ...ir.liveness import all_ops
 from ...ir.refusals import DECLINED, refuse
 from ...targets import backends, runtimes
 from ..analysis import geometry
@@ -126,7 +127,7 @@ def refuse_what_cannot_run(module: ModuleOp, options: Options) -> None:
             return why
         return declined.data if declined.data in (TRAINING, why) else f"{declined.data}, and {why}"
 
-    refuse((op, why) for op in module.walk() if (why := reason(op)))
+    refuse((op, why) for op in all_ops(module) if (why := reason(op)))
 
 
 class LegalizeKernels(PatternPass):

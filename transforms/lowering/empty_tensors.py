@@ -21,7 +21,7 @@ from ...dialects.sizes import Dim, Symbol
 from ...dialects.types import BoolType, Value, dtype, is_tensor, numel, shape
 from ...ir import methods
 from ...ir.builder import Builder
-from ...ir.liveness import erase_dead
+from ...ir.liveness import all_ops, erase_dead
 from ..rewrite import elements
 
 
@@ -44,7 +44,7 @@ def _vanishes(dim: Dim, symbol: Symbol) -> bool:
 
 
 def _sizes_that_break(op: Operation) -> Iterator[Dim]:
-    for each in op.walk():
+    for each in all_ops(op):
         if isinstance(each, xnnpack.Convolution | xnnpack.Pooling):
             yield from shape(each.input)[::3]  # the batch and the channels: torch itself takes no empty image
         elif isinstance(each, xnnpack.Softmax):
@@ -64,7 +64,7 @@ def _results(op: Operation) -> list[Value]:
 
 
 def guard(method: FuncOp) -> None:
-    outside = (op for op in method.walk() if not isinstance(op.parent_op(), DelegateOp))
+    outside = (op for op in all_ops(method) if not isinstance(op.parent_op(), DelegateOp))
     calls = [op for op in outside if isinstance(op, DelegateOp) or op.has_trait(traits.NotEmpty)]
     too_small: set[Symbol] = set()
     for op in calls:

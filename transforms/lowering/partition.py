@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, OpResult
 
-from ...dialects import prim
+from ...dialects import gen, prim
 from ...dialects.prim.constant import blob_of
 from ...dialects.regions import DelegateOp, captured
 from ...dialects.types import Value
@@ -30,7 +30,7 @@ class Partition(CompilerPass):
         LOWERED.advise(module, self.name)
         backends = backends_of(module)
         for block in list(module.walk_blocks()):
-            if not isinstance(block.parent_op(), ModuleOp | DelegateOp):
+            if not isinstance(block.parent_op(), ModuleOp | DelegateOp | gen.Fused):
                 _drop_needless_assertions(block)
                 for backend in backends:
                     backend.prepare(block)

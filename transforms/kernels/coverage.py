@@ -1,0 +1,116 @@
+"""What the generator can do. Anything else stays on XNNPACK or on one of the runtime's kernels, with the reason."""
+
+import math
+from collections.abc import Sequence
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
+
+from ...base.errors import Declined, require
+from ...dialects import aten, prim, sizes, traits, xnnpack
+from ...dialects.aten import AtenOp
+from ...dialects.dtypes import BF16, BOOL, F16, F32, I32, I64
+from ...dialects.prim.constant import blob_of
+from ...dialects.sizes import Dim, Sym, Symbol
+from ...dialects.types import IntType, Value, dtype, is_encoded, is_tensor, rank, shape
+from ...ir.liveness import all_ops
+from .formulas import FORMULAS, POWERS
+from .kinds import FROM_POSITIONS, JOINS, LOOKUPS, PRODUCTS, REDUCTIONS, SOFTMAXES, WINDOWS, is_elementwise, tensors_of
+from .movement import MOVES
+
+DECLINED = "gen.declined"
+"""On an op or a method: why no kernel was generated for it."""
+_DTYPES = (F32, I64, I32, BOOL)
+_KNOWN = (*PRODUCTS, *WINDOWS, *SOFTMAXES, *REDUCTIONS, *LOOKUPS, *JOINS, *FROM_POSITIONS, *MOVES)
+
+
+def why_not_method(method: FuncOp) -> str | None:
+    """XNNPACK's passes for low precision need a method whole."""
+    for op in all_ops(method):
+        if isinstance(op, prim.Quantize | prim.Dequantize | prim.ChooseQparams):
+            return "kernels are not generated for quantized methods"
+        if any(is_tensor(each) and (is_encoded(each) or dtype(each) in (F16, BF16)) for each in op.results):
+            return "kernels are not generated for methods in low precision"
+    return None
+
+
+def why_not(op: Operation) -> str | None:
+    try:
+        require(isinstance(op, _KNOWN) or op.name in FORMULAS, "the generator has no kernel for this op")
+        assert isinstance(op, AtenOp | xnnpack.Node)
+        require_plain_values(op)
+        _require_arguments(op)
+    except Declined as reason:
+        return str(reason)
+    return None
+
+
+def sizes_in(values: Sequence[Value]) -> list[Dim]:
+    tensors = [dim for each in values if is_tensor(each) for dim in shape(each)]
+    return tensors + [
+        each.type.data for each in values if isinstance(each.type, IntType) and each.type.data is not None
+    ]
+
+
+def whole(symbol: Symbol) -> Sym:
+    return sizes.symbol(symbol.name, symbol.low, symbol.high)
+
+
+def require_plain_values(op: AtenOp | xnnpack.Node) -> None:
+    values = [*op.operands, *op.results]
+    for each in values:
+        is_size = isinstance(each.type, IntType) and each.type.data is not None
+        require(is_tensor(each) or is_size, "an argument is known only at run time")
+        require(is_size or dtype(each) in _DTYPES, f"kernels are not generated for {'' if is_size else dtype(each)}")
+        require(is_size or 0 not in shape(each), "a tensor is empty")
+    given = _given_symbols(op)
+    for symbol in sizes.symbols(*sizes_in(values)):
+        require(symbol in given and symbol.low >= 0 and symbol.high < math.inf, "a size depends on the data")
+
+
+def _given_symbols(op: Operation) -> set[Symbol]:
+    """Those that can be read off the method's inputs."""
+    while not isinstance(op, FuncOp):
+        parent = op.parent_op()
+        assert parent is not None
+        op = parent
+    forms = (sizes.linear_form(dim) for dim in sizes_in(op.args))
+    return {form[0] for form in forms if form and not sizes.depends_on_data(whole(form[0]))}
+
+
+def _require_arguments(op: AtenOp | xnnpack.Node) -> None:
+    kinds = {dtype(each) for each in (*tensors_of(op), op.result)}
+    if isinstance(op, aten.AnyDims):
+        require(kinds == {BOOL}, "only a mask is tested")
+    elif isinstance(op, PRODUCTS + SOFTMAXES + REDUCTIONS):
+        require(kinds == {F32}, "products and reductions are generated for f32 alone")
+    if isinstance(op, aten.Linear):
+        is_layer = rank(op.weight) == 2 and (op.bias is None or shape(op.bias) == shape(op.weight)[:1])
+        require(is_layer and all(map(blob_of, op.operands[1:])), "its weights are not a constant matrix and vector")
+    if isinstance(op, aten.Matmul):
+        require(min(map(rank, op.operands)) >= 2, "a factor is a vector")
+    if isinstance(op, SOFTMAXES):
+        require(rank(op.input) and op.dim in (-1, rank(op.input) - 1), "it is not along the last axis")
+    if isinstance(op, (*LOOKUPS, aten.SliceTensor, aten.Flip, aten.Cat)):
+        require(all(map(rank, op.operands[: 1 + isinstance(op, aten.Gather)])), "its input has no axis")
+    if isinstance(op, aten.Cat):
+        require(len(kinds) == 1, "its parts differ in dtype")
+    if isinstance(op, aten.ConstantPadNd):
+        require(all(sizes.bounds(each)[0] >= 0 for each in op.pad), "it crops")
+    if isinstance(op, aten.ArangeStartStep):
+        require(not any(isinstance(each, float) for each in (op.start, op.step)), "its steps are fractions")
+    if isinstance(op, AtenOp) and is_elementwise(op) and op.name in FORMULAS:
+        _require_formula(op)
+
+
+def _require_formula(op: AtenOp) -> None:
+    element = dtype(op.input if op.has_trait(traits.Predicate) else op.result)
+    require(element in FORMULAS[op.name].dtypes, f"the generator does not do this in {element}")
+    if op.has_trait(traits.Predicate) and not op.family.startswith("logical"):
+        require(all(dtype(each) is element for each in tensors_of(op)), "it compares tensors of two dtypes")
+    numbers = [each for each in op.arguments().values() if type(each) in (int, float)]
+    limit = 1 if element is BOOL else 1 << (8 * element.itemsize - 1)
+    is_held = all(isinstance(each, int) and -limit <= each < limit for each in numbers)
+    require(element is F32 or is_held or (element is BOOL and numbers == [1]), f"a number is no {element}")
+    if isinstance(op, aten.PowTensorScalar):
+        require(op.exponent in POWERS, "the generator has no kernel for this exponent")

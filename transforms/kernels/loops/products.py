@@ -1,0 +1,123 @@
+"""A product's loops: each panel of the right factor meets a block of rows, one tile of registers after another."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ....dialects import aten
+from ..indices import Coordinates, Position, Variable, ceil_div, largest, minimum, stride
+from ..kinds import Stage
+from ..products import Product
+from ..vectors import Vector
+from ..weights import Packing
+from .expressions import Tensors
+from .memory import Buffer, load, prefetch, store, transposed, vector_at
+from .tiles import Left, Location, RowTiles, column_tiles, multiply
+
+_LINE = 16
+_SMALL_WEIGHTS = 1 << 15
+"""In elements. More than this come from far enough away to be asked for early."""
+
+
+class ProductLoops:
+    def __init__(self, t: Tensors, stage: Stage, into: Buffer):
+        self.t, self.code, self.stage, self.into = t, t.code, stage, into
+        self.p, self.schedule = Product.of(stage.root), t.schedule(stage.root)
+        self.panels = ceil_div(self.p.columns, self.schedule.vectors * self.code.lanes)
+        self.is_packed_here = isinstance(self.p.op, aten.Matmul)
+        if self.is_packed_here:
+            depth = -(-largest(self.p.depth) // self.code.lanes) * self.code.lanes
+            self.packing = Packing(1, depth, largest(self.p.columns), self.schedule.panel, ())
+            self.right = self.code.scratch("packed", self.packing.panels * (depth + 1) * self.schedule.panel)
+        else:
+            self.right, self.packing = t.weights[self.p.op]
+
+    def whole(self) -> None:
+        """This worker's share."""
+        code, p, tiles = self.code, self.p, RowTiles(self.p.rows, self.schedule.rows)
+        by_columns = self.schedule.split == "columns"
+        for batch, *share in code.shared("batch", p.batch, self.panels if by_columns else tiles.count):
+            self.pack(batch)
+            for first, end in blocks(self.t, *((0, tiles.count) if by_columns else share), self.schedule.block):
+                self.block(batch, 0, tiles, first, end, share if by_columns else None)
+
+    def pack(self, batch: Position) -> None:
+        """Lays a right factor that is computed out as weights are."""
+        code, p, lanes = self.code, self.p, self.code.lanes
+        if not self.is_packed_here:
+            return
+        factor, probe = p.op.operands[1], Variable.below("depth", p.depth)
+        is_transposed = stride(self.t.location(factor, p.right(batch, probe.index, 0))[1], probe) == 1
+        squares = p.depth // lanes if is_transposed else 0
+        for (start,), ((column, used),) in column_tiles(code, p.columns, 1, 0, ceil_div(p.columns, lanes)):
+            for square in code.loop("depth", 0, squares):
+                depth, along = vector_at(code, square * lanes, lanes, p.depth)
+                rows = [self.t.read(factor, p.right(batch, depth, used.of(column, at)), along) for at in range(lanes)]
+                for at, row in enumerate(transposed(rows)):
+                    store(code, self.right, self.packing.address(0, square * lanes + at, start), row)
+            for depth in code.loop("depth", squares * lanes, p.depth):
+                row = self.t.read(factor, p.right(batch, depth, column), used)
+                store(code, self.right, self.packing.address(0, depth, start), row)
+
+    def block(
+        self,
+        batch: Position,
+        origin: Position,
+        tiles: RowTiles,
+        first: Position,
+        end: Position,
+        panels: list[Position] | None = None,
+    ) -> None:
+        """A range of tiles, whose rows are counted from `origin`."""
+        code, p = self.code, self.p
+        for starts, columns in column_tiles(code, p.columns, self.schedule.vectors, *(panels or (0, self.panels))):
+            for tile, rows in tiles.each(code, first, end):
+                rows = [origin + row for row in rows]
+                sums = self._tile(batch, rows, starts, tile - first, min(largest(tiles.count), self.schedule.block))
+                points = ((p.result(batch, row, column), lanes) for row in rows for column, lanes in columns)
+                for (at, lanes), total in zip(points, sums):
+                    self.t.finish(self.stage, self.into, at, lanes, total)
+
+    def _tile(
+        self, batch: Position, rows: list[Position], starts: list[Position], turn: Position, turns: int
+    ) -> list[Vector]:
+        code, p, packing = self.code, self.p, self.packing
+        group = 0 if self.is_packed_here else batch
+
+        def left(depth: Coordinates) -> list[Location]:
+            return [self.t.location(p.op.input, p.left(batch, row, depth)) for row in rows]
+
+        def right(depth: Position) -> list[Location]:
+            return [(self.right, packing.address(group, depth, start)) for start in starts]
+
+        def ask_ahead(step: Position) -> None:
+            """The tiles of a block take turns to fetch a part of the next panel."""
+            width = self.schedule.vectors * code.lanes
+            lines = -(-4 * width // (_LINE * turns))
+            ahead = packing.address(group, -1, starts[0]) + width * (packing.depth + 1)
+            for line in range(lines):
+                prefetch(code, self.right, ahead + (turn * packing.depth + step) * (lines * _LINE // 4) + line * _LINE)
+
+        biases = [code.splat(0) if self.is_packed_here else load(code, *each) for each in right(-1)]
+        sums = biases * len(rows)
+        is_far = not self.is_packed_here and packing.depth * packing.columns > _SMALL_WEIGHTS and turns > 1
+        multiply(code, sums, *_in_runs(p.depth_axes, left), right, *[ask_ahead] * is_far)
+        return sums
+
+
+def blocks(t: Tensors, first: Position, end: Position, size: int) -> Iterator[tuple[Position, Position]]:
+    if largest(end - first) <= size:
+        yield first, end
+        return
+    for block in t.code.loop("block", 0, ceil_div(end - first, size)):
+        yield first + block * size, minimum(first + (block + 1) * size, end)
+
+
+def _in_runs(depth: Coordinates, left: Left) -> tuple[Coordinates, Left]:
+    """A row of a window is one run in memory, unless it is dilated, in groups or in planes."""
+    if len(depth) == 3:
+        tap, channel = Variable.below("tap", depth[1]), Variable.below("channel", depth[2])
+        _, address = left((0, tap.index, channel.index))[0]
+        if stride(address, channel) == 1 and stride(address, tap) == depth[2]:
+            return (depth[0], depth[1] * depth[2]), lambda at: [(x, first + at[1]) for x, first in left((at[0], 0, 0))]
+    return depth, left

@@ -1,0 +1,121 @@
+"""A kernel's loops: which stages it has, and where the rows that pass between them lie."""
+
+from __future__ import annotations
+
+from ....dialects import aten
+from ....dialects.types import Value, axis, rank
+from ...analysis.axes import padding_by_axis
+from .. import kinds
+from ..indices import Coordinates, Position, flattened, largest, maximum, minimum, of_size
+from ..kinds import WINOGRAD, Stage
+from ..movement import extents, replaced
+from . import maps
+from .expressions import Tensors, number
+from .memory import Buffer
+from .products import ProductLoops, blocks
+from .tiles import RowTiles
+from .windows import WindowLoops
+from .winograd import WinogradLoops
+
+
+def compute(t: Tensors, x: Value, into: Buffer) -> None:
+    """This worker's share of a tensor."""
+    op, stage = x.owner, Stage.of(x)
+    if isinstance(op, aten.Cat):
+        dim, start = axis(op.dim, rank(x)), 0
+        for part in op.tensors:
+            compute(t, part, into.shifted(dim, start))
+            start += extents(part)[dim]
+    elif isinstance(op, aten.ConstantPadNd):
+        _pad(t, op, into)
+    elif stage.root is None:
+        maps.compute(t, x, into)
+    elif stage.earlier:
+        (_attention if isinstance(stage.root, aten.Matmul) else _image_rows)(t, stage, into)
+    elif WINOGRAD in stage.root.attributes:
+        WinogradLoops(t, stage, into).whole()
+    elif isinstance(stage.root, kinds.PRODUCTS):
+        ProductLoops(t, stage, into).whole()
+    elif isinstance(stage.root, kinds.WINDOWS):
+        WindowLoops(t, stage, into).whole()
+    elif isinstance(stage.root, kinds.SOFTMAXES):
+        maps.softmax(t, stage, into)
+    else:
+        maps.reduce_columns(t, stage, into)
+
+
+def _pad(t: Tensors, op: aten.ConstantPadNd, into: Buffer) -> None:
+    """The margins of each axis in turn, round what is left of the result."""
+    dims, fill = extents(op.result), number(op.argument("value"))
+    for dim, (before, after) in sorted(padding_by_axis(op.pad, rank(op.input)).items()):
+        size, start = extents(op.input)[dim], of_size(before)
+        for first, length in ((0, start), (start + size, of_size(after))):
+            if length != 0:
+                maps.fill(t.code, replaced(dims, dim, length), into.shifted(dim, first), fill)
+        dims, into = replaced(dims, dim, size), into.shifted(dim, start)
+    compute(t, op.input, into)
+
+
+def _attention(t: Tensors, stage: Stage, into: Buffer) -> None:
+    """For each head the keys and values are packed once. The scores of a block of queries never leave the cache."""
+    code, softmax = t.code, stage.earlier
+    assert softmax is not None and softmax.earlier is not None
+    first_row: list[Position] = [0]
+    keys = extents(softmax.output)[-1]
+    row_length = (-(-largest(keys) // 16) | 1) * 16
+    schedule = t.schedule(softmax.earlier.root)
+    scores = code.scratch("scores", schedule.block * schedule.rows * row_length)
+    for held in (softmax.output, softmax.earlier.output):
+
+        def address(at: Coordinates, leading: Coordinates = extents(held)[:-1]) -> Position:
+            return (flattened(at[:-1], leading) - first_row[0]) * row_length + at[-1]
+
+        t.buffers[held] = Buffer(scores, address)
+    with_keys = ProductLoops(t, softmax.earlier, t.buffers[softmax.earlier.output])
+    with_values = ProductLoops(t, stage, into)
+    queries = with_keys.p.rows
+    tiles = RowTiles(queries, schedule.rows)
+    for head, *share in code.shared("head", with_keys.p.batch, tiles.count):
+        with_keys.pack(head)
+        with_values.pack(head)
+        for first, end in blocks(t, *share, schedule.block):
+            first_row[0] = head * queries + tiles.start(first)
+            with_keys.block(head, 0, tiles, first, end)
+            maps.softmax_rows(t, softmax, t.buffers[softmax.output], first_row[0], head * queries + tiles.end(end))
+            with_values.block(head, 0, tiles, first, end)
+
+
+def _image_rows(t: Tensors, stage: Stage, into: Buffer) -> None:
+    """A window reads a ring of the last few rows of the convolution before it, and hands its row to the one after."""
+    code = t.code
+    middle = stage if isinstance(stage.root, kinds.WINDOWS) else stage.earlier
+    assert middle is not None
+    last = None if middle is stage else ProductLoops(t, stage, into)
+    window = WindowLoops(t, middle, _ring(t, middle.output, 1) if last else into)
+    first = middle.earlier and ProductLoops(t, middle.earlier, _ring(t, middle.earlier.output, window.reach(0)))
+    for image, top, bottom in code.shared("image", *window.outputs[:2]):
+        for y in code.loop("y", top, bottom, window.outputs[1]):
+            if first:
+                start, height = window.start(0, y), window.size[0]
+                made = minimum(y - top, 1) * (window.start(0, y - 1) + window.reach(0))
+                missing = maximum(maximum(start, made), 0), minimum(start + window.reach(0), height)
+                for row in code.loop("y", *missing, height):
+                    _row_of_product(first, image, row)
+            window.row(image, y)
+            if last:
+                _row_of_product(last, image, y)
+
+
+def _ring(t: Tensors, image: Value, rows: int) -> Buffer:
+    rows = 1 << (rows - 1).bit_length()
+    width, channels = map(largest, extents(image)[2:])
+    memory = t.code.scratch("ring" if rows > 1 else "line", rows * width * channels)
+    t.buffers[image] = Buffer(memory, lambda at: (at[1] % rows * width + at[2]) * channels + at[3])
+    return t.buffers[image]
+
+
+def _row_of_product(loops: ProductLoops, image: Position, y: Position) -> None:
+    _, height, width = loops.p.row_axes
+    tiles = RowTiles(width, loops.schedule.rows)
+    for group in loops.code.loop("group", 0, loops.p.batch):
+        loops.block(group, (image * height + y) * width, tiles, 0, tiles.count)

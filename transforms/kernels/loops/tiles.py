@@ -1,0 +1,120 @@
+"""Cutting rows and columns into tiles, and multiplying one tile in registers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from ....dialects.types import Value
+from ..indices import Coordinates, Position, Variable, ceil_div, flattened, largest, maximum, minimum, stride
+from ..vectors import Vector
+from .code import Code
+from .memory import Lanes, load, load_for_all, vector_at
+
+Location = tuple[Value, Position]
+Left = Callable[[Coordinates], Sequence[Location]]
+_UNROLLED = 4
+
+
+@dataclass(frozen=True)
+class RowTiles:
+    """A fixed extent is cut evenly, so that no tile is much shorter than the others."""
+
+    extent: Position
+    most: int
+
+    @property
+    def count(self) -> Position:
+        return ceil_div(self.extent, self.most)
+
+    @property
+    def _tall(self) -> tuple[int, Position]:
+        """The height of the first tiles, and their number. The others are one row shorter."""
+        if not isinstance(self.extent, int):
+            return self.most, self.count
+        height = -(-self.extent // (count := -(-self.extent // self.most)))
+        return height, self.extent - count * (height - 1)
+
+    def start(self, tile: Position) -> Position:
+        height, tall = self._tall
+        return tile * height if tall == self.count else tile * height - maximum(tile - tall, 0)
+
+    def end(self, tile: Position) -> Position:
+        """Of the tiles before this one."""
+        return minimum(self.start(tile), self.extent)
+
+    def each(self, code: Code, first: Position, end: Position) -> Iterator[tuple[Position, list[Position]]]:
+        """The tiles of a range, with their rows. Past an extent that varies, the last row is repeated."""
+        height, tall = self._tall
+        for tile in code.loop("tile", first, end if tall == self.count else minimum(end, tall), tall):
+            rows = [tile * height + row for row in range(height)]
+            yield tile, rows if isinstance(self.extent, int) else [self._clamped(code, row) for row in rows]
+        for tile in code.loop("tile", maximum(first, tall), end, self.count) if tall != self.count else ():
+            yield tile, [tall + tile * (height - 1) + row for row in range(height - 1)]
+
+    def _clamped(self, code: Code, row: Position) -> Position:
+        return code.bind(Variable.below("row", self.extent), code.index(minimum(row, self.extent - 1)))
+
+
+def column_tiles(
+    code: Code, extent: Position, vectors: int, first: Position, end: Position
+) -> Iterator[tuple[list[Position], list[tuple[Position, Lanes]]]]:
+    """For each tile of a range: where its vectors start, and their positions and lanes."""
+    lanes = code.lanes
+    whole = extent // (vectors * lanes)
+    is_even = whole * vectors * lanes == extent
+    for tile in code.loop("panel", first, end if is_even else minimum(end, whole), whole):
+        starts = [(tile * vectors + at) * lanes for at in range(vectors)]
+        yield starts, [vector_at(code, start, lanes, extent) for start in starts]
+    for _ in () if is_even else code.loop("panel", maximum(first, whole), end, whole + 1):
+        if isinstance(extent, int) and isinstance(whole, int):
+            rest = range(whole * vectors * lanes, extent, lanes)
+            yield list(rest), [vector_at(code, start, min(lanes, extent - start)) for start in rest]
+            continue
+        # A vector that would lie wholly past the end repeats the last one.
+        starts = [minimum(whole * vectors + at, (extent - 1) // lanes) for at in range(vectors)]
+        starts = [code.bind(Variable.below("vector", ceil_div(extent, lanes)), code.index(at)) * lanes for at in starts]
+        counts = [code.bind(Variable("count", 1, lanes), code.index(minimum(extent - at, lanes))) for at in starts]
+        yield starts, [vector_at(code, start, count, extent) for start, count in zip(starts, counts)]
+
+
+def multiply(
+    code: Code,
+    sums: list[Vector],
+    depth: Coordinates,
+    left: Left,
+    right: Callable[[Position], Sequence[Location]],
+    each_round: Callable[[Position], None] = lambda step: None,
+) -> None:
+    """Adds to a tile, whose sums are listed by rows. `left` has an element of each row, and `right` each vector."""
+    probe = Variable.below("depth", depth[-1])
+    is_dense = all(stride(address, probe) == 1 for _, address in left((*[0] * (len(depth) - 1), probe.index)))
+    by_lane = code.unit.multiplies_by_lane and is_dense
+
+    def steps(outer: Coordinates, first: Position, count: int) -> None:
+        in_lanes = [load(code, *each) for each in left((*outer, first))] if by_lane and count == code.lanes else []
+        for at in range(count):
+            weights = [load(code, *each) for each in right(flattened((*outer, first + at), depth))]
+            for row, location in enumerate(in_lanes or left((*outer, first + at))):
+                is_loaded = isinstance(location, Vector)
+                factor = code.broadcast(location.extract(at)) if is_loaded else load_for_all(code, *location)
+                for column, weight in enumerate(weights, row * len(weights)):
+                    sums[column] = factor.fma(weight, sums[column])
+
+    def nest(outer: Coordinates) -> None:
+        size = depth[len(outer)]
+        if len(outer) < len(depth) - 1:
+            is_short = isinstance(size, int) and len(outer) and size * largest(depth[-1]) <= 3 * _UNROLLED
+            for at in range(largest(size)) if is_short else code.loop("tap", 0, size, carried=sums):
+                nest((*outer, at))
+            return
+        rounds = size // _UNROLLED
+        for at in code.loop("depth", 0, rounds, carried=sums):
+            each_round(flattened((*outer, at * _UNROLLED), depth))
+            steps(outer, at * _UNROLLED, _UNROLLED)
+        if isinstance(size, int):
+            return steps(outer, size - size % _UNROLLED, size % _UNROLLED)
+        for at in code.loop("depth", rounds * _UNROLLED, size, carried=sums):
+            steps(outer, at, 1)
+
+    nest(())

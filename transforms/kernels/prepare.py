@@ -1,0 +1,198 @@
+"""Brings a method into the forms that kernels are generated from.
+
+This comes before the guards, which generated kernels do not need: they give eager's results for any numbers.
+"""
+
+import itertools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from xdsl.dialects.builtin import ModuleOp, UnitAttr
+from xdsl.ir import Operation
+
+from ...dialects import aten, traits, xnnpack
+from ...dialects.aten import AtenOp
+from ...dialects.constants.blob import Blob
+from ...dialects.dtypes import F32
+from ...dialects.prim.constant import blob_of
+from ...dialects.sizes import is_static, static
+from ...dialects.types import Value, axis, rank, shape
+from ...ir.methods import methods
+from ...ir.stages import DECOMPOSED
+from ..analysis.axes import order
+from ..analysis.weights import data_of
+from ..canonicalize import simplify
+from ..lowering import convolution, pooling
+from ..lowering.nhwc import from_nhwc, to_nhwc
+from ..optimize import fold_permutations, sink_transposes
+from ..optimize.fold_into_weights import FoldIntoWeights
+from ..rewrite import CompilerPass, Options, Patterns, Rewriter, driver, matched, producer, require, require_f32
+from ..rewrite import with_operands as rebuilt
+from .coverage import require_plain_values, why_not_method
+from .fuse import FEW_CHANNELS
+from .kinds import SOFTMAXES, WINOGRAD
+
+to_images = Patterns()
+to_plain_forms = Patterns()
+
+_WINOGRAD_CHANNELS, _WINOGRAD_TILES = 16, 4
+_TO_NHWC = (0, 2, 3, 1)
+
+
+@to_images.on(traits.Convolution)
+def convolution_on_pixels(op: AtenOp, b: Rewriter) -> Value:
+    require_plain_values(op)
+    result = convolution.convolution(op, b)
+    for node in [each for each in b.created if isinstance(each, xnnpack.ConvTranspose2d)]:
+        has_taps = node.dilation == (1, 1) and all(taps >= step for taps, step in zip(node.kernel, node.stride))
+        require(has_taps and is_static(shape(node.input)[1:]), "its outputs do not fall into phases of a fixed size")
+    return result
+
+
+@to_images.on("aten.max_pool2d", "aten.avg_pool2d")
+def pool_on_pixels(op: AtenOp, b: Rewriter) -> Value:
+    require_plain_values(op)
+    return pooling.max_pool(op, b) if isinstance(op, aten.MaxPool2d) else pooling.avg_pool(op, b)
+
+
+@to_images.on("aten.upsample_bilinear2d.vec")
+def bilinear_as_lookups(op: AtenOp, b: Rewriter) -> Value:
+    """Each axis in turn, with positions and weights that are computed in f32 as torch's are."""
+    require_f32(op.input)
+    image = to_nhwc(b, op.input)
+    for dim in (2, 1):
+        old, new = static((shape(op.input)[dim + 1], shape(op.result)[dim + 1]))
+        outputs = np.arange(new, dtype=np.float32)
+        if op.align_corners or old == new:
+            positions = outputs * np.float32((old - 1) / max(new - 1, 1))
+        else:
+            scale = np.float32(1 / op.scale_factors[dim - 1] if op.scale_factors else old / new)
+            positions = np.maximum(scale * (outputs + 0.5) - 0.5, 0)
+        lower = np.minimum(positions.astype(np.int64), old - 1)
+        upper = lower if old == new else np.minimum(lower + 1, old - 1)
+        share = np.clip(positions - lower, 0, 1).reshape(-1, *[1] * (3 - dim))
+        parts = [b.mul(b.take(image, dim, at), b.array(w, F32)) for at, w in ((lower, 1 - share), (upper, share))]
+        image = b.add(*parts)
+    return from_nhwc(b, image, op.result)
+
+
+@to_images.on("aten.prelu")
+def prelu_as_selection(op: AtenOp, b: Rewriter) -> Value:
+    require_f32(x := op.input)
+    slope = b.reshape(op.weight, [-1, *[1] * (rank(x) - 2)] if rank(x) else [])
+    return b.where(b.compare("gt", x, 0), x, b.mul(x, slope), F32)
+
+
+@to_images.on(*SOFTMAXES)
+def softmax_of_rows(op: AtenOp, b: Rewriter) -> Value:
+    dim = axis(op.dim, rank(op.input))
+    matched(dim < rank(op.input) - 1)
+    rows = b.unary(type(op), b.move_axis(op.input, dim, -1), dim=-1, half_to_float=op.half_to_float)
+    b.created[-1].attributes.update(op.attributes)
+    return b.move_axis(rows, -1, dim)
+
+
+@to_plain_forms.on("aten.matmul")
+def product_of_matrices(op: AtenOp, b: Rewriter) -> Value:
+    left, right = op.operands
+    matched(min(rank(left), rank(right)) == 1)
+    right = b.unsqueeze(right, 1) if rank(right) == 1 else right
+    return b.reshape(b.matmul(b.with_rank(left, max(rank(left), 2)), right), shape(op.result))
+
+
+@to_plain_forms.on("aten.linear")
+def linear_with_computed_weights(op: AtenOp, b: Rewriter) -> Value:
+    matched(not all(map(blob_of, op.operands[1:])) and rank(op.weight) == 2)
+    result = b.linear(op.input, op.weight) if blob_of(op.weight) else b.matmul(op.input, b.permute(op.weight, (1, 0)))
+    return b.affine(result, None, op.bias)
+
+
+@to_plain_forms.on(xnnpack.ConvTranspose2d)
+def transposed_convolution_in_phases(node: xnnpack.ConvTranspose2d, b: Rewriter) -> Value:
+    """The outputs at one position modulo the stride are a plain convolution with every stride-th tap, reversed."""
+    batch, *size, channels = shape(node.result)
+    counts = [-(-each // step) for each, step in zip(static(size), node.stride)]
+    whole_filter, phases = data_of(node.filter), []
+    for position in itertools.product(*map(range, node.stride)):
+        image, taps = node.input, []
+        for dim, before in enumerate((node.padding[0], node.padding[3])):
+            shift, first = divmod(position[dim] + before, node.stride[dim])
+            taps.append(list(range(first, node.kernel[dim], node.stride[dim]))[::-1])
+            start, length = shift + 1 - len(taps[-1]), counts[dim] + len(taps[-1]) - 1
+            beyond = max(start + length - int(shape(image)[dim + 1]), 0)
+            image = b.narrow(b.pad(image, {dim + 1: (max(-start, 0), beyond)}), dim + 1, max(start, 0), length)
+        kernel = tuple(map(len, taps))
+        dims = (whole_filter.shape[0], *kernel, whole_filter.shape[3])
+        filter = b.constant(Blob.derive(dims, F32, lambda w, t=taps: w[:, t[0]][:, :, t[1]], whole_filter))
+        groups = {name: node.argument(name) for name in node.parameters if name.startswith("group")}
+        phases.append(b.unsqueeze(b.node(xnnpack.Conv2d, image, filter, node.bias, kernel=kernel, **groups), 3))
+    down, across = node.stride
+    rows = [b.cat(phases[row * across : (row + 1) * across], 3) for row in range(down)]
+    whole = b.reshape(b.cat(rows, 2), (batch, counts[0] * down, counts[1] * across, channels))
+    return b.narrow(b.narrow(whole, 1, 0, size[0]), 2, 0, size[1])
+
+
+@to_plain_forms.on(xnnpack.Conv2d)
+def convolution_by_winograd(node: xnnpack.Conv2d, b: Rewriter) -> Value:
+    """The filter is transformed as it is read, so the file does not grow."""
+    matched((node.kernel, node.stride, node.dilation, node.groups) == ((3, 3), (1, 1), (1, 1), 1))
+    matched(WINOGRAD not in node.attributes)
+    height, width = static(shape(node.result)[1:3])
+    tiles = math.ceil(height / 4) * math.ceil(width / 4)
+    is_wide = min(node.group_input_channels, node.group_output_channels) >= _WINOGRAD_CHANNELS
+    require(is_wide and tiles >= _WINOGRAD_TILES and 2 * height * width >= 16 * tiles, "the transforms would not pay")
+    result = rebuilt(b, node, node.result.type, node.operands)
+    b.created[-1].attributes[WINOGRAD] = UnitAttr()
+    return result
+
+
+@to_plain_forms.on(xnnpack.Conv2d)
+def convolution_of_a_padded_image(node: xnnpack.Conv2d, b: Rewriter) -> Value:
+    """What makes the image can write it straight between the margins, and a product then tests no bounds."""
+    matched(any(node.padding) and WINOGRAD not in node.attributes)
+    return _with_margins(b, node, 0.0, lambda dim: True)
+
+
+@to_plain_forms.on(xnnpack.DepthwiseConv2d, xnnpack.MaxPool2d)
+def window_over_a_varying_width(node: xnnpack.DepthwiseConv2d | xnnpack.MaxPool2d, b: Rewriter) -> Value:
+    """Which taps meet the padding at either end of a row is settled when the kernel is written."""
+    matched(any(node.padding[1::2]) and not is_static(shape(node.input)[2:3]))
+    return _with_margins(b, node, -math.inf if isinstance(node, xnnpack.MaxPool2d) else 0.0, lambda dim: dim == 2)
+
+
+def _with_margins(b: Rewriter, node: xnnpack.Node, fill: float, is_padded: Callable[[int], bool]) -> Value:
+    top, right, bottom, left = node.argument("padding")
+    amounts = {dim: pair for dim, pair in {1: (top, bottom), 2: (left, right)}.items() if is_padded(dim)}
+    planes = producer(node.input, "aten.permute")
+    if planes and order(planes) == _TO_NHWC and shape(node.input)[3] in range(FEW_CHANNELS + 1):
+        image = b.permute(b.pad(planes.input, {dim + 1: pair for dim, pair in amounts.items()}, fill), _TO_NHWC)
+    else:
+        image = b.pad(node.input, amounts, fill)
+    rest = (0, 0, 0, 0) if is_padded(1) else (top, 0, bottom, 0)
+    return b.node(type(node), **{**node.arguments(), "input": image, "padding": rest})
+
+
+_SWEEPS = (
+    FoldIntoWeights.patterns,
+    to_images,
+    Patterns(simplify.patterns, sink_transposes.sinking),
+    Patterns(simplify.patterns, sink_transposes.merging, fold_permutations.patterns),
+    Patterns(simplify.patterns, to_plain_forms),
+)
+
+
+@dataclass(frozen=True)
+class PrepareKernels(CompilerPass):
+    """Folds constants into weights, puts images into NHWC, and leaves each op in a form that has a generated kernel."""
+
+    name = "prepare-kernels"
+
+    def rewrite(self, module: ModuleOp, options: Options) -> None:
+        DECOMPOSED.advise(module, self.name)
+        # That option keeps an op off an XNNPACK node that would be inexact. These nodes will not run there.
+        run = driver.Run(self.name, replace(options, exact_nonfinite=False))
+        generated: list[Operation] = [method for method in methods(module) if not why_not_method(method)]
+        for method, patterns in itertools.product(generated, _SWEEPS):
+            driver.sweep(patterns.by_op, method, replace(run, analyses={}), merge=True, claimants=())
