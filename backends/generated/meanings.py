@@ -1,11 +1,10 @@
 """What a gen.call computes, for the interpreter: its function's loops, run on numpy.
 
-A function is turned once into Python source with a line for each op. An index is an int, and a vector an array.
+A function is turned into Python source with a line for each op. An index is an int, and a vector an array.
 """
 
 from collections.abc import Callable, Sequence
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -25,11 +24,10 @@ _UNWRITTEN_INTEGER = 0x55
 """Each byte of a result that has no NaN."""
 
 _Kernel = Callable[..., None]
-_translations: WeakKeyDictionary[Operation, tuple[list[int], _Kernel]] = WeakKeyDictionary()
 
 
 def run(call: gen.Call, operands: Sequence[Any]) -> list[torch.Tensor]:
-    """What the function does not write, or takes from scratch that it has not written, is NaN."""
+    """What the function does not write is NaN."""
     function, lanes = _function_of(call)
     arguments = [_flat(each) if is_tensor(value) else int(each) for value, each in zip(call.inputs, operands)]
     result = np.empty(_result_shape(call, operands), dtype(call.result).numpy)
@@ -37,11 +35,13 @@ def run(call: gen.Call, operands: Sequence[Any]) -> list[torch.Tensor]:
     memory.view(np.uint8).fill(0xFF if result.dtype == np.float32 else _UNWRITTEN_INTEGER)
     arguments.append(_as_stored(memory))
     _check_arguments(function, arguments, lanes)
-    kernel = _kernel(function, lanes)
+    kernel = _Translation(lanes).kernel(function)
     workers = _PARALLEL_WORKERS if call.parallel is not None else 1
     with np.errstate(all="ignore"):
         for worker in reversed(range(workers)):  # so that none can count on the work of those before it
             kernel(*arguments, worker, workers)
+    if result.dtype == np.float32 and ops.comes_from_unwritten_scratch(memory):
+        raise RuntimeError(f"the result of the kernel {call.function} depends on scratch that it has not written")
     if result.dtype == np.bool_ and (memory.view(np.uint8) > 1).any():
         raise RuntimeError(f"the kernel {call.function} leaves a bool that is neither 0 nor 1")
     return [torch.from_numpy(result)]
@@ -88,14 +88,6 @@ def _check_arguments(function: func.FuncOp, arguments: Sequence[ops.Array | int]
     types = function.body.block.arg_types[:-2]
     if len(types) != len(arguments) or not all(map(fits, arguments, types)):
         raise CompileError(f"the call of {function.sym_name.data} does not fit its type, {function.function_type}")
-
-
-def _kernel(function: func.FuncOp, lanes: int) -> _Kernel:
-    """Kept until a pass changes the function's ops."""
-    contents = [id(each) for op in function.walk() for each in (op, *op.operands, *op.properties.values())]
-    if function not in _translations or _translations[function][0] != contents:
-        _translations[function] = contents, _Translation(lanes).kernel(function)
-    return _translations[function][1]
 
 
 class _Translation:

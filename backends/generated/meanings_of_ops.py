@@ -20,6 +20,8 @@ DTYPES: dict[str, type[np.generic]] = {"f32": np.float32, "i64": np.int64, "i32"
 DTYPES["i1"] = np.bool_
 SIGNS: dict[type[Operation], str] = {arith.AddiOp: "+", arith.SubiOp: "-", arith.MuliOp: "*"}
 """Of arithmetic on indices, which needs no call."""
+_UNWRITTEN = 0x7FD5_A5C3
+"""A NaN with a payload of its own, which arithmetic hands on."""
 
 
 class OutOfBounds(RuntimeError):
@@ -61,7 +63,11 @@ def meaning(op: Operation, kind: str, lanes: int) -> Callable[..., Any]:
 
 
 def scratch(size: int) -> Array:
-    return np.full(size, np.nan, np.float32)
+    return np.full(size, _UNWRITTEN, np.int32).view(np.float32)
+
+
+def comes_from_unwritten_scratch(values: Array) -> bool:
+    return bool((np.abs(values).view(np.int32) == _UNWRITTEN).any())
 
 
 def _outside(memory: Array, start: int, count: int) -> OutOfBounds:

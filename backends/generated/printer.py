@@ -66,7 +66,7 @@ class _Printer(Values):
         return Printed("\n".join(lines), self.scratch_bytes)
 
     def signature(self) -> None:
-        args = self.function.body.block.args if len(self.function.body.blocks) == 1 else ()
+        args = list(self.function.args) if len(self.function.body.blocks) == 1 else []
         if [type(each.type) for each in args[-3:]] != [MemRefType, IndexType, IndexType]:
             raise CompileError("it must be one block whose last arguments are the result, the worker and the workers")
         tensors = sizes = 0

@@ -54,23 +54,24 @@ class Values:
         return text if binds >= needs else f"({text})"
 
     def simple(self, value: SSAValue) -> str:
-        """A name or a literal, for a place that is repeated or evaluated later."""
+        """For a place that is repeated or evaluated later. A value with several uses is fit for that already."""
         text = self.text(value)
-        if text.isidentifier() or isinstance(value.owner, arith.ConstantOp):
+        if text.isidentifier() or not value.has_one_use() or isinstance(value.owner, arith.ConstantOp):
             return text
         self.hold(value, name := self.declare(value, "n" if self.kind(value) == "index" else "t", text))
         return name
 
     def define(self, value: SSAValue, text: str, binds: int) -> None:
+        is_index = self.kind(value) == "index"
         if (use := value.first_use) is None:
             return
-        is_index = self.kind(value) == "index"
         contracts = isinstance(value.owner, arith.MulfOp) and isinstance(use.operation, _CONTRACTING)
         if not value.has_one_use() or contracts or len(text) > _LONGEST_EXPRESSION:
             self.hold(value, self.declare(value, "at" if is_index else "t", text))
             return
         self.texts[value] = text, binds
-        if not is_index or "[" in text:  # arithmetic on indices can go anywhere, unless it has a load in it
+        # An index can go anywhere, unless it holds a load, or a division that C might not move out of a loop again.
+        if not is_index or "[" in text or "index_quotient" in text:
             self.waiting[value] = None
 
     def new_name(self, value: SSAValue, role: str) -> str:

@@ -3,7 +3,8 @@
 import math
 import re
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
+from typing import cast
 
 from xdsl.dialects.builtin import (
     DenseIntOrFPElementsAttr,
@@ -52,7 +53,7 @@ def number_of(constant: Operation) -> int | float:
         case IntegerAttr() | FloatAttr():
             return value.value.data
         case DenseIntOrFPElementsAttr() if len(set(map(repr, value.get_values()))) == 1:
-            return value.get_values()[0]
+            return cast(int | float, value.get_values()[0])
     raise CompileError(f"a kernel cannot hold the arith.constant {value}")
 
 
@@ -100,7 +101,7 @@ def _stem(hint: str) -> str:
 @cache
 def _reserved() -> frozenset[str]:
     """With all that the headers define or call."""
-    headers = [each for each in (files(__package__) / "c").iterdir() if re.fullmatch(r"vector\w*\.h", each.name)]
+    headers = Path(__file__).with_name("c").glob("vector*.h")
     code = re.sub(r"//.*", "", "".join(each.read_text("utf-8") for each in headers))
     called = re.findall(r"\w+(?=\()", code)
     of_vectors = re.findall(r"\bv[a-z]*_?[fiu]\d+\w*", code)

@@ -14,7 +14,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.xdsl_opt_main import xDSLOptMain
 
-from xdsl_xnnpack.dialects import aten, dtypes, prim, xnnpack
+from xdsl_xnnpack.dialects import aten, dtypes, gen, prim, xnnpack
 from xdsl_xnnpack.dialects.constants import literals
 from xdsl_xnnpack.dialects.constants.blob import Blob
 from xdsl_xnnpack.dialects.types import Layout, tensor_type
@@ -32,7 +32,7 @@ def test_every_op_has_a_round_trip():
     for module in modules:
         Printer(generic := io.StringIO(), print_generic_format=True).print_op(module)
         assert str(Parser(CONTEXT, generic.getvalue()).parse_module()) == str(module)
-    registered = {op.name for dialect in (aten.Aten, prim.Prim, xnnpack.Xnnpack) for op in dialect.operations}
+    registered = {op.name for dialect in (aten.Aten, gen.Gen, prim.Prim, xnnpack.Xnnpack) for op in dialect.operations}
     assert sorted(registered - {op.name for module in modules for op in module.walk()}) == []
 
 

@@ -2,7 +2,7 @@
 //
 // Each polynomial has the least worst-case relative error of its function's result on the range given. It was fitted in
 // doubles by Lawson's reweighted least squares at 3,000 Chebyshev points. The coefficients were rounded to floats from
-// the lowest up, and the others fitted again after each. The errors stated are the largest over all floats.
+// the lowest up, and the others fitted again after each. The errors stated were measured against doubles.
 
 // Added to a small number, it leaves the nearest integer in the low bits.
 #define ROUNDER 0x1.8p23f
@@ -53,7 +53,7 @@ INLINE vf32 vceil(vf32 x) { return -vfloor(-x); }
 INLINE vf32 vtrunc(vf32 x) { return vwith_sign(vfloor(vabs(x)), x); }
 #endif
 
-// e^x = 2^n e^r, with |r| <= ln(2) / 2. Within 2.5 ulp.
+// e^x = 2^n e^r, with |r| <= ln(2) / 2. Within 2 ulp.
 // Where the result is 0 it comes from a mask, since a product that underflows takes some CPUs over 100 cycles.
 INLINE vf32 vexp(vf32 x) {
   const float vanishes_below = -104.0f, rounder = ROUNDER + 2 * 127;
@@ -83,7 +83,7 @@ INLINE vf32 vexp(vf32 x) {
 #endif
 }
 
-// tanh(a) = m / (m + 1), where m = (e^2a - 1) / 2 and e^2a = 2^n e^2r, with |r| <= ln(2) / 4. Within 3 ulp.
+// tanh(a) = m / (m + 1), where m = (e^2a - 1) / 2 and e^2a = 2^n e^2r, with |r| <= ln(2) / 4. Within 3.5 ulp.
 INLINE vf32 vtanh(vf32 x) {
   const float rounder = ROUNDER + 127;
   vf32 a = vat_most(vabs(x), vsplat(10.0f));
@@ -146,7 +146,8 @@ INLINE vf32 vlog(vf32 x) {
 
 // For the finite angles past LARGE_ANGLE. An angle is a 24-bit integer times 2^e, so the first e bits of 1 / 2pi make
 // only whole turns, and the next 96 give the part of a turn to 64 bits.
-static __attribute__((noinline, cold, unused)) void reduce_large_angles(const vf32 *angles, vf32 *rests, vu32 *quarters) {
+__attribute__((noinline, cold, unused))
+static void reduce_large_angles(const vf32 *angles, vf32 *rests, vu32 *quarters) {
   static const uint32_t turns_per_radian[] = {
       0, 0x28be60db, 0x9391054a, 0x7f09d5f4, 0x7d4d3770, 0x36d8a566, 0x4f10e410, 0x7f9458ea,
   };

@@ -7,7 +7,8 @@ typedef float vf32_in_memory UNALIGNED(4 * LANES);
 #define vload(from) ((vf32)(*(const vf32_in_memory *)(from)))
 #define vstore(to, v) (*(vf32_in_memory *)(to) = (v))
 // The element may lie outside its array, where C allows no pointer.
-#define prefetch(array, index) __builtin_prefetch((const void *)((uintptr_t)(array) + (uintptr_t)(index) * sizeof *(array)))
+#define prefetch(array, index) \
+  __builtin_prefetch((const void *)((uintptr_t)(array) + (uintptr_t)(index) * sizeof *(array)))
 
 #ifdef ON_AVX512
 

@@ -1,7 +1,7 @@
 // What kernels are written in: vectors of LANES elements, where LANES is 4, 8 or 16. It needs clang, or gcc 12.
 //
 // Every width works on every CPU. A CPU's own instructions are named only where the compiler would not find them.
-// A name without a type at its end is for f32. Build with -ffp-contract=off under gcc, which otherwise fuses at will.
+// A name without a type at its end is for f32. Only vfma fuses a product with a sum, whatever the flags of gcc.
 #ifndef XDSL_VECTORS_H
 #define XDSL_VECTORS_H
 
@@ -36,10 +36,12 @@
 
 #ifdef __clang__
 #pragma STDC FP_CONTRACT OFF
-// Without the width, clang splits vectors of 512 bits in two when it tunes for Intel's CPUs.
-#define KERNEL static __attribute__((noinline, min_vector_width(LANES * 32)))
+// Without the width, clang splits vectors of 512 bits in two when it tunes for Intel's CPUs. And it would turn
+// loops that copy or clear into calls.
+#define KERNEL static __attribute__((noinline, min_vector_width(LANES * 32), no_builtin("memcpy", "memset")))
 #define ROLLED _Pragma("clang loop unroll(disable) vectorize(disable) interleave(disable)")
 #else
+#pragma GCC optimize("fp-contract=off")
 #define KERNEL static __attribute__((noinline))
 #define ROLLED _Pragma("GCC unroll 1")
 #endif
@@ -142,8 +144,14 @@ typedef int8_t vi8x16 __attribute__((vector_size(16)));
 INLINE vf32 vmax(vf32 a, vf32 b) { return (vf32)__builtin_neon_vmaxq_v((vi8x16)a, (vi8x16)b, NEON_F32X4); }
 INLINE vf32 vmin(vf32 a, vf32 b) { return (vf32)__builtin_neon_vminq_v((vi8x16)a, (vi8x16)b, NEON_F32X4); }
 #elif defined(ON_NEON)
-INLINE vf32 vmax(vf32 a, vf32 b) { return __builtin_aarch64_fmax_nanv4sf(a, b); }
-INLINE vf32 vmin(vf32 a, vf32 b) { return __builtin_aarch64_fmin_nanv4sf(a, b); }
+INLINE vf32 vmax(vf32 a, vf32 b) {
+  __asm__("fmax %0.4s, %1.4s, %2.4s" : "=w"(a) : "w"(a), "w"(b));
+  return a;
+}
+INLINE vf32 vmin(vf32 a, vf32 b) {
+  __asm__("fmin %0.4s, %1.4s, %2.4s" : "=w"(a) : "w"(a), "w"(b));
+  return a;
+}
 #endif
 
 // With a NaN on either side, x86 gives the second operand.

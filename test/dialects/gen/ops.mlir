@@ -1,0 +1,44 @@
+// RUN: XDSL_ROUNDTRIP
+
+// CHECK-LABEL: @fused(
+func.func @fused(%x: tensor<8xf32>, %y: tensor<8xf32>) {
+  // CHECK-NEXT: gen.fused(%a = %x, %b = %y) -> tensor<8xf32> {
+  %0 = gen.fused(%a = %x, %b = %y) -> tensor<8xf32> {
+    // CHECK-NEXT: aten.mul.Tensor %a, %b
+    %product = aten.mul.Tensor %a, %b : tensor<8xf32>
+    // CHECK-NEXT: prim.yield %product
+    prim.yield %product
+  }
+  return
+}
+
+// CHECK-LABEL: @calls(
+func.func @calls(%x: tensor<8xf32>, %n: !aten.int<n where n in [1, 8]>) {
+  // CHECK-NEXT: gen.call @signs(%x, %n) : tensor<8xi32> {about = #prim.record<{ops = ["aten.sign"], flops = 8}>, origins = []}
+  %0 = gen.call @signs(%x, %n) : tensor<8xi32> {about = #prim.record<{ops = ["aten.sign"], flops = 8}>, origins = []}
+  // CHECK-NEXT: gen.call @signs(%x, %n) : tensor<8xi32> {about = #prim.record<{}>, origins = [], parallel}
+  %1 = gen.call @signs(%x, %n) : tensor<8xi32> {about = #prim.record<{}>, origins = [], parallel}
+  return
+}
+
+// CHECK-LABEL: gen.library "avx2" lanes 8 {
+gen.library "avx2" lanes 8 {
+  // CHECK-NEXT: func.func @signs(
+  func.func @signs(%x: memref<8xf32>, %n: index, %result: memref<8xi32>, %worker: index, %workers: index) {
+    // CHECK-NEXT: gen.require_in_range %worker, %n
+    gen.require_in_range %worker, %n
+    // CHECK-NEXT: gen.prefetch %x[%n] : memref<8xf32>
+    gen.prefetch %x[%n] : memref<8xf32>
+    %v = vector.load %x[%worker] : memref<8xf32>, vector<8xf32>
+    %minus = arith.negf %v : vector<8xf32>
+    // CHECK: gen.compare "lt", %v, %minus : vector<8xf32> -> vector<8xi1>
+    %below = gen.compare "lt", %v, %minus : vector<8xf32> -> vector<8xi1>
+    // CHECK-NEXT: gen.select %below, %minus, %v : vector<8xi1>, vector<8xf32>
+    %size = gen.select %below, %minus, %v : vector<8xi1>, vector<8xf32>
+    %sign = arith.divf %v, %size : vector<8xf32>
+    // CHECK: gen.convert %sign : vector<8xf32> to vector<8xi32>
+    %whole = gen.convert %sign : vector<8xf32> to vector<8xi32>
+    vector.store %whole, %result[%worker] : memref<8xi32>, vector<8xi32>
+    func.return
+  }
+}
