@@ -13,6 +13,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ..base.errors import CompileError
 from ..base.progress import Show
+from ..dialects.prim.records import RecordAttr
 from ..ir import history, settings
 from ..ir.methods import longest_sequence, methods
 from ..ir.stages import IMPORTED
@@ -20,6 +21,7 @@ from ..targets import cpus
 from ..transforms.convolution.timings import ALREADY_CHOSEN, CHOOSING, Timings
 from ..transforms.pipeline import Extras, Pipeline
 from ..transforms.quantization import plans
+from .programs import runs_here
 from .request import Request
 
 if TYPE_CHECKING:
@@ -84,7 +86,8 @@ def decide(
         from .search import search
 
         settings.settle_all(module, pin_host=True)  # the plan is for these
-        plan, evidence = search(module, Pipeline.of(module, wishes.extras), request, show)
+        tried = module if runs_here(settings.options_of(module)) else _with_stock_kernels(module)
+        plan, evidence = search(tried, Pipeline.of(tried, wishes.extras), request, show)
         plans.attach(module, plan)
     if tuner:
         settings.settle_all(module, pin_host=True)
@@ -93,6 +96,13 @@ def decide(
         timings.settle(module, passes)
     came_without_recipe = request and not programs and any(map(longest_sequence, methods(module)))
     return Decisions(evidence, tuning, (_WITHOUT_RECIPE,) if came_without_recipe else ())
+
+
+def _with_stock_kernels(module: ModuleOp) -> ModuleOp:
+    """Trials must run on this machine, and both kinds of kernels compute the same."""
+    copy, options = module.clone(), settings.record(module, settings.OPTIONS) or {}
+    copy.attributes[settings.OPTIONS] = RecordAttr.of(options | {"kernels": "stock"})
+    return copy
 
 
 def _is_new(request: Request, module: ModuleOp) -> bool:

@@ -12,11 +12,11 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ..base.errors import CompileError
 from ..base.progress import Show
-from ..emitter import emit
 from ..ir.settings import options_of
 from ..runtime.child import Child, RuntimeFailure
 from ..runtime.inputs import copied
 from ..runtime.pte import signatures_of
+from ..runtime.runnable import Runnable
 from ..targets.cpus import resolve
 from ..transforms.pipeline import Pipeline
 from ..transforms.quantization import plans
@@ -28,6 +28,7 @@ from ..transforms.quantization.sites import Key, sites
 from ..transforms.steps import Step, transformed
 from .errors import interpreted
 from .path import Path, path_of
+from .programs import runnable
 from .request import Request, held_out
 from .sensitivity import Estimates, Sensitivity
 from .trials import Confirmation, Judge
@@ -73,7 +74,7 @@ class Search:
     show: Show
     _errors: dict[tuple[str, ...], float] = field(default_factory=dict)
     _confirmations: dict[tuple[str, ...], Confirmation] = field(default_factory=dict)
-    _last: tuple[Schemes, bytes] | None = None
+    _last: tuple[Schemes, Runnable] | None = None
 
     def __post_init__(self) -> None:
         counts = Counter(call.method for call in self.judge.calls)
@@ -152,14 +153,14 @@ class Search:
                 return schemes, confirmation
             aim, beyond = self._error(schemes) * max(self.max_error / confirmation.worst, 0.5), within
 
-    def _file(self, schemes: Schemes) -> bytes:
+    def _file(self, schemes: Schemes) -> Runnable:
         def quantized() -> ModuleOp:
             module, embeddings = self.model.module.clone(), self.model.options.quantize_embeddings
             quantize(module, with_layers(self.plan, schemes), self.model.rounder, embeddings)
             return module
 
         if not (self._last and self._last[0] == schemes):
-            self._last = schemes, emit(transformed(quantized, self.later))
+            self._last = schemes, runnable(transformed(quantized, self.later))
         return self._last[1]
 
     def _error(self, schemes: Schemes) -> float:
@@ -187,15 +188,15 @@ class Search:
         if self._by_size:
             times = [0.0] * len(finalists)
         elif self._can_time() and finalists[1:]:
-            times = self._times([each.buffer for _, each in finalists]) or times
+            times = self._times([each.file for _, each in finalists]) or times
         quickest = (each for each, time in zip(finalists, times) if time <= min(times) * (1 + _TIMING_ERROR))
-        return min(quickest, key=lambda each: len(each[1].buffer))
+        return min(quickest, key=lambda each: len(each[1].file.buffer))
 
-    def _times(self, buffers: Sequence[bytes]) -> list[float] | None:
-        self.show(f"auto: timing {len(buffers)} plans")
-        signatures = signatures_of(buffers[0])
+    def _times(self, files: Sequence[Runnable]) -> list[float] | None:
+        self.show(f"auto: timing {len(files)} plans")
+        signatures = signatures_of(files[0].buffer)
         inputs = {name: copied(signatures[name].prepare(flat)) for name, flat, _ in reversed(self.judge.calls)}
         try:
-            return self.child.time(buffers, inputs, _TIMING_SECONDS)
+            return self.child.time(files, inputs, _TIMING_SECONDS)
         except RuntimeFailure:  # it cannot be called again and again, as when a cache fills up
             return None

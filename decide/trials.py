@@ -10,6 +10,7 @@ from ..base.errors import CompileError
 from ..runtime.child import Child, RuntimeFailure
 from ..runtime.inputs import copied
 from ..runtime.pte import signatures_of
+from ..runtime.runnable import Runnable
 from ..runtime.signatures import Signature
 from ..transforms.quantization.samples import Call
 from .errors import Compared, by_output
@@ -24,17 +25,17 @@ class Judge:
     is_stateful: bool
     metric: Metric | None
 
-    def errors(self, child: Child, buffer: bytes, *groups: Sequence[int]) -> list[float]:
+    def errors(self, child: Child, file: Runnable, *groups: Sequence[int]) -> list[float]:
         """The error over each group of positions among the calls. Without a metric, that of the worst output."""
         wanted = sorted({position for group in groups for position in group})
         positions = range(wanted[-1] + 1) if self.is_stateful else wanted
-        signatures = signatures_of(buffer)
+        signatures = signatures_of(file.buffer)
         try:
             calls = [
                 (name, copied(signatures[name].prepare(flat)))
                 for name, flat, _ in map(self.calls.__getitem__, positions)
             ]
-            got = dict(zip(positions, child.run_in_order(buffer, calls)))
+            got = dict(zip(positions, child.run_in_order(file, calls)))
         except (RuntimeFailure, ValueError) as failure:
             raise CompileError(f"the runtime fails on the calibration data: {failure}") from failure
         compared = {at: Compared(self.calls[at].method, got[at], self.expected[at]) for at in wanted}
@@ -61,23 +62,23 @@ class Confirmation:
     judge: Judge
     held_out: Sequence[int]
     max_error: float
-    buffer: bytes
+    file: Runnable
     held_out_error: float
     error: float
 
     @staticmethod
-    def of(judge: Judge, child: Child, buffer: bytes, held_out: Sequence[int], max_error: float) -> "Confirmation":
-        errors = judge.errors(child, buffer, held_out, range(len(judge.calls)))
-        return Confirmation(judge, held_out, max_error, buffer, *errors)
+    def of(judge: Judge, child: Child, file: Runnable, held_out: Sequence[int], max_error: float) -> "Confirmation":
+        errors = judge.errors(child, file, held_out, range(len(judge.calls)))
+        return Confirmation(judge, held_out, max_error, file, *errors)
 
     @property
     def worst(self) -> float:
         return max(self.held_out_error, self.error)
 
-    def require_of(self, buffer: bytes) -> None:
+    def require_of(self, file: Runnable) -> None:
         """Tuning may have changed the file since."""
-        if buffer != self.buffer:
+        if file.buffer != self.file.buffer:
             with Child() as child:
-                error = Confirmation.of(self.judge, child, buffer, self.held_out, self.max_error).worst
+                error = Confirmation.of(self.judge, child, file, self.held_out, self.max_error).worst
             if error > self.max_error:
                 raise CompileError(f"the final file has an error of {error:.3g}, above max_error; try a lower one")

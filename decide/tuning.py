@@ -33,6 +33,7 @@ from ..transforms.convolution.work import cost
 from ..transforms.lowering.partition import Partition
 from ..transforms.lowering.passes import ConvertAtenToXnnpack
 from ..transforms.steps import Step, transformed
+from .programs import runnable
 
 _MOST_CANDIDATES = 10
 _HOPELESS = 2.5
@@ -137,10 +138,10 @@ def _is_quicker(
     """A layer alone finds the caches in another state than it does in the model, so the model has the last word."""
     with_times = module.clone()
     timings.settle(with_times)
-    plain, tuned = (emit(transformed(each.clone, steps)) for each in (module, with_times))
+    plain, tuned = (runnable(transformed(each.clone, steps)) for each in (module, with_times))
     if plain == tuned:
         return False
-    signatures = signatures_of(plain).values()
+    signatures = signatures_of(plain.buffer).values()
     inputs = {each.method: examples.get(each.method) or made_up(each) for each in signatures}
     try:
         before, after = child.time([plain, tuned], inputs, _MODEL_SECONDS)

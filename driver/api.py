@@ -9,8 +9,9 @@ from typing import Any, ParamSpec, Protocol, TypeVar
 
 from xdsl.dialects.builtin import ModuleOp
 
-from ..base.errors import UsageError
+from ..base.errors import CompileError, UsageError
 from ..base.progress import Progress, Show
+from ..decide.programs import require_compiler
 from ..ir import history
 from ..ir.methods import channels_last_inputs, methods
 from ..reports.wording import channels_last_note
@@ -69,6 +70,7 @@ def compile(
     """
     checked = CompileOptions.of(options)
     wishes = wishes_of(checked)
+    _warn_without_compiler(checked)
     with _progress(checked) as show:
         source = source_of(model, example_args, example_kwargs, checked, show).reading(files_named(checked))
         observers = [checked.after_pass] if checked.after_pass else []
@@ -106,6 +108,14 @@ def import_model(
 
 def _progress(options: CompileOptions) -> AbstractContextManager[Show]:
     return nullcontext(options.progress) if options.progress else Progress("starting")
+
+
+def _warn_without_compiler(options: CompileOptions) -> None:
+    """Not an error yet, as the report and the IR need none."""
+    try:
+        require_compiler(options)
+    except CompileError as error:
+        warnings.warn(f"the library of this model's kernels cannot be built: {error}", stacklevel=3)
 
 
 def _warn_of_layouts(module: ModuleOp) -> None:

@@ -12,6 +12,7 @@ from torch.fx import GraphModule, Node
 
 from ..base.progress import silent
 from ..base.torch_internals import times_written, tree_leaves
+from ..decide.programs import require_compiler
 from ..dialects import prim
 from ..runtime.model import Model, load
 from .job import build, wishes_of
@@ -66,6 +67,7 @@ class _Compiled:
     ):
         self._graph, self._threads, self._frozen = graph, threads, frozen_weights
         self._options = CompileOptions.of(keywords)
+        require_compiler(self._options)
         self._wishes = wishes_of(self._options)
         placeholders = graph.graph.find_nodes(op="placeholder")
         self._weights = {i for i, pair in enumerate(zip(placeholders, examples)) if _is_weight(*pair)}
@@ -118,7 +120,8 @@ class _Compiled:
         if state := {i for i in self._weights if _name(i) in written}:
             self._weights -= state
             return self._compile(args)
-        return load(built.emitted.program, threads=self._threads)
+        buffer, kernels = built.runnable
+        return load(buffer, threads=self._threads, kernels=kernels)
 
 
 class _Bound(torch.nn.Module):

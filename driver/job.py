@@ -16,11 +16,12 @@ from xdsl.ir import Attribute
 from ..base.progress import Show
 from ..decide.for_recipes import adapted
 from ..decide.phase import Decisions, Wishes, decide
-from ..decide.programs import kernels_of
+from ..decide.programs import has_loops, kernels_of, require_compiler, runnable, runs_here
 from ..decide.request import plan_file, request_of
 from ..emitter import Emitted, emit_parts
 from ..ir import history, settings
 from ..ir.settings import IN_IR
+from ..runtime.runnable import Runnable
 from ..transforms.convolution.timings import Timings
 from ..transforms.pipeline import IMPORT, Pipeline, extras_of
 from ..transforms.steps import leave_reproducer
@@ -40,6 +41,8 @@ def wishes_of(options: CompileOptions) -> Wishes:
     )
     tuning_file = None if options.tuning_file is None else Path(options.tuning_file).absolute()
     stated = {name: getattr(options, name) for name in IN_IR if name in options.given}
+    if options.tune or (request and request.max_error is not None and runs_here(options)):  # both run trials
+        require_compiler(options)
     timings = tuner = None
     if options.tune:
         from ..decide.tuning import Tuner  # which imports torch
@@ -86,6 +89,19 @@ class Built:
     @cached_property
     def kernels(self) -> Kernels | None:
         return kernels_of(self.module)
+
+    @property
+    def runnable(self) -> Runnable:
+        """Builds the library, if the file calls one. Raises ValueError if this machine could not run that."""
+        options = settings.options_of(self.module)
+        if not (has_loops(self.module) and self.kernels):
+            return Runnable(self.emitted.program)
+        if not runs_here(options):
+            raise ValueError(
+                f"this machine cannot run kernels that are generated for {options.target}; "
+                'to try the model here, compile it with target="host" (--target host)'
+            )
+        return Runnable(self.emitted.program, self.kernels.built())
 
 
 def decided(source: Source, module: ModuleOp, wishes: Wishes, show: Show) -> Job:
@@ -142,7 +158,7 @@ def run(job: Job, module: ModuleOp, observers: Sequence[Observer], show: Show, b
             observe(step.name, at + 1)
         show("emit")
         emitted = emit_parts(module, bool(settings.options_of(module).debug_info))
-        if job.decisions.search:
-            job.decisions.search.confirmation.require_of(emitted.program)
+        if job.decisions.search and runs_here(settings.options_of(module)):
+            job.decisions.search.confirmation.require_of(runnable(module, emitted.program))
         history.write(module, pipeline.history(len(steps)))
     return Built(job, module, emitted, quantized, time.perf_counter() - began)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from ..backends.generated.library import Kernels
 
 _WHAT = "the model's kernels"
+HAS_LIBRARY = sys.platform == "linux"
+"""Elsewhere only an app's own toolchain builds the sources."""
 
 
 def beside(pte: Path) -> Path | None:
@@ -27,5 +30,5 @@ def require_free(folder: Path) -> None:
 def saved_with(kernels: Kernels, folder: Path) -> AbstractContextManager[None]:
     """Builds the library now, and writes the folder if the block succeeds."""
     require_free(folder)
-    library = {kernels.library_name(folder.stem): kernels.built().read_bytes()}
+    library = {kernels.library_name(folder.stem): kernels.built().read_bytes()} if HAS_LIBRARY else {}
     return folders.saved_with(folder, kernels.files(folder.stem) | library, _WHAT)

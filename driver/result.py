@@ -115,7 +115,7 @@ class CompileResult:
             raise ValueError("repeat and depth must be at least 1")
         source, emitted = self._source, self._built.emitted
         name, flat = profile.call_of(self.buffer, method, inputs, source.example_inputs())
-        measured = profile.of_emitted(emitted, name, flat, threads, repeat, depth)
+        measured = profile.of_emitted(emitted, self._built.runnable.kernels, name, flat, threads, repeat, depth)
         program = source.programs.get(name)
         return profile.beside_eager(measured, program, self.module, flat, repeat, depth) if program else measured
 

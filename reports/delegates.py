@@ -42,14 +42,15 @@ def family(name: str) -> str:
 
 
 def nodes_by_instruction(pte: bytes, method: str) -> dict[int, Counter[str]]:
-    """The families of the nodes of each delegate call. Other compilers' payloads lie elsewhere, and are left out."""
+    """The families of the nodes of each call of XNNPACK. Other compilers' payloads lie elsewhere, and are left out."""
     names = {node.code: family(node.name) for node in xnnpack.NODES if hasattr(node, "code")}
     program = Reader(ET12.Program, pte)
     plan = next(each for each in program.execution_plan if each.name == method)
     delegates, payloads, found = plan.delegates, program.backend_delegate_data, {}
     for number, call in enumerate(each.instr_args for chain in plan.chains for each in chain.instructions):
-        if call.type is ET12.DelegateCall and not (reference := delegates[call.delegate_index].processed).location:
-            payload = payloads[reference.index].data
+        delegate = delegates[call.delegate_index] if call.type is ET12.DelegateCall else None
+        if delegate and delegate.id == "XnnpackBackend" and not delegate.processed.location:
+            payload = payloads[delegate.processed.index].data
             graph = Reader(XN01.XNNGraph, payload, *_GRAPH_OFFSET.unpack_from(payload))
             found[number] = Counter(names.get(node.xnode_union_type, "") for node in graph.xnodes)
     return found

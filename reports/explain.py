@@ -3,6 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from ..dialects.gen.kernels import BACKEND
+from . import generated
 from .summary import MethodReport, OpReport, Report
 from .tabular import module_at, table
 from .wording import counted, in_units
@@ -16,6 +18,8 @@ def lines(report: Report, depth: int, has_ops: bool = True) -> Iterator[str]:
             yield from _by_module(method, depth)
         else:
             yield f"{method.name}: {counted(method.delegate_calls, 'delegate call')}; no debug information says more"
+        if listed := list(generated.lines(method.generated, None)):
+            yield from ("\ngenerated kernels:", *listed)
         yield from _by_line("outside XNNPACK", method.on("kernel"))
         yield from _by_line("on XNNPACK, but in float", [op for op in method.on("xnnpack") if op.reason])
         state = f" and {in_units(method.state_bytes)} of state" if method.state_bytes else ""
@@ -34,13 +38,15 @@ def _by_module(method: MethodReport, depth: int) -> Iterator[str]:
     groups: defaultdict[str, list[OpReport]] = defaultdict(list)
     for op in method.ops:
         groups[module_at(op.module, depth)].append(op)
+    columns = {BACKEND: "generated"} if method.on(BACKEND) else {}
+    columns |= {"xnnpack": "on XNNPACK", "kernel": "outside"}
     rows = []
     for name, ops in groups.items():
         places = Counter(op.runs_on for op in ops)
         weights, largest = sum(op.weight_bytes for op in ops), max(op.result_bytes for op in ops)
-        rows.append((name, str(places["xnnpack"]), str(places["kernel"]), in_units(weights), in_units(largest)))
+        rows.append((name, *(str(places[each]) for each in columns), in_units(weights), in_units(largest)))
     yield ""
-    yield from table(("module", "on XNNPACK", "outside", "weights", "largest result"), rows)
+    yield from table(("module", *columns.values(), "weights", "largest result"), rows)
 
 
 def _by_sensitivity(report: Report) -> Iterator[str]:

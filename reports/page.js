@@ -3,7 +3,7 @@
 const data = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
 const BOX = { width: 176, height: 34, lane: 190, row: 46, margin: 20, gutter: 280 };
-const PLACES = { xnnpack: "XNNPACK", kernel: "a kernel of the runtime", view: "nothing: it shares memory", size: "arithmetic on sizes" };
+const PLACES = { generated: "a generated kernel", xnnpack: "XNNPACK", kernel: "a kernel of the runtime", view: "nothing: it shares memory", size: "arithmetic on sizes" };
 let ops, boxes, edges, chosen;
 
 function html(tag, ...children) {
@@ -63,7 +63,20 @@ function showOverview(method) {
     ],
   );
   byId("outside").replaceChildren(outside.length ? table : "Nothing.");
+  showGenerated(method.generated);
   showModules();
+}
+
+function showGenerated({ kernels, declined, why_none }) {
+  byId("generating").hidden = !(kernels.length || declined.length || why_none);
+  byId("generated-key").hidden = !kernels.length;
+  const fused = ops.filter((op) => op.fused);
+  const table = groupTable(["Kernel", "Ops", "Result", "Lines"], fused, (op) => op, ([op]) => [op.op, op.fused, op.result, op.sources]);
+  byId("generated").replaceChildren(fused.length ? table : "None.");
+  const row = (tag, cells) => html("tr", ...cells.map((cell) => html(tag, cell)));
+  const rows = declined.map(({ op, reason, source }) => row("td", [op, reason, shortLine(source), source.module]));
+  const reasons = html("table", html("thead", row("th", ["Op", "Why", "Line", "Module"])), html("tbody", ...rows));
+  byId("declined").replaceChildren(why_none ? `The whole method: ${why_none}.` : rows.length ? reasons : "Nothing.");
 }
 
 /** A list of layers at the cut keeps its index. */
@@ -75,12 +88,15 @@ function moduleAt(path, depth) {
 function showModules() {
   const depth = Math.max(1, Number(byId("depth").value));
   const count = (group, place) => group.filter((op) => op.runs_on === place).length;
+  const hasGenerated = count(ops, "generated") > 0;
+  const ifGenerated = (cell) => (hasGenerated ? [cell] : []);
   const table = groupTable(
-    ["Module", "On XNNPACK", "Outside", "Weights", "Largest result"],
+    ["Module", ...ifGenerated("Generated"), "On XNNPACK", "Outside", "Weights", "Largest result"],
     ops.filter((op) => op.runs_on !== "end"),
     (op) => moduleAt(op.module, depth),
     (group, name) => [
       name,
+      ...ifGenerated(count(group, "generated")),
       count(group, "xnnpack"),
       count(group, "kernel"),
       inUnits(group.reduce((sum, op) => sum + op.weight_bytes, 0)),
@@ -176,6 +192,8 @@ function choose(index, scroll) {
   const facts = {
     "Runs on": PLACES[op.runs_on] && PLACES[op.runs_on] + (op.call ? `, in delegate call ${op.call}` : ""),
     Why: op.reason,
+    Fuses: op.fused,
+    From: op.sources,
     Result: op.result + (op.result_bytes ? `, ${inUnits(op.result_bytes)}` : ""),
     Weights: op.weight_bytes && inUnits(op.weight_bytes),
     Module: op.module,
@@ -193,7 +211,7 @@ function chooseNext(fits) {
 
 function search(advance) {
   const query = byId("search").value.toLowerCase();
-  const fits = (op) => `${op.op} ${op.module} ${shortLine(op)}`.toLowerCase().includes(query);
+  const fits = (op) => `${op.op} ${op.fused ?? ""} ${op.sources ?? op.module} ${shortLine(op)}`.toLowerCase().includes(query);
   ops.forEach((op, index) => boxes[index].classList.toggle("dimmed", !fits(op)));
   byId("found").textContent = query ? `${ops.filter(fits).length} found` : "";
   if (query && (advance || chosen < 0 || !fits(ops[chosen]))) chooseNext(fits);

@@ -1,7 +1,7 @@
 """The page of `explain --html`: one file, whose script builds everything from JSON, so that names stay text."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -19,6 +19,7 @@ from ..ir.locations import portable
 from ..ir.methods import methods
 from ..ir.summaries import running_ops, type_text
 from ..ir.text import ir_text
+from .generated import ops_of, places
 from .summary import MethodReport, Report
 
 
@@ -39,16 +40,19 @@ def render(title: str, module: ModuleOp, report: Report, stages: Stages) -> str:
     data = {
         "title": title,
         "totals": list(report.totals()),
-        "methods": [
-            {**asdict(described), "summary": next(described.summary()), "ops": _graph(method, described)}
-            for method, described in zip(methods(module), report.methods)
-        ],
+        "methods": [_method(method, described) for method, described in zip(methods(module), report.methods)],
         "layers": list(map(asdict, report.layers)),
         "stages": stages.entries,
     }
     html, style, script = (Path(__file__).with_suffix(f".{kind}").read_text("utf-8") for kind in ("html", "css", "js"))
     # With no `<` in it, the data cannot close its script element.
     return Template(html).substitute(style=style, script=script, data=json.dumps(data).replace("<", "\\u003c"))
+
+
+def _method(method: FuncOp, report: MethodReport) -> dict[str, Any]:
+    generated = report.generated.with_sources(lambda each: replace(each, file=portable(each.file)))
+    report = replace(report, generated=generated)
+    return {**asdict(report), "summary": next(report.summary()), "ops": _graph(method, report)}
 
 
 def _graph(method: FuncOp, report: MethodReport) -> list[dict[str, Any]]:
@@ -71,7 +75,9 @@ def _graph(method: FuncOp, report: MethodReport) -> list[dict[str, Any]]:
         inner = [yielded(region)[op.results.index(value)] for region in regions]  # pyright: ignore[reportArgumentType]
         return [position for each in (*op.operands, *inner) for position in sources(each)]
 
-    described = dict(zip((op for op in running_ops(method) if op not in guards), report.ops))
+    ops = running_ops(method)
+    described = dict(zip((op for op in ops if op not in guards), report.ops))
+    fused = {ops[each.op]: each for each in report.generated.kernels}
     for op in method.walk():
         if isinstance(op, prim.ReadState):
             positions[op] = len(nodes)
@@ -83,6 +89,8 @@ def _graph(method: FuncOp, report: MethodReport) -> list[dict[str, Any]]:
             positions[op] = len(nodes)
             nodes.append({**asdict(described[op]), "from": feeds, "call": calls.get(op.parent_op())})
             nodes[-1]["file"] = portable(described[op].file)
+            if kernel := fused.get(op):
+                nodes[-1] |= {"op": kernel.name, "fused": ops_of(kernel), "sources": places(kernel.sources)}
     return nodes + [_end("output", str(i), value, sources(value)) for i, value in enumerate(yielded(method.body))]
 
 

@@ -16,18 +16,26 @@ import torch
 from torch.export import ExportedProgram
 from xdsl.dialects.builtin import ModuleOp
 
+from ..base.errors import CompileError
 from ..emitter import Emitted, debug_info
 from ..emitter.debug_info import DebugInfo
 from ..importer.origins import origin_of
 from ..ir.methods import method_named
+from ..runtime import kernel_library
 from ..runtime.inputs import chosen_method, made_up, one_call
 from ..runtime.internals import thread_count
+from ..runtime.kernel_library import KernelTime
 from ..runtime.model import Model
 from ..runtime.pte import Contents, Plan, read_contents, signatures_of
+from ..targets.vector_units import units_of_host
 from .delegates import nodes_by_instruction
 from .eager import Eager
+from .generated import times as kernel_times
+from .generated.peak import peak_gflops
+from .generated.times import KernelRow
 from .tabular import module_at, table
-from .trace import Event, calls_in
+from .trace import GENERATED, Event, calls_in
+from .wording import counted
 
 UNTRACED = "(not traced)"
 _MOST_LINES = 15
@@ -52,13 +60,25 @@ class Profile:
     by_kind: list[Row]
     by_module: list[Row]
     by_line: list[Row] = field(default_factory=list)
+    by_kernel: list[KernelRow] = field(default_factory=list)
+    """Each generated kernel, in the order in which they ran."""
+    peak_gflops: float | None = None
+    """The rate of bare multiply-adds on as many threads, with the vector unit that those kernels used."""
+    peak_note: str = ""
+    """How that was measured, or why it was not."""
 
     def __str__(self) -> str:
         eager = "" if self.eager_ms is None else f"; eager PyTorch takes {self.eager_ms:.3f} ms"
         where = f"on {self.threads} thread{'s' * (self.threads > 1)}" if self.threads else "in the trace"
         tables = *self._table("operator", self.by_kind), *self._table("module", self.by_module)
         lines = [*self._table("line", self.by_line)][: _MOST_LINES + 2]
-        return "\n".join([f"{self.method}: {self.ms:.3f} ms a call {where}{eager}", *tables, *lines])
+        return "\n".join([f"{self.method}: {self.ms:.3f} ms a call {where}{eager}", *tables, *lines, *self._kernels()])
+
+    def _kernels(self) -> Iterator[str]:
+        if self.by_kernel:
+            yield ""
+            yield from kernel_times.lines(self.by_kernel, sum(row.ms for row in self.by_kind) or 1)
+            yield f"  {self.peak_note}"
 
     def _table(self, title: str, rows: list[Row]) -> Iterator[str]:
         total, beside = sum(row.ms for row in rows) or 1, any(row.eager_ms is not None for row in rows)
@@ -78,9 +98,11 @@ def call_of(file: bytes, method: str | None, inputs: Any, examples: Mapping[str,
     )
 
 
-def of_emitted(emitted: Emitted, method: str, flat: list[Any], threads: int | None, repeat: int, depth: int) -> Profile:
+def of_emitted(
+    emitted: Emitted, kernels: Path | None, method: str, flat: list[Any], threads: int | None, repeat: int, depth: int
+) -> Profile:
     info = debug_info.from_json(debug_info.as_json(emitted.debug_info))[method]  # as the saved file would have it
-    return of_file(emitted.program, None, method, info, flat, threads, repeat, depth)
+    return of_file(emitted.program, None, kernels, method, info, flat, threads, repeat, depth)
 
 
 def beside_eager(
@@ -96,6 +118,7 @@ def beside_eager(
 def of_file(
     file: str | bytes,
     weights: os.PathLike[str] | None,
+    kernels: os.PathLike[str] | None,
     method: str,
     info: DebugInfo | None,
     flat: list[Any],
@@ -103,15 +126,38 @@ def of_file(
     repeat: int,
     depth: int,
 ) -> Profile:
-    ms = _time_calls(Model(file, threads, weights), method, flat, repeat)
-    model = Model(file, None, weights, enable_etdump=True)
-    _time_calls(model, method, flat, repeat)
+    ms = _time_calls(Model(file, threads, weights, kernels), method, flat, repeat)
+    model = Model(file, None, weights, kernels, enable_etdump=True)
+    timed = [_times_of_kernels(model, method, flat) for _ in range(repeat + 1)]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "events")
         model._loaded.program.write_etdump_result_to_file(str(path), None)
         calls = calls_in(path.read_bytes(), _plan(model._loaded.contents, method), info, {})
-    profile = _of_calls(method, calls, depth)
-    return replace(profile, threads=thread_count(), ms=ms)
+    if not (info and info.generated.kernels):
+        return replace(_of_calls(method, calls, depth), threads=thread_count(), ms=ms)
+    # The runtime sees only whole delegate calls, and the library times each kernel in them.
+    others = ([event for event in call if event.kind != GENERATED] for call in calls)
+    calls = [[*events, *kernel_times.events(info, times)] for events, times in zip(others, timed)]
+    peak, note = _peak(info.generated.units)
+    rows = kernel_times.rows(info, timed[1:], kernel_times.are_largest(model.methods[method].signature, flat), peak)
+    profile = replace(_of_calls(method, calls, depth), threads=thread_count(), ms=ms)
+    return replace(profile, by_kernel=rows, peak_gflops=peak, peak_note=note)
+
+
+def _times_of_kernels(model: Model, method: str, flat: list[Any]) -> list[KernelTime]:
+    with kernel_library.timed(model._loaded.contents.kernels_digest) as times:
+        model.methods[method]._execute(flat)
+    return times
+
+
+def _peak(units: Sequence[str]) -> tuple[float | None, str]:
+    """A library takes the most capable of its units that the CPU has. A saved file runs with no compiler at hand."""
+    unit = [each for each in units_of_host() if each.name in units][-1]
+    try:
+        peak = peak_gflops(unit, thread_count())
+    except CompileError as error:
+        return None, f"the CPU's peak was not measured: {error}"
+    return peak, f"the peak is {peak:.1f} GFLOP/s: multiply-adds in {unit.name} on {counted(thread_count(), 'thread')}"
 
 
 def of_trace(pte: bytes, method: str, info: DebugInfo | None, etdump: bytes, depth: int) -> Profile:

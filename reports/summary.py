@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects import prim
+from ..dialects.gen.kernels import BACKEND
 from ..dialects.xnnpack.subgraph import has_half_constant
-from ..emitter.debug_info import DebugInfo
+from ..emitter.debug_info import DebugInfo, Generated
 from ..ir.methods import shared_state
 from ..ir.settings import options_of
 from ..ir.summaries import OUTSIDE_BACKENDS, OpReport
@@ -20,7 +21,8 @@ from ..runtime.signatures import Signature
 from ..targets import runtimes
 from ..targets.backends import XNNPACK
 from ..targets.cpus import resolve
-from .wording import channels_last_note, counted, in_units
+from . import generated
+from .wording import channels_last_note, counted, in_units, limited
 
 if TYPE_CHECKING:
     from ..decide.errors import OutputError
@@ -54,6 +56,7 @@ class MethodReport:
     """The kernels that only checks and exact branches call. Their work is in no count here, and not among the ops."""
     on_extreme_values: str = ""
     """What a call does on NaN, an infinity or an extreme value, if it checks for those."""
+    generated: Generated = field(default_factory=Generated)
 
     @property
     def linked_kernels(self) -> list[str]:
@@ -70,15 +73,19 @@ class MethodReport:
         inside, outside = self.on(XNNPACK), self.on("kernel")
         calls = counted(self.delegate_calls, "delegate call")
         calls += f" ({counted(self.cuts_for_memory, 'cut')} to load in less memory)" * bool(self.cuts_for_memory)
-        places = Counter(each.runs_on for each in self.ops if each.runs_on not in (XNNPACK, *OUTSIDE_BACKENDS))
+        usual = XNNPACK, BACKEND, *OUTSIDE_BACKENDS
+        places = Counter(each.runs_on for each in self.ops if each.runs_on not in usual)
         others = "".join(f" and {count:,} on {backend}" for backend, count in places.items())
         delegated = f"{counted(len(inside), 'op')} on XNNPACK{others}"
+        if fused := self.on(BACKEND):
+            delegated = counted(len(fused), "generated kernel") + f" and {delegated}" * bool(inside or others)
         yield f"{self.name}: {delegated} in {calls}, {len(outside) or 'none'} outside"
         yield from _reasons(outside, most_reasons)
         if floats := [each for each in inside if each.reason]:
             yield f"  {counted(len(floats), 'quantized op')} on XNNPACK in float:"
             yield from _reasons(floats, most_reasons)
         yield from self.conditions(most_reasons)
+        yield from generated.lines(self.generated, most_reasons)
 
     def conditions(self, most: int | None = None) -> Iterator[str]:
         yield from (f"  {channels_last_note(name)}" for name in self.channels_last_inputs)
@@ -140,6 +147,8 @@ class Report:
     constant_methods: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """What else to mind, such as what an app must pass to a stock runner."""
+    needs_library: bool = False
+    """Whether the file calls generated kernels."""
 
     def __str__(self) -> str:
         return "\n".join([*(line for each in self.methods for line in each.summary()), *self.totals()])
@@ -153,6 +162,8 @@ class Report:
         for method in filter(lambda each: each.non_null_method, self.methods):
             difference = f"it is {method.name} without the string and None inputs and the None outputs"
             yield f"from Java, Kotlin or Swift, call {method.non_null_method}: {difference}"
+        if self.needs_library:
+            yield "the app must load the library of generated kernels, from the .kernels folder beside the .pte"
         if custom := sorted({kernel for method in self.methods for kernel in method.custom_kernels}):
             yield f"the app must link {counted(len(custom), 'custom kernel')}: {', '.join(custom)}"
         yield from filter(None, (self.quantization, *self.quantization_notes, self.tuning))
@@ -174,7 +185,8 @@ def report_of_file(contents: Contents, size: int) -> Report:
     described = [
         _method_report(each, contents.debug_info.get(each.name)) for each in contents.plans if not each.is_constant
     ]
-    return Report("", size, 0.0, described, None, contents.runtime or "", constant_methods=constants)
+    runtime, needs_library = contents.runtime or "", bool(contents.kernels_digest)
+    return Report("", size, 0.0, described, None, runtime, constant_methods=constants, needs_library=needs_library)
 
 
 def _method_report(plan: Plan, info: DebugInfo | None) -> MethodReport:
@@ -197,6 +209,7 @@ def _method_report(plan: Plan, info: DebugInfo | None) -> MethodReport:
         channels_last_inputs=[each.name for each in signature.inputs if each.channels_last],
         guard_kernels=sorted(set(plan.kernels) - kernels),
         on_extreme_values=", or ".join(outcomes),
+        generated=info.generated,
     )
 
 
@@ -216,10 +229,11 @@ def _shared_state(module: ModuleOp) -> Iterator[SharedState]:
 def _reasons(ops: Sequence[OpReport], most: int | None) -> Iterator[str]:
     counts = Counter((each.op, each.reason) for each in ops)
     first = {(each.op, each.reason): each for each in reversed(ops)}
-    for (op, reason), count in counts.most_common(most):
-        yield f"  {count} x {op}: {reason} ({'first at ' if count > 1 else ''}{first[op, reason].where})"
-    if most is not None and len(counts) > most:
-        yield f"  and {counted(len(counts) - most, 'more kind')}; `xdsl-xnnpack explain` lists them all"
+    lines = [
+        f"  {count} x {op}: {reason} ({'first at ' if count > 1 else ''}{first[op, reason].where})"
+        for (op, reason), count in counts.most_common()
+    ]
+    return limited(lines, most, "kind")
 
 
 def _listed(heading: str, lines: Sequence[str], most: int | None) -> Iterator[str]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
+from ..dialects.gen.kernels import BACKEND
 from ..emitter.debug_info import DebugInfo
 from ..ir.locations import Origin
 from ..ir.summaries import OpReport
@@ -15,6 +16,7 @@ from ..targets.formats import ETDUMP
 from ..targets.formats.tables import Reader
 from .delegates import can_come_from, family
 
+GENERATED = "generated kernels"
 _KERNEL_PREFIX = "native_call_"
 
 
@@ -88,7 +90,9 @@ def _steps(block: Reader) -> Iterator[_Step]:
 
 def _events(step: _Step, ops: Sequence[OpReport]) -> Iterator[Event]:
     """XNNPACK's events name only a kind, but keep the order. Where a kind has as many events as nodes, they pair up."""
-    if not step.operators:
+    if any(op.runs_on == BACKEND for op in ops):
+        yield Event(GENERATED, step.ms, _common(ops))
+    elif not step.operators:
         yield Event(step.called if step.called == DELEGATE_CALL else f"{step.called} (kernel)", step.ms, _common(ops))
     nodes: defaultdict[str, list[OpReport]] = defaultdict(list)
     for op in ops:

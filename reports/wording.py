@@ -1,5 +1,7 @@
 """Phrases that several reports and messages share."""
 
+from collections.abc import Iterator, Sequence
+
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
@@ -10,6 +12,16 @@ def in_units(size: int) -> str:
         if size >= scale:
             return f"{size / scale:.1f} {unit}"
     return f"{size} B"
+
+
+def in_flops(count: int) -> str:
+    return in_units(count).removesuffix("B") + "FLOP"
+
+
+def limited(lines: Sequence[str], most: int | None, noun: str) -> Iterator[str]:
+    yield from lines[:most]
+    if most is not None and len(lines) > most:
+        yield f"  and {counted(len(lines) - most, f'more {noun}')}; `xdsl-xnnpack explain` lists them all"
 
 
 def channels_last_note(input: str) -> str:

@@ -12,9 +12,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
+from .runnable import Runnable
 from .signatures import Calls
 
 _LEAST_ROUNDS = 7
+File = Runnable | bytes
+_Saved = tuple[str, Path | None]
+"""The paths of a .pte and of its kernels."""
 
 
 class RuntimeFailure(Exception):
@@ -45,23 +49,21 @@ class Child:
         with suppress(BrokenPipeError):
             self._process.communicate()
 
-    def run(self, buffer: bytes, calls: dict[str, Calls]) -> dict[str, Calls]:
+    def run(self, file: File, calls: dict[str, Calls]) -> dict[str, Calls]:
         """The flat results of each call. Each method starts from the initial state."""
-        return self._ask("results", [buffer], calls)
+        return self._ask("results", [file], calls)
 
-    def run_in_order(self, buffer: bytes, calls: Sequence[tuple[str, list[Any]]]) -> Calls:
+    def run_in_order(self, file: File, calls: Sequence[tuple[str, list[Any]]]) -> Calls:
         """Likewise for calls of any methods, which pass their state on."""
-        return self._ask("results in order", [buffer], calls)
+        return self._ask("results in order", [file], calls)
 
-    def time(self, buffers: Sequence[bytes], inputs: dict[str, list[Any]], seconds: float) -> list[float]:
+    def time(self, files: Sequence[File], inputs: dict[str, list[Any]], seconds: float) -> list[float]:
         """For each file, the median seconds that one call of each method takes on one thread."""
-        return self._ask("times", buffers, inputs, seconds)
+        return self._ask("times", files, inputs, seconds)
 
-    def _ask(self, request: str, buffers: Sequence[bytes], *arguments: object) -> Any:
+    def _ask(self, request: str, files: Sequence[File], *arguments: object) -> Any:
         assert self._process.stdin and self._process.stdout
-        paths = [str(Path(self._folder.name, f"model-{index}.pte")) for index in range(len(buffers))]
-        for path, buffer in zip(paths, buffers):
-            Path(path).write_bytes(buffer)  # some faults of lifetime show only in a file that is loaded from a path
+        paths = [self._saved(each, f"model-{index}.pte") for index, each in enumerate(files)]
         self._log.write_bytes(b"")
         try:
             pickle.dump((request, paths, *arguments), self._process.stdin)
@@ -75,11 +77,22 @@ class Child:
             raise RuntimeFailure("\n".join([outcome, *self._log.read_text(errors="replace").splitlines()[-5:]]))
         return outcome
 
+    def _saved(self, file: File, name: str) -> _Saved:
+        """Some faults of lifetime show only in a file that is loaded from a path."""
+        buffer, kernels = file if isinstance(file, Runnable) else Runnable(file)
+        (path := Path(self._folder.name, name)).write_bytes(buffer)
+        return str(path), kernels and kernels.absolute()
 
-def _results(paths: list[str], calls: dict[str, Calls]) -> dict[str, Calls]:
+
+def _load(saved: _Saved) -> Any:
     from .model import load
 
-    model, results = load(*paths, threads=1), {}
+    path, kernels = saved
+    return load(path, threads=1, kernels=kernels)
+
+
+def _results(paths: list[_Saved], calls: dict[str, Calls]) -> dict[str, Calls]:
+    model, results = _load(*paths), {}
     for name, inputs in calls.items():
         if results:
             model.reset()
@@ -87,18 +100,14 @@ def _results(paths: list[str], calls: dict[str, Calls]) -> dict[str, Calls]:
     return results
 
 
-def _results_in_order(paths: list[str], calls: Sequence[tuple[str, list[Any]]]) -> Calls:
-    from .model import load
-
-    model = load(*paths, threads=1)
+def _results_in_order(paths: list[_Saved], calls: Sequence[tuple[str, list[Any]]]) -> Calls:
+    model = _load(*paths)
     return [list(model.methods[name]._execute(flat)) for name, flat in calls]
 
 
-def _times(paths: list[str], inputs: dict[str, list[Any]], seconds: float) -> list[float]:
+def _times(paths: list[_Saved], inputs: dict[str, list[Any]], seconds: float) -> list[float]:
     """The files take turns, so that a change in the machine's speed hits all alike."""
-    from .model import load
-
-    models = [load(path, threads=1) for path in paths]
+    models = list(map(_load, paths))
     samples: list[list[float]] = [[] for _ in models]
     deadline = time.perf_counter() + seconds
     while len(samples[0]) < _LEAST_ROUNDS or time.perf_counter() < deadline:

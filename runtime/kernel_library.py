@@ -68,7 +68,7 @@ def library_in(named: Path) -> Path:
 
 
 @contextmanager
-def timed(digest: str) -> Iterator[list[KernelTime]]:
+def timed(digest: str | None) -> Iterator[list[KernelTime]]:
     """Collects the time of each kernel of that digest that runs meanwhile."""
     times: list[KernelTime] = []
     observer = _Observer(lambda *observed: times.append(KernelTime(*observed)))

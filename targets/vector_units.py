@@ -31,3 +31,9 @@ def units_for(target: str) -> list[VectorUnit]:
     """From the plainest to the most capable. Every Arm CPU runs the kernels for NEON."""
     resolved = cpus.resolve(target)
     return [UNITS["neon"]] if resolved.family == "arm64" else [UNITS[each.name] for each in resolved.profiles]
+
+
+def units_of_host() -> list[VectorUnit]:
+    """Those whose kernels this CPU runs, from the plainest to the most capable."""
+    family, (best,) = units_for(cpus.host_family()), units_for("host")
+    return family[: family.index(best) + 1]

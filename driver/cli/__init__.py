@@ -20,6 +20,7 @@ REFUSED, USAGE, MISMATCH, INTERRUPTED = 1, 2, 3, 130
 
 _EPILOG = "exit codes: 0 done, 1 bad input or a model that cannot be compiled, 2 bad usage, 3 the results differ."
 _MAX_TOKENS = "default: the model's saved limit, or until the text ends or the context is full"
+_KERNELS = "the folder of the .pte's generated kernels, or their library, which is code that will run"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -99,11 +100,13 @@ def parser() -> argparse.ArgumentParser:
     run.add_argument("model", type=Path, help="a .pte file")
     run.add_argument("-o", "--output", type=Path, metavar="FILE", help="save the outputs with torch.save")
     _timing_options(run, "random ones of the largest sizes", repeat=1)
+    run.add_argument("--kernels", type=Path, metavar="DIR", help=_KERNELS)
 
     generate = command("generate", "stream text from a language model's .pte, or transcribe a .wav", model=False)
     generate.add_argument("model", type=Path, help="a .pte from a recipe")
     generate.add_argument("prompt", help="a text, or for a speech model a .wav file")
     _generate_options(generate)
+    generate.add_argument("--kernels", type=Path, metavar="DIR", help=_KERNELS)
 
     verify = command("verify", "compile a model and compare it on the runtime with eager PyTorch")
     _verify_options(verify)
@@ -113,7 +116,7 @@ def parser() -> argparse.ArgumentParser:
     explain.add_argument("--json", action="store_true", help="print JSON, with an entry for every op")
     explain.add_argument("--html", type=Path, metavar="FILE", help="write a page with the graph and each pass's IR")
     _depth_option(explain)
-    add_flags(explain)
+    _flags_of_either(explain)
 
     profile = command("profile", "measure time by operator kind, module and line, beside eager PyTorch")
     profile.add_argument(
@@ -122,12 +125,19 @@ def parser() -> argparse.ArgumentParser:
     profile.add_argument("--json", action="store_true", help="print JSON")
     _timing_options(profile, "the saved example inputs", repeat=10)
     _depth_option(profile)
-    add_flags(profile)
+    _flags_of_either(profile)
 
     importing = command("import", "write a model as .mlir, with its weights in a sidecar")
     importing.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: the model's name with .mlir")
     add_flags(importing, without=OF_PASSES)
     return top
+
+
+def _flags_of_either(command: argparse.ArgumentParser) -> None:
+    """For a command that takes a model or a .pte, where --kernels has a meaning for each."""
+    summary = f"for a model: stock (the default) or generated; for a .pte: {_KERNELS}"
+    command.add_argument("--kernels", default=argparse.SUPPRESS, metavar="KIND|DIR", help=summary)
+    add_flags(command, without=["kernels"])
 
 
 def _generate_options(command: argparse.ArgumentParser) -> None:

@@ -16,6 +16,8 @@ from typing import TYPE_CHECKING, Any
 from ...base.errors import CompileError, UsageError
 from ...base.files import write_bytes
 from ...base.progress import Progress
+from ..kernels_folder import HAS_LIBRARY
+from ..options import CompileOptions
 from . import flags, outputs
 
 if TYPE_CHECKING:
@@ -167,6 +169,7 @@ def _profile_file(arguments: Namespace, progress: Progress) -> Profile:
     contents = _with_debug_file(_contents(arguments.model), arguments.model, progress)
     if not contents.debug_info:
         progress.warn(f"{arguments.model} has no debug information, so no time can be traced to a module")
+    kernels = _named_kernels(arguments)
     name, flat = _one_call(arguments, {each.name: Signature(each.name, each.signature) for each in contents.plans})
     info = contents.debug_info.get(name)
     with _about(arguments.etdump):
@@ -174,7 +177,7 @@ def _profile_file(arguments: Namespace, progress: Progress) -> Profile:
             pte, trace = arguments.model.read_bytes(), arguments.etdump.read_bytes()
             return profile.of_trace(pte, name, info, trace, arguments.depth)
         settings = arguments.threads, arguments.repeat, arguments.depth
-        return profile.of_file(str(arguments.model), arguments.weights, name, info, flat, *settings)
+        return profile.of_file(str(arguments.model), arguments.weights, kernels, name, info, flat, *settings)
 
 
 def _generate(arguments: Namespace, progress: Progress) -> Iterator[object]:
@@ -183,7 +186,10 @@ def _generate(arguments: Namespace, progress: Progress) -> Iterator[object]:
 
     with _about(None):
         generation = generate(
-            arguments.model, arguments.prompt, **{name: getattr(arguments, name) for name in _SAMPLING}
+            arguments.model,
+            arguments.prompt,
+            kernels=_named_kernels(arguments),
+            **{name: getattr(arguments, name) for name in _SAMPLING},
         )
         for number, piece in enumerate(generation):
             progress.end()
@@ -196,6 +202,16 @@ def _generate(arguments: Namespace, progress: Progress) -> Iterator[object]:
 
 def _is_pte(path: Path) -> bool:
     return path.suffix.lower() == ".pte"
+
+
+def _named_kernels(arguments: Namespace) -> Path | None:
+    """For a .pte."""
+    if not (named := vars(arguments).get("kernels")):
+        return None
+    if str(named) in ("stock", "generated") and not Path(named).exists():
+        folder = arguments.model.with_suffix(".kernels")
+        raise UsageError(f"with a .pte, --kernels names the folder that was saved beside it, such as {folder}")
+    return Path(named)
 
 
 def _contents(path: Path) -> Contents:
@@ -221,11 +237,13 @@ def _run(arguments: Namespace, progress: Progress) -> Iterator[object]:
     progress(f"loading {arguments.model}")
     from ...base.torch_internals import keystr, tree_leaves_with_path
     from ...runtime.inputs import save_tensors
+    from ...runtime.kernel_library import library_in
     from ...runtime.model import load
 
+    kernels = _named_kernels(arguments)
     with _about(None):
-        model = load(arguments.model, threads=arguments.threads, weights=arguments.weights)
-    outputs.require_sparing(arguments, [model._loaded.weights])
+        model = load(arguments.model, threads=arguments.threads, weights=arguments.weights, kernels=kernels)
+    outputs.require_sparing(arguments, [model._loaded.weights, kernels and library_in(kernels)])
     if model._loaded.contents.needs_cache_off:
         progress.warn(f"{arguments.model}: {_UNSAFE}")
     name, flat = _one_call(arguments, {name: each.signature for name, each in model.methods.items()})
@@ -267,9 +285,14 @@ def _one_call(arguments: Namespace, signatures: dict[str, Signature]) -> tuple[s
 
 
 def _compiled(arguments: Namespace, progress: Progress, **more: Any) -> CompileResult:
+    from ...decide.programs import require_compiler
     from ..api import compile
 
-    result = compile(arguments.model, **flags.keywords(arguments), **more, progress=progress)
+    given = flags.keywords(arguments)
+    only_saves = arguments.command == "compile" and not arguments.verify
+    if arguments.command != "explain" and (HAS_LIBRARY or not only_saves):
+        require_compiler(CompileOptions.of(given))
+    result = compile(arguments.model, **given, **more, progress=progress)
     tuning_file = vars(arguments).get("tuning_file")  # which tuning both reads and writes
     outputs.require_sparing(arguments, {*result.files_read} - {tuning_file and tuning_file.absolute()})
     return result

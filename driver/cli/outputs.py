@@ -7,6 +7,7 @@ from pathlib import Path
 from ...base.errors import CompileError
 from ...base.files import is_special, require_apart
 from ...recipes import checkpoint_name
+from .. import kernels_folder
 
 _SUFFIXES = {"compile": ".pte", "import": ".mlir"}
 
@@ -29,10 +30,18 @@ def require_writable(arguments: Namespace) -> None:
         if output.is_dir() or not (output.parent.is_dir() or (reproducer and output.parent == reproducer.parent)):
             raise CompileError(f"{output}: {'this is a folder' if output.is_dir() else 'its folder does not exist'}")
     require_sparing(arguments, read(arguments))
+    if arguments.command == "compile" and vars(arguments).get("kernels") == "generated":
+        _require_room_for_kernels(arguments)
     if folder := vars(arguments).get("dump_ir"):
         from ..dumps import require_spared
 
         require_spared(folder, [*read(arguments), *written(arguments)])
+
+
+def _require_room_for_kernels(arguments: Namespace) -> None:
+    if folder := kernels_folder.beside(main_output(arguments)):
+        require_apart([*written(arguments), folder, vars(arguments).get("dump_ir")])
+        kernels_folder.require_free(folder)
 
 
 def require_sparing(arguments: Namespace, inputs: Iterable[Path | None]) -> None:

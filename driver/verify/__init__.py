@@ -30,7 +30,7 @@ def verify(built: Built, inputs: Any, tolerance: float | None, reproducer: Repro
         if recipe is None:
             return verification
         with job.source.named_in_errors():
-            return with_library(verification, recipe, built.emitted.program, built.quantized is None, child, show)
+            return with_library(verification, recipe, built.runnable, built.quantized is None, child, show)
 
 
 def _in_float(built: Built) -> Built:

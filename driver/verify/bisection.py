@@ -16,7 +16,8 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ...base.errors import AssertionFailed, CompileError
-from ...emitter import emit
+from ...decide.programs import has_loops, runnable
+from ...dialects import gen
 from ...importer.origins import origin_of
 from ...interpreter import Machine, interpret
 from ...ir.locations import Origin
@@ -58,7 +59,7 @@ class Investigation:
             self.progress(f"the results differ; checking [{number}/{len(self.steps)}] {step.name}")
             before = module.clone()
             step.apply(module)
-            if self._is_wrong(module):
+            if not has_loops(module) and self._is_wrong(module):
                 if step.name == GuardSpecialValues.name and (message := self._failed_assertion(module)):
                     yield f"the file refuses these inputs by design: {message}"
                     break
@@ -66,8 +67,9 @@ class Investigation:
                 yield from self._narrow(before, self._wrong_after(step), reproducer, step.command("{}"))
                 break
         else:
-            yield "the IR is right after every pass, so the difference arises in the file or on the runtime"
-            yield from self._narrow(self.start, self._wrong_on_runtime, reproducer, VERIFY)
+            yield beyond_the_passes(module)
+            calls = [op for op in method_named(module, self.method).walk() if isinstance(op, gen.Call)]
+            yield from self._narrow(self.start, self._wrong_on_runtime, reproducer, VERIFY, calls)
 
     def _is_wrong(self, module: ModuleOp) -> bool:
         machine = Machine(module)
@@ -99,11 +101,16 @@ class Investigation:
         module = _transformed(window, self.steps)
         if module is None:
             return False
-        calls = {"forward": [copied(window.inputs)]}
-        return self._differs(lambda: self.child.run(emit(module), calls)["forward"], [window.expected])
+        file, calls = runnable(module), {"forward": [copied(window.inputs)]}
+        return self._differs(lambda: self.child.run(file, calls)["forward"], [window.expected])
 
     def _narrow(
-        self, module: ModuleOp, fails: Callable[[Window], bool], reproducer: Reproducer, command: list[str]
+        self,
+        module: ModuleOp,
+        fails: Callable[[Window], bool],
+        reproducer: Reproducer,
+        command: list[str],
+        kernels: Sequence[gen.Call] = (),
     ) -> Iterator[str]:
         trials = itertools.count(1)
 
@@ -116,6 +123,7 @@ class Investigation:
                 window, op = found
                 module, inputs = window.module, window.inputs
                 yield f"first wrong op: {op.name} at {Origin.of(op)}"
+                yield from _kernel_of(op, kernels)
                 break
         else:
             inputs = self.calls[0]
@@ -147,6 +155,22 @@ class Investigation:
         random = torch.Tag.nondeterministic_seeded in getattr(wrong[0].target, "tags", ())
         note = ", which draws random numbers, so that no two runs agree" if random else ""
         return f"\nfirst wrong op: {str(wrong[0].target).removesuffix('.default')} at {origin_of(wrong[0])}{note}"
+
+
+def beyond_the_passes(lowered: ModuleOp) -> str:
+    if has_loops(lowered):
+        return (
+            "the IR is right until its kernels become loops, which are too slow to interpret, "
+            "so the difference arises in lower-kernels-to-loops, in the C or on the runtime"
+        )
+    return "the IR is right after every pass, so the difference arises in the file or on the runtime"
+
+
+def _kernel_of(op: Operation, kernels: Sequence[gen.Call]) -> list[str]:
+    """The first that has a part of the op, if any has."""
+    origin = Origin.of(op)
+    having = (each for each in kernels if origin.node and origin.node in (Origin.at(at).node for at in each.origins))
+    return [f"first wrong kernel: {each.function}, of {', '.join(each.about.entries['ops'])}" for each in having][:1]
 
 
 def saved(module: ModuleOp, inputs: Sequence[Any], reproducer: Reproducer, command: list[str]) -> Iterator[str]:

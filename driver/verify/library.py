@@ -9,6 +9,7 @@ from ...base.errors import MismatchError
 from ...recipes.recipe import Recipe
 from ...reports.wording import counted
 from ...runtime.child import Child, RuntimeFailure
+from ...runtime.runnable import Runnable
 from .distance import distance
 from .outputs import Verification
 from .tokens import with_tokens
@@ -17,14 +18,14 @@ from .tokens import with_tokens
 def with_library(
     verification: Verification,
     recipe: Recipe,
-    buffer: bytes,
+    file: Runnable,
     is_float: bool,
     child: Child,
     progress: Callable[[str], object],
 ) -> Verification:
     """A quantized file is meant to differ from the float model, so its distance is only reported."""
     if recipe.continuations is not None:
-        return with_tokens(verification, recipe, buffer, is_float, child, progress)
+        return with_tokens(verification, recipe, file, is_float, child, progress)
     if recipe.answers is None:
         return verification
     progress("running the model's own library on texts")
@@ -34,7 +35,7 @@ def with_library(
         return verification
     library, tolerance = answers[0].library, verification.tolerance
     try:
-        found = child.run_in_order(buffer, [("forward", list(each.inputs)) for each in answers])
+        found = child.run_in_order(file, [("forward", list(each.inputs)) for each in answers])
     except RuntimeFailure as failure:
         raise MismatchError(f"a text from the saved tokenizer fails on the runtime: {failure}") from None
     errors = [distance(got, each.output) for (got,), each in zip(found, answers)]

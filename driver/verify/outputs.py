@@ -10,7 +10,7 @@ from xdsl.dialects.func import FuncOp
 
 from ...base.errors import MismatchError
 from ...base.progress import Show
-from ...dialects import dtypes
+from ...dialects import dtypes, gen
 from ...dialects.prim.constant import blob_of
 from ...dialects.types import dtype, is_tensor
 from ...interpreter import Machine
@@ -32,6 +32,7 @@ Run = Callable[[Sequence[Any]], list[Any]]
 
 FLOAT_TOLERANCE = 1e-4
 HALF_TOLERANCES = {dtypes.F16: 1e-2, dtypes.BF16: 5e-2}
+_MOST_INTERPRETED_FLOPS = 10**7
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def compare_outputs(
     built: Built, inputs: Any, tolerance: float | None, reproducer: Reproducer, child: Child, progress: Show
 ) -> Verification:
     """A model that came as IR, or that was quantized here, is held against the interpreter on its first IR."""
-    source, buffer = built.job.source, built.emitted.program
+    source, buffer, file = built.job.source, built.emitted.program, built.runnable
     quantized = built.quantized.module if built.quantized else None
     contents = read_contents(buffer)
     require_installed_runtime(contents)
@@ -84,6 +85,7 @@ def compare_outputs(
 
     progress("importing the model again, as the reference")
     start = quantized or built.job.start()
+    _require_interpretable(start)
     functions = {each.sym_name.data: each for each in methods(start)}
 
     def model(name: str) -> Run:
@@ -102,7 +104,7 @@ def compare_outputs(
         progress(f"running {name} on the runtime: {counted(len(given), 'call')}")
         allowed, flipped, is_rounded = tolerance, set[int](), rounds(functions[name])
         try:
-            got = child.run(buffer, {name: given})[name]
+            got = child.run(file, {name: given})[name]
             if is_rounded:
                 progress(f"comparing each quantized node of {name}")
                 agreement, allowed, flipped = nodewise.run(name, given)
@@ -121,6 +123,15 @@ def compare_outputs(
         message = "\n".join([finding, *investigation.findings(programs.get(name), reproducer)])
         raise MismatchError(f"{source.path}: {message}" if source.path else message)
     return Verification(largest, tolerance, reference, sum(map(len, calls.values())), nodes)
+
+
+def _require_interpretable(module: ModuleOp) -> None:
+    calls = [op for method in methods(module) for op in method.walk() if isinstance(op, gen.Call)]
+    if sum(each.about.entries["flops"] for each in calls) > _MOST_INTERPRETED_FLOPS:
+        raise ValueError(
+            "this IR's kernels are loops already, which the interpreter is too slow to run as the reference; "
+            "verify the model, or IR from before lower-kernels-to-loops"
+        )
 
 
 def _interpreted(module: ModuleOp, method: str) -> Run:

@@ -9,17 +9,18 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ...base.errors import MismatchError
-from ...emitter import emit
+from ...decide.programs import has_loops, runnable
 from ...interpreter import Machine
 from ...ir.locations import Origin
 from ...runtime.child import Child
+from ...runtime.runnable import Runnable
 from ...runtime.signatures import Calls
 from ...transforms.analysis.layers import LAYERS
 from ...transforms.decompose.passes import Decompose
 from ...transforms.quantization.plans import SUMMARY
 from ...transforms.steps import Step
 from . import nodewise
-from .bisection import VERIFY, Reproducer, saved
+from .bisection import VERIFY, Reproducer, beyond_the_passes, saved
 from .distance import distance, worst
 from .nodewise import TWO_STEPS, Agreement, Difference
 from .probes import Probes
@@ -45,11 +46,11 @@ class QuantizedCheck:
         return Probes(module)
 
     @cached_property
-    def _file(self) -> bytes:
+    def _file(self) -> Runnable:
         module = self._probes.module.clone()
         for step in self.steps:
             step.apply(module)
-        return emit(module)
+        return runnable(module)
 
     def run(self, method: str, calls: Calls) -> tuple[Agreement, float, set[int]]:
         """Raises MismatchError at a wrong node. Also gives how far the file's outputs may then be from the model's.
@@ -77,12 +78,12 @@ class QuantizedCheck:
         module, command = self._probes.module.clone(), VERIFY
         for step in self.steps:
             step.apply(module)
-            if self._is_wrong(module, method, calls):
+            if not has_loops(module) and self._is_wrong(module, method, calls):
                 command = step.command("{}")
                 yield f"first wrong pass: {step.name}"
                 break
         else:
-            yield "the IR is right after every pass, so the difference arises in the file or on the runtime"
+            yield beyond_the_passes(module)
         trace = Trace(self._probes.module, method, calls[:1])
         near = [at for at, each in enumerate(trace.ops) if op and Origin.of(each) == Origin.of(op)]
         window = trace.window(near[0], near[-1] + 1) if near else trace.window(0, len(trace.ops))

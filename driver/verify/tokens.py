@@ -14,6 +14,7 @@ from ... import recipes
 from ...base.errors import MismatchError
 from ...recipes.recipe import Continuation, Recipe
 from ...runtime.child import Child, RuntimeFailure
+from ...runtime.runnable import Runnable
 from .distance import distance
 from .outputs import Verification
 
@@ -21,7 +22,7 @@ from .outputs import Verification
 def with_tokens(
     verification: Verification,
     recipe: Recipe,
-    buffer: bytes,
+    file: Runnable,
     is_float: bool,
     child: Child,
     progress: Callable[[str], object],
@@ -33,7 +34,7 @@ def with_tokens(
         continuations = recipe.continuations()
     progress("comparing the greedy tokens")
     try:
-        found = _logits(child, buffer, recipe, continuations)
+        found = _logits(child, file, recipe, continuations)
     except RuntimeFailure as failure:
         raise MismatchError(f"generating fails on the runtime: {failure}") from None
     found = list(_scores(recipe, continuations, iter(found)))
@@ -72,7 +73,7 @@ def _difference(logits: Tensor, token: int, expected: Tensor | None, tolerance: 
     )
 
 
-def _logits(child: Child, buffer: bytes, recipe: Recipe, continuations: Sequence[Continuation]) -> list[Tensor]:
+def _logits(child: Child, file: Runnable, recipe: Recipe, continuations: Sequence[Continuation]) -> list[Tensor]:
     """For each generated token. The inputs follow one another with no reset, as a runner has them."""
     calls, wanted = [], []
     if recipe.task == recipes.TEXT_GENERATION:
@@ -85,12 +86,12 @@ def _logits(child: Child, buffer: bytes, recipe: Recipe, continuations: Sequence
     else:
         inputs = [[each.given] for each in continuations]
         for method in ["forward"] * (recipe.task == recipes.SPEECH_TO_TEXT) + [recipes.ENCODER]:
-            inputs = child.run_in_order(buffer, [(method, each) for each in inputs])
+            inputs = child.run_in_order(file, [(method, each) for each in inputs])
         for each, (encoded,) in zip(continuations, inputs):
             tokens = [recipe.constants["decoder_start_token_id"], *each.tokens[:-1]]
             calls += [
                 (recipes.DECODER, [torch.tensor([[t]]), encoded, torch.tensor([at])]) for at, t in enumerate(tokens)
             ]
         wanted = range(len(calls))
-    results = child.run_in_order(buffer, calls)
+    results = child.run_in_order(file, calls)
     return [results[at][0][0] for at in wanted]

@@ -77,6 +77,7 @@ def generate(
     tokenizer: str | os.PathLike[str] | None = None,
     weights: str | os.PathLike[str] | None = None,
     threads: int | None = None,
+    kernels: str | os.PathLike[str] | None = None,
 ) -> Generation:
     """Generate text with a .pte from a recipe. Bad input raises ValueError here, before any text.
 
@@ -86,11 +87,12 @@ def generate(
         temperature, top_k, top_p, seed: how tokens are drawn. At a temperature of 0, each is the most likely.
         chat: whether a text goes through the tokenizer's chat template, if there is one.
         tokenizer: its folder, with the model's generation_config.json, if that is no longer beside the file.
-        weights, threads: as for `load`.
+        weights, threads, kernels: as for `load`.
     """
     if max_tokens is not None and (not isinstance(max_tokens, int) or max_tokens < 1):
         raise ValueError(f"max_tokens must be a positive integer, not {max_tokens!r}")
-    sampler, model = Sampler(temperature, top_k, top_p, seed), load(file, threads=threads, weights=weights)
+    sampler = Sampler(temperature, top_k, top_p, seed)
+    model = load(file, threads=threads, weights=weights, kernels=kernels)
     task = _task_of(model, file)
     coder, settings = _companions(Path(tokenizer or recipes.processor_folder(Path(file), task)))
     if task == recipes.SPEECH_TO_TEXT:

@@ -12,9 +12,9 @@ from xdsl.universe import Universe
 import xdsl_xnnpack
 from support import error, export, function
 from xdsl_xnnpack import CompileError, MismatchError
+from xdsl_xnnpack.decide import programs
 from xdsl_xnnpack.dialects import prim
 from xdsl_xnnpack.driver.universe import UNIVERSE
-from xdsl_xnnpack.driver.verify import bisection
 from xdsl_xnnpack.interpreter import interpret
 from xdsl_xnnpack.ir.text import load_ir
 from xdsl_xnnpack.runtime.child import Child, RuntimeFailure
@@ -90,7 +90,7 @@ def test_a_wrong_write_to_state_shows_in_the_second_call(counter, tmp_path):
 
 
 def test_a_fault_of_the_file_is_told_from_one_of_a_pass(with_buffer, net, tmp_path, monkeypatch):
-    real = bisection.emit
+    real = programs.emit
 
     def emit(module):
         module = module.clone()
@@ -98,7 +98,7 @@ def test_a_fault_of_the_file_is_told_from_one_of_a_pass(with_buffer, net, tmp_pa
             op.results[0].replace_all_uses_with(op.operands[0])
         return real(module)
 
-    monkeypatch.setattr(bisection, "emit", emit)
+    monkeypatch.setattr(programs, "emit", emit)
     result = xdsl_xnnpack.compile(net, (torch.randn(4, 16),))
     with pytest.raises(MismatchError, match=r"(?s)right after every pass.*first wrong op: aten.tanh.*in gate"):
         with_buffer(result, emit(result.module)).verify(reproducer=tmp_path / "small.mlir")
