@@ -4,14 +4,16 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from importlib.resources import files
+from pathlib import Path
 
+from xdsl.dialects.builtin import IndexType, MemRefType
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation
+from xdsl.ir import Attribute, Operation
 
 from ...base.errors import CompileError, Declined
-from ...dialects import gen
+from ...dialects import dtypes, gen
 from ...dialects.regions import DelegateOp
+from ...dialects.types import Value, dtype, is_tensor, nbytes
 from ...ir.settings import options_of
 from ...targets.vector_units import units_for
 from .entries import Entry, generated_calls
@@ -55,8 +57,9 @@ class Program:
             entries = {call: Entry.of(call) for call in generated_calls(module)}
         except Declined as reason:
             raise CompileError(f"the memory of generated kernels cannot be planned: {reason}") from None
-        names = list(dict.fromkeys(step.call.function for entry in entries.values() for step in entry.steps))
-        variants = _variants(module, names) if names else []
+        calls = [step.call for entry in entries.values() for step in entry.steps]
+        names = list(dict.fromkeys(each.function for each in calls))
+        variants = _variants(module, calls) if calls else []
         units, options = [each.unit for each in variants], options_of(module)
         architecture = (units[0] if units else UNITS[units_for(options.target)[0].name]).architecture
         plain, commented = (
@@ -88,11 +91,11 @@ class Program:
 @cache
 def fixed_sources(suffix: str) -> dict[str, str]:
     """The files that are the same for every model."""
-    found = sorted((files(__package__) / "c").iterdir(), key=lambda each: each.name)
+    found = sorted(Path(__file__).with_name("c").iterdir())
     return {each.name: each.read_text("utf-8") for each in found if each.name.endswith(suffix)}
 
 
-def _variants(module: Operation, names: Sequence[str]) -> list[Variant]:
+def _variants(module: Operation, calls: Sequence[gen.Call]) -> list[Variant]:
     libraries = {op.cpu.data: op for op in module.regions[0].block.ops if isinstance(op, gen.Library)}
     units = [unit for unit in UNITS.values() if unit.name in libraries]
     if not libraries:
@@ -101,22 +104,38 @@ def _variants(module: Operation, names: Sequence[str]) -> list[Variant]:
         )
     if len(units) < len(libraries) or len({each.architecture for each in units}) > 1:
         raise CompileError(f"no kind of CPU has the vector units {', '.join(libraries)}")
-    return [_variant(unit, libraries[unit.name], names) for unit in units]
+    return [_variant(unit, libraries[unit.name], calls) for unit in units]
 
 
-def _variant(unit: Unit, library: gen.Library, names: Sequence[str]) -> Variant:
+def _variant(unit: Unit, library: gen.Library, calls: Sequence[gen.Call]) -> Variant:
     functions, lanes = library.functions, library.lanes.value.data
-    if missing := [name for name in names if name not in functions]:
-        raise CompileError(f"the gen.library for {unit.name} has no function {missing[0]!r}")
+    for call in calls:
+        if call.function not in functions:
+            raise CompileError(f"the gen.library for {unit.name} has no function {call.function!r}")
+        operands, parameters = [*call.inputs, call.result], functions[call.function].function_type.inputs.data[:-2]
+        if len(operands) != len(parameters) or not all(map(_fits, operands, parameters)):
+            raise CompileError(f"a gen.call does not fit the parameters of {call.function!r} for {unit.name}")
+    names = dict.fromkeys(each.function for each in calls)
     return Variant(unit, lanes, {name: _printed(functions[name], lanes) for name in names})
+
+
+def _fits(operand: Value, parameter: Attribute) -> bool:
+    """Whether a kernel that keeps within its parameter keeps within the operand."""
+    if not is_tensor(operand):
+        return isinstance(parameter, IndexType)
+    stored = dtypes.I8 if dtype(operand) is dtypes.BOOL else dtype(operand)
+    if not isinstance(parameter, MemRefType) or parameter.element_type != stored.element:
+        return False
+    return parameter.element_count() * stored.itemsize <= nbytes(operand)
 
 
 def _printed(function: FuncOp, lanes: int) -> Printed:
     """The file and the library both need the text, so it is kept on the function for as long as that is not edited."""
     state = [lanes, *map(_state, function.walk())]
-    known = function.__dict__.get("_printed")
+    known = getattr(function, "_printed", None)
     if known is None or known[0] != state:
-        known = function.__dict__["_printed"] = state, print_function(function, lanes)
+        known = state, print_function(function, lanes)
+        setattr(function, "_printed", known)  # noqa: B010
     return known[1]
 
 

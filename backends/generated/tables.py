@@ -79,9 +79,12 @@ def _steps(number: int, entry: Entry, with_origins: bool) -> list[str]:
     def lines(step: Step) -> list[str]:
         places = [f"{{XDSL_{place.region.upper()}, {place.at}}}" for place in step.tensors]
         threads = "XDSL_PARALLEL" if step.call.parallel else "XDSL_SERIAL"
-        operands = f"{_counted('XdslPlace', places)}, {_counted('int32_t', step.integers)}"
-        comment = [f"// {_described(step.call)}"] if with_origins else []
-        return [*comment, f"{{KERNEL_{step.call.function}, {threads}, {operands}}},"]
+        return [
+            *([f"// {_described(step.call)}"] if with_origins else []),
+            f"{{KERNEL_{step.call.function}, {threads},",
+            f" /* tensors */ {_counted('XdslPlace', places)},",
+            f" /* integers */ {_counted('int32_t', step.integers)}}},",
+        ]
 
     return _block(f"static const XdslStep steps_{number}[] =", (line for step in entry.steps for line in lines(step)))
 

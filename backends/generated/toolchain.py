@@ -28,7 +28,7 @@ _CXX = (
 _BASELINE = {"x86_64": ("-march=x86-64", "-mtune=generic"), "aarch64": ("-march=armv8-a",)}
 _EXPORTS = "{ global: xdsl_kernels_profile; xdsl_kernels_digest; xdsl_kernels_supported; local: *; };"
 _LINK = ("-shared", "--strip-all", "--gc-sections", "--eh-frame-hdr", "-znow", "-znodelete", "-znoexecstack")
-_SHIM_HEADERS = ("tables.h", "buffers.h", "threads.h")
+_SHIM_HEADERS = ("buffers.h", "delegate.h", "spin_lock.h", "tables.h", "threads.h", "weights.h")
 
 
 class Source(NamedTuple):
@@ -95,7 +95,7 @@ class Toolchain:
 
     def _run(self, folder: Path, *arguments: str) -> None:
         # Without the user's environment, where a variable such as CPATH would change what is built.
-        environment = dict.fromkeys(("ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR", "TMPDIR"), os.fspath(folder))
+        environment = {name: os.fspath(folder) for name in ("ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR", "TMPDIR")}
         try:
             done = subprocess.run(
                 [self.zig, *arguments], cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True

@@ -11,7 +11,8 @@ class Unit(NamedTuple):
     flags: tuple[str, ...]
 
 
-_AVX2 = ("-mavx2", "-mfma")
+# Any recent CPU's model will do. The generic one has clang load ahead, and so spill a tile that fills the registers.
+_AVX2 = ("-mavx2", "-mfma", "-mtune=skylake")
 _AVX512 = (*_AVX2, "-mavx512f", "-mavx512dq", "-mavx512vl", "-mavx512bw", "-mprefer-vector-width=512")
 
 UNITS = {

@@ -1,7 +1,7 @@
 // Runs .pte files as an app does, through Module, with XNNPACK's weights cache on.
 //
 //   runner [--no-cache] [--mmap | --buffer] [--share-arenas] [--mark] [--weights=PTD] [--library=SO]...
-//          [--threads=N] FILE... <calls >results
+//          [--threads=N] [--at-once] FILE... <calls >results
 //
 // A call is the line `FILE_INDEX "METHOD" INPUT_COUNT` and its inputs; a result is the line `OUTPUT_COUNT` and the
 // outputs. A value is one of these lines, and a tensor's bytes follow its line:
@@ -9,6 +9,7 @@
 //   none | bool 1 | int 3 | float 0.5 | string "text" | tensor SCALAR_TYPE RANK SIZES... DIM_ORDER... BYTE_COUNT
 //
 // With --mark it uses one thread, and calls getsid before and after each call, where an emulator can count instructions.
+// With --at-once each file has a thread, which makes its calls while the others make theirs.
 #include <executorch/extension/data_loader/buffer_data_loader.h>
 #include <executorch/extension/module/module.h>
 #include <executorch/extension/tensor/tensor.h>
@@ -24,6 +25,8 @@
 #include <iostream>
 #include <list>
 #include <set>
+#include <sstream>
+#include <thread>
 
 using executorch::extension::Module;
 using executorch::extension::TensorPtr;
@@ -84,25 +87,71 @@ EValue read_value(std::vector<TensorPtr>& tensors) {
   return static_cast<int64_t>(std::stoll(number));
 }
 
-void write_value(const EValue& value) {
+void write_value(std::ostream& out, const EValue& value) {
   if (value.isTensor()) {
     const auto& tensor = value.toTensor();
-    std::cout << "tensor " << static_cast<int>(tensor.scalar_type()) << ' ' << tensor.dim() << ' ';
-    for (int size : tensor.sizes()) std::cout << size << ' ';
-    for (int axis : tensor.dim_order()) std::cout << axis << ' ';
-    std::cout << tensor.nbytes() << '\n';
-    std::cout.write(tensor.const_data_ptr<char>(), tensor.nbytes());
+    out << "tensor " << static_cast<int>(tensor.scalar_type()) << ' ' << tensor.dim() << ' ';
+    for (int size : tensor.sizes()) out << size << ' ';
+    for (int axis : tensor.dim_order()) out << axis << ' ';
+    out << tensor.nbytes() << '\n';
+    out.write(tensor.const_data_ptr<char>(), tensor.nbytes());
   } else if (value.isBool()) {
-    std::cout << "bool " << value.toBool() << '\n';
+    out << "bool " << value.toBool() << '\n';
   } else if (value.isInt()) {
-    std::cout << "int " << value.toInt() << '\n';
+    out << "int " << value.toInt() << '\n';
   } else if (value.isDouble()) {
-    std::cout << "float " << std::setprecision(17) << value.toDouble() << '\n';
+    out << "float " << std::setprecision(17) << value.toDouble() << '\n';
   } else if (value.isString()) {
-    std::cout << "string " << std::quoted(value.toString()) << '\n';
+    out << "string " << std::quoted(value.toString()) << '\n';
   } else {
-    std::cout << "none\n";
+    out << "none\n";
   }
+}
+
+struct Call {
+  size_t file;
+  std::string method;
+  std::vector<TensorPtr> tensors;
+  std::vector<EValue> inputs;
+  std::ostringstream result;
+};
+
+bool read_call(Call& call) {
+  size_t count;
+  if (!(std::cin >> call.file >> std::quoted(call.method) >> count)) return false;
+  while (call.inputs.size() < count) call.inputs.push_back(read_value(call.tensors));
+  return true;
+}
+
+void execute(Module& module, Call& call, bool mark) {
+  if (mark) getsid(0);
+  const auto outputs = module.execute(call.method, call.inputs);
+  if (mark) getsid(0);
+  require_ok(outputs.error());
+  call.result << outputs->size() << '\n';
+  for (const auto& output : *outputs) write_value(call.result, output);
+}
+
+void run_in_turn(std::vector<std::unique_ptr<Module>>& modules, bool mark) {
+  for (Call call; read_call(call); call = {}) {
+    execute(*modules.at(call.file), call, mark);
+    std::cout << call.result.view() << std::flush;
+  }
+}
+
+void run_at_once(std::vector<std::unique_ptr<Module>>& modules) {
+  std::list<Call> calls;
+  for (Call call; read_call(call); call = {}) calls.push_back(std::move(call));
+  std::vector<std::thread> threads;
+  for (size_t file = 0; file < modules.size(); ++file) {
+    threads.emplace_back([&, file] {
+      for (Call& call : calls) {
+        if (call.file == file) execute(*modules[file], call, false);
+      }
+    });
+  }
+  for (auto& thread : threads) thread.join();
+  for (const Call& call : calls) std::cout << call.result.view();
 }
 
 }  // namespace
@@ -129,7 +178,8 @@ int main(int argc, char** argv) {
   require_ok(executorch::runtime::set_option("XnnpackBackend", options.view()));
 
   const bool mark = flags.contains("--mark");
-  if (mark || threads) executorch::extension::threadpool::get_threadpool()->_unsafe_reset_threadpool(mark ? 1 : threads);
+  if (mark) threads = 1;
+  if (threads) executorch::extension::threadpool::get_threadpool()->_unsafe_reset_threadpool(threads);
 
   const bool share = flags.contains("--share-arenas");
   std::list<std::string> buffers;
@@ -146,17 +196,5 @@ int main(int argc, char** argv) {
     }
   }
 
-  size_t file, count;
-  for (std::string method; std::cin >> file >> std::quoted(method) >> count;) {
-    std::vector<TensorPtr> tensors;
-    std::vector<EValue> inputs;
-    while (inputs.size() < count) inputs.push_back(read_value(tensors));
-    if (mark) getsid(0);
-    const auto outputs = modules.at(file)->execute(method, inputs);
-    if (mark) getsid(0);
-    require_ok(outputs.error());
-    std::cout << outputs->size() << '\n';
-    for (const auto& output : *outputs) write_value(output);
-    std::cout.flush();
-  }
+  flags.contains("--at-once") ? run_at_once(modules) : run_in_turn(modules, mark);
 }

@@ -1,11 +1,9 @@
 // The memory that calls work in. All models share it, so that it is as large as the largest needs, and stays warm.
 #pragma once
 
-#include <sched.h>
 #include <stdlib.h>
 
-#include <atomic>
-#include <cstddef>
+#include "spin_lock.h"
 
 namespace {
 
@@ -30,10 +28,10 @@ class BufferPool {
 
   // Null if there is no memory.
   Buffer* take(size_t bytes) {
-    lock();
+    lock_.lock();
     Buffer* buffer = idle_;
     if (buffer) idle_ = buffer->next;
-    unlock();
+    lock_.unlock();
     if (buffer && buffer->bytes >= bytes) return buffer;
     free(buffer);
     buffer = reinterpret_cast<Buffer*>(allocate_aligned(sizeof(Buffer) + bytes));
@@ -42,24 +40,24 @@ class BufferPool {
   }
 
   void give_back(Buffer* buffer) {
-    lock();
+    lock_.lock();
     buffer->next = idle_;
     idle_ = buffer;
-    unlock();
+    lock_.unlock();
   }
 
   void add_user() {
-    lock();
+    lock_.lock();
     ++users_;
-    unlock();
+    lock_.unlock();
   }
 
   // The buffers go with the last user.
   void remove_user() {
-    lock();
+    lock_.lock();
     Buffer* unused = --users_ ? nullptr : idle_;
     if (unused) idle_ = nullptr;
-    unlock();
+    lock_.unlock();
     while (Buffer* buffer = unused) {
       unused = buffer->next;
       free(buffer);
@@ -67,14 +65,7 @@ class BufferPool {
   }
 
  private:
-  // It is held for a few instructions, and std::mutex would tie the library to one C++ runtime.
-  void lock() {
-    while (locked_.exchange(true, std::memory_order_acquire)) sched_yield();
-  }
-
-  void unlock() { locked_.store(false, std::memory_order_release); }
-
-  std::atomic<bool> locked_{false};
+  SpinLock lock_;
   Buffer* idle_ = nullptr;
   size_t users_ = 0;
 };

@@ -44,8 +44,10 @@ bool look_up(void* scope, Function& function, const char* symbol) {
 // A runtime may have no thread pool.
 bool look_up_all(void* scope) {
   const bool has_threads =
-      look_up(scope, found.parallel_for, "_ZN10executorch9extension12parallel_forElllNS_7runtime11FunctionRefIFvllEEE") &&
-      look_up(scope, found.get_thread_count, "_ZNK10executorch9extension10threadpool10ThreadPool16get_thread_countEv") &&
+      look_up(
+          scope, found.parallel_for, "_ZN10executorch9extension12parallel_forElllNS_7runtime11FunctionRefIFvllEEE") &&
+      look_up(
+          scope, found.get_thread_count, "_ZNK10executorch9extension10threadpool10ThreadPool16get_thread_countEv") &&
       look_up(scope, found.get_threadpool, "_ZN10executorch9extension10threadpool14get_threadpoolEv");
   if (!has_threads) found.get_threadpool = nullptr;
   return look_up(scope, found.get_backend_class, "_ZN10executorch7runtime17get_backend_classEPKc") &&
@@ -65,7 +67,8 @@ const char* loaded_file(const char* prefix) {
   const auto visit = [](dl_phdr_info* file, size_t, void* state) -> int {
     Search& search = *static_cast<Search*>(state);
     const char* slash = strrchr(file->dlpi_name, '/');
-    if (!strncmp(slash ? slash + 1 : file->dlpi_name, search.prefix, strlen(search.prefix))) search.path = file->dlpi_name;
+    const char* name = slash ? slash + 1 : file->dlpi_name;
+    if (!strncmp(name, search.prefix, strlen(search.prefix))) search.path = file->dlpi_name;
     return search.path != nullptr;
   };
   dl_iterate_phdr(visit, &search);
@@ -93,7 +96,9 @@ bool find_runtime() {
 namespace executorch::runtime {
 
 // backend.cpp calls this before any other.
-BackendInterface* get_backend_class(const char* name) { return find_runtime() ? found.get_backend_class(name) : nullptr; }
+BackendInterface* get_backend_class(const char* name) {
+  return find_runtime() ? found.get_backend_class(name) : nullptr;
+}
 
 Error register_backend(const Backend& backend) {
   return found.register_backend ? found.register_backend(backend) : Error::NotFound;

@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-// Weak, since an app may link two models that differ only in their weights, and then has each symbol twice.
+// For definitions. They are weak, since an app may link two models that differ only in their weights.
 #define XDSL_INTERNAL __attribute__((weak, visibility("hidden")))
 #define XDSL_EXPORTED __attribute__((weak, visibility("default")))
 
@@ -81,7 +81,7 @@ typedef struct XdslProgram {
 } XdslProgram;
 
 // Gives the program that will run files with this digest, which is an earlier one if there are two.
-XDSL_INTERNAL XdslProgram *xdsl_kernels_add(XdslProgram *program);
+XdslProgram *xdsl_kernels_add(XdslProgram *program);
 
 // Null if this CPU can run none.
 static inline const XdslVariant *xdsl_best_variant(const XdslProgram *program) {

@@ -15,8 +15,8 @@ from xdsl_xnnpack.ir.settings import settle
 from xdsl_xnnpack.ir.text import context
 from xdsl_xnnpack.targets.vector_units import units_for
 
-from . import devices
-from .runtime import run_file
+from .. import devices
+from ..runtime import run_file
 
 ROWS, MOST = 300, 9
 
