@@ -40,6 +40,8 @@ def meaning(op: Operation, kind: str, lanes: int) -> Callable[..., Any]:
             return getattr(operator, name.removeprefix("s"))
         case gen.Compare():
             return getattr(operator, op.relation.data)
+        case gen.Apply():
+            return _FUNCTIONS[op.function.data]
         case gen.Convert():
             return partial(_convert, element)
         case vector.LoadOp():
@@ -143,6 +145,11 @@ def _in_doubles(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
     return lambda values: function(values.astype(np.float64)).astype(np.float32)
 
 
+_FUNCTIONS: dict[str, Callable[..., Array]] = {
+    "gate": lambda x, factor: factor / (1 + _in_doubles(np.exp)(-x)),
+    "normal_cdf": _in_doubles(lambda x: torch.special.ndtr(torch.from_numpy(x)).numpy()),
+    "decay": _in_doubles(np.exp),
+}
 _COMBINATIONS = {"add": np.add, "maximumf": np.maximum, "minimumf": np.minimum, "or": np.logical_or}
 _PLAIN: dict[type[Operation], Callable[..., Any]] = {
     memref.LoadOp: _load_scalar,

@@ -281,6 +281,9 @@ class _Printer(Values):
     def compare(self, op: gen.Compare) -> None:
         self.apply(_formula(formulas.COMPARISONS, (op.relation.data, self.kind(op.lhs)), op, op.lhs.type), op)
 
+    def function_of_lanes(self, op: gen.Apply) -> None:
+        self.apply(formulas.FUNCTIONS[op.function.data], op)
+
     def convert(self, op: gen.Convert) -> None:
         self.apply(formulas.conversion(self.kind(op.input), self.kind(op.result)), op)
 
@@ -317,6 +320,7 @@ _PRINTERS: dict[type[Operation], Callable[[_Printer, Any], None]] = {
     gen.Require: _Printer.require,
     gen.Prefetch: _Printer.prefetch,
     gen.Compare: _Printer.compare,
+    gen.Apply: _Printer.function_of_lanes,
     gen.Convert: _Printer.convert,
     memref.AllocaOp: _Printer.alloca,
     memref.LoadOp: _Printer.load_scalar,

@@ -72,6 +72,8 @@ BY_RESULT: dict[tuple[type[Operation], str], Formula] = {
     **{(vector.BroadcastOp, f"v{each}"): _call(f"vsplat{suffix(each)}", 1) for each in _ELEMENTS},
 }
 
+FUNCTIONS = {name: _call(f"v{name}", operands) for name, operands in gen.vectors.FUNCTIONS.items()}
+
 WITH_A_BOUND: dict[type[Operation], Formula] = {
     arith.MaximumfOp: _call("vat_least", 2),
     arith.MinimumfOp: _call("vat_most", 2),

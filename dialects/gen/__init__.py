@@ -3,8 +3,8 @@
 from xdsl.ir import Dialect
 
 from .kernels import Call, Fused, Library
-from .vectors import Compare, Convert, Prefetch, Require, Select
+from .vectors import Apply, Compare, Convert, Prefetch, Require, Select
 
-__all__ = ["Call", "Compare", "Convert", "Fused", "Gen", "Library", "Prefetch", "Require", "Select"]
+__all__ = ["Apply", "Call", "Compare", "Convert", "Fused", "Gen", "Library", "Prefetch", "Require", "Select"]
 
-Gen = Dialect("gen", [Fused, Call, Library, Compare, Select, Convert, Prefetch, Require])
+Gen = Dialect("gen", [Fused, Call, Library, Compare, Select, Convert, Apply, Prefetch, Require])

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from xdsl.dialects.builtin import IndexType, MemRefType, StringAttr, VectorType, i1
+from xdsl.dialects.builtin import IndexType, MemRefType, StringAttr, VectorType, f32, i1
 from xdsl.irdl import (
     AnyAttr,
     IRDLOperation,
@@ -12,12 +12,15 @@ from xdsl.irdl import (
     prop_def,
     result_def,
     traits_def,
+    var_operand_def,
 )
 from xdsl.traits import Pure
 
 from ..shapes import expect
 
 RELATIONS = ("eq", "ne", "lt", "le", "gt", "ge")
+FUNCTIONS = {"gate": 2, "normal_cdf": 1, "decay": 1}
+"""With the number of their operands."""
 
 
 @irdl_op_definition
@@ -66,6 +69,28 @@ class Convert(IRDLOperation):
     result = result_def(VectorType)
     traits = traits_def(Pure())
     assembly_format = "$input attr-dict `:` type($input) `to` type($result)"
+
+
+@irdl_op_definition
+class Apply(IRDLOperation):
+    """A function of each f32 lane that is quicker whole than from the ops of the math dialect.
+
+    `gate` takes x and a factor, and gives the factor times the sigmoid of x. `normal_cdf` is what GELU multiplies by.
+    `decay` is eˣ for an x that is not positive, and gives 0 in place of most subnormal numbers.
+    """
+
+    name = "gen.apply"
+    T: ClassVar = VarConstraint("T", VectorType.constr(f32))
+
+    function = prop_def(StringAttr)
+    inputs = var_operand_def(T)
+    result = result_def(T)
+    traits = traits_def(Pure())
+    assembly_format = "$function `(` $inputs `)` attr-dict `:` type($result)"
+
+    def verify_(self) -> None:
+        is_known = FUNCTIONS.get(self.function.data) == len(self.inputs)
+        expect(is_known, f"the function is one of {', '.join(FUNCTIONS)}, with its own number of operands")
 
 
 @irdl_op_definition

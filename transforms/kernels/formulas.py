@@ -47,16 +47,11 @@ def _clamp(x: Vector, low: Operand | None, high: Operand | None) -> Vector:
     return x if high is None else x.minimum(high)
 
 
-def _sigmoid(x: Vector) -> Vector:
-    return 1 / ((-x).apply("exp") + 1)
-
-
 def _gelu(x: Vector, approximate: str) -> Vector:
-    half = x * 0.5
     if approximate == "none":
-        return (x * math.sqrt(0.5)).apply("erf").fma(half, half)
-    scale = math.sqrt(2 / math.pi)
-    return ((x * x).fma(0.044715 * scale, scale) * x).apply("tanh").fma(half, half)
+        return x * x.apply("normal_cdf")
+    scale = 2 * math.sqrt(2 / math.pi)
+    return ((x * x).fma(0.044715 * scale, scale) * x).apply("gate", x)
 
 
 def _expm1(x: Vector) -> Vector:
@@ -111,12 +106,12 @@ _BY_SHORT_NAME = {
     "reciprocal": Formula(POWERS[-1]),
     "rsqrt": Formula(POWERS[-0.5]),
     "pow.Tensor_Scalar": Formula(lambda x, exponent: POWERS[exponent](x)),
-    **{op: Formula(partial(Vector.apply, function=name)) for op, name in (_FUNCTIONS | {"round": "roundeven"}).items()},
+    **{op: Formula(operator.methodcaller("apply", name)) for op, name in (_FUNCTIONS | {"round": "roundeven"}).items()},
     "log2": Formula(lambda x: x.apply("log") / math.log(2)),
     "log10": Formula(lambda x: x.apply("log") / math.log(10)),
     "log1p": Formula(_log1p),
     "expm1": Formula(_expm1),
-    "sigmoid": Formula(_sigmoid),
+    "sigmoid": Formula(lambda x: x.apply("gate", 1)),
     "gelu": Formula(_gelu),
     "hardswish": Formula(lambda x: x * _clamp(x + 3, 0, 6) * (1 / 6)),
     "elu": Formula(_elu),

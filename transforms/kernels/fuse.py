@@ -31,7 +31,6 @@ from .movement import MOVES, step_in_memory
 FEW_CHANNELS = 4
 """A convolution reads so many from planes as quickly as from pixels."""
 _MOST_OPS = 48
-_CHEAP = (aten.AddTensor, aten.SubTensor, aten.MulTensor, aten.Neg, aten.Clamp)
 
 
 class Reads(Enum):
@@ -140,7 +139,7 @@ def _may_join(op: Operation, needs: list[_Need], is_epilogue: bool) -> bool:
     if is_row_reduction(op):
         return len(needs) == 1 and reads in (Reads.IN_STEP, Reads.PER_ROW) and not stage.has_root
     is_in_rows = all(each.reads is Reads.IN_ROW or each[1:] == (Reads.IN_STEP, ()) for each in needs)
-    return len(needs) == 1 or (isinstance(op, _CHEAP) and is_in_rows)
+    return len(needs) == 1 or (isinstance(op, kinds.CHEAP) and is_in_rows)
 
 
 def _epilogues(ops: list[Operation]) -> set[Operation]:
@@ -171,6 +170,7 @@ def wrap(ops: list[Operation], before: Operation) -> gen.Fused:
     b, block = Builder(before.parent, before, _main(ops).location), Block()
     inputs: list[Value] = []
     inside: dict[Value, Value] = {}
+    in_memory = {x for op in ops if not is_elementwise(op) for x in op.operands}
 
     def take(x: Value) -> None:
         inputs.append(x)
@@ -180,7 +180,7 @@ def wrap(ops: list[Operation], before: Operation) -> gen.Fused:
         for x in op.operands:
             if x in inside:
                 continue
-            if is_tensor(x) and numel(x) == 1 and blob_of(x) and is_elementwise(op):
+            if is_tensor(x) and numel(x) == 1 and blob_of(x) and x not in in_memory:
                 assert isinstance(x.owner, prim.Constant)
                 block.add_op(x.owner.clone(inside))
             else:

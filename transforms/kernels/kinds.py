@@ -20,6 +20,7 @@ REDUCTIONS = (aten.SumDimIntList, aten.MeanDim, aten.Amax, aten.Amin, aten.AnyDi
 LOOKUPS = (aten.Embedding, aten.IndexSelect, aten.Gather)
 JOINS = (aten.Cat, aten.ConstantPadNd)
 """Each operand is computed straight into its part of the result."""
+CHEAP = (aten.AddTensor, aten.SubTensor, aten.MulTensor, aten.Neg, aten.Clamp)
 FROM_POSITIONS = (aten.Full, aten.ScalarTensor, aten.ArangeStartStep, aten.Tril)
 
 HELD = "gen.held"
@@ -49,7 +50,8 @@ def keeps_rows(op: Operation, operand: Value) -> bool:
     """Whether each element of the operand goes into one of the result, and neighbours in a row stay neighbours."""
     if isinstance(op, aten.Permute):
         return order(op)[-1] == rank(operand) - 1
-    return (isinstance(op, aten.View) or is_elementwise(op)) and numel(operand) == numel(op.results[0])
+    keeps_order = isinstance(op, aten.View | aten.Expand | aten.Clone) or is_elementwise(op)
+    return keeps_order and numel(operand) == numel(op.results[0])
 
 
 def tensors_of(op: Operation) -> list[Value]:
@@ -87,6 +89,18 @@ class Stage:
         assert self.root is not None
         is_permuted = any(isinstance(op, aten.Permute) for op, _ in self.path)
         return not is_permuted and shape(self.output)[-1:] == shape(self.root.result)[-1:]
+
+    @property
+    def has_long_epilogue(self) -> bool:
+        """Whether it takes more than a few instructions and constants."""
+        pending, found = [self.output], set[Operation]()
+        while pending:
+            op = pending.pop().owner
+            if isinstance(op, AtenOp) and op is not self.root and op not in found:
+                found.add(op)
+                pending += op.operands
+        steps = [op for op in found if is_elementwise(op)]
+        return len(steps) > 3 or not all(isinstance(op, CHEAP) for op in steps)
 
     @property
     def earlier(self) -> Stage | None:

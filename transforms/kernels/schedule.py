@@ -113,13 +113,14 @@ def _tile(rows: Position, vectors: int, unit: VectorUnit, has_row_pointers: bool
     """The one with the fewest cycles for a step of the depth, over the whole result."""
 
     def fits(height: int, width: int) -> bool:
-        spare = height + 2 if unit.multiplies_by_lane else min(height, width) + 1
+        spare = height + 2 if unit.multiplies_by_lane else (width if height > 1 else 0) + 1
         return height * width + spare <= unit.registers
 
     def cycles(height: int, width: int) -> float:
         sums = height * width
         loads = height / unit.lanes + width / 2 if unit.multiplies_by_lane else height + width
-        return max(sums, _BUSY_SUMS, loads) + 0.25 * (loads + 2) if sums else 0
+        from_afar = 0 if unit.multiplies_by_lane else width  # a panel seldom fits the first-level cache
+        return max(sums, _BUSY_SUMS, loads) + 0.15 * (loads + 2 * from_afar + 2) if sums else 0
 
     def total(tile: tuple[int, int]) -> float:
         height, width = tile

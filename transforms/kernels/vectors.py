@@ -92,8 +92,10 @@ class Vector:
         """self · factor + addend, rounded once."""
         return self._with(vector.FMAOp, factor, addend, properties={})
 
-    def apply(self, function: str) -> Vector:
-        """A function of the math dialect."""
+    def apply(self, function: str, *others: Operand) -> Vector:
+        """A function of the math dialect or of `gen.apply`."""
+        if function in gen.vectors.FUNCTIONS:
+            return self._with(gen.Apply, *others, properties={"function": StringAttr(function)})
         return self._with(_FUNCTIONS[function], properties=NO_FAST_MATH)
 
     def compare(self, relation: str, other: Operand) -> Vector:
@@ -121,7 +123,7 @@ class Vector:
         return Vector(self.code, inserted, self.dtype)
 
     def reduce(self, kind: vector.CombiningKindFlag) -> Value:
-        properties = {"kind": vector.CombiningKindAttr([kind]), **NO_FAST_MATH}
+        properties = {"kind": vector.CombiningKindAttr(kind), **NO_FAST_MATH}
         return self.code.op(vector.ReductionOp, [self.value], self.dtype.element, properties)
 
 

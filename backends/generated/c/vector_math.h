@@ -83,6 +83,49 @@ INLINE vf32 vexp(vf32 x) {
 #endif
 }
 
+// As vexp, for x <= 0 and with one step of reduction, whose error grows to 2 more ulp where the result is least.
+// From -87.7 down 2^n has the bits of zero.
+INLINE vf32 vdecay(vf32 x) {
+  const float rounder = ROUNDER + 127;
+  x = vat_least(x, vsplat(-88.0f));
+  vf32 rounded = vfma(x, vsplat(1.44269504f), vsplat(rounder));
+  vf32 r = vfma(rounded - rounder, vsplat(-0x1.62e43p-1f), x);
+  vf32 p = vhorner(vsplat(0.008290307f), r, 0.041897975f);
+  p = vhorner(p, r, 0.16667637f);
+  p = vhorner(p, r, 0.4999915f);
+  p = vhorner(p, r, 0.9999997f);
+  return vhorner(p, r, 1.0f) * vpower_of_two(rounded);
+}
+
+// factor / (1 + e^-x), with e^-x = 2^(n - 1) 2e^-r, which overflows where torch's does. Within 3 ulp up to |x| = 20,
+// and 7 beyond.
+INLINE vf32 vgate(vf32 x, vf32 factor) {
+  const float rounder = ROUNDER + 126;
+  x = vat_most(vat_least(x, vsplat(-89.0f)), vsplat(30.0f));
+  vf32 rounded = vfma(x, vsplat(-1.44269504f), vsplat(rounder));
+  vf32 r = vfma(rounded - rounder, vsplat(0x1.62e43p-1f), x);
+  vf32 p = vhorner(vsplat(-0.016580613f), r, 0.08379595f);
+  p = vhorner(p, r, -0.33335274f);
+  p = vhorner(p, r, 0.999983f);
+  p = vhorner(p, r, -1.9999994f);
+  return factor / vhorner(vhorner(p, r, 2.0f), vpower_of_two(rounded), 1.0f);
+}
+
+// 1/2 + x p(x^2) / q(x^2), fitted for its absolute error, which is below 3.5e-7. It reaches 0 at -5.4.
+INLINE vf32 vnormal_cdf(vf32 x) {
+  x = vat_most(vat_least(x, vsplat(-5.4f)), vsplat(5.4f));
+  vf32 square = x * x;
+  vf32 p = vhorner(vsplat(12.115397f), square, 673.05096f);
+  vf32 q = vhorner(square + 241.60008f, square, 5407.112f);
+  p = vhorner(p, square, 10304.798f);
+  q = vhorner(q, square, 71057.234f);
+  p = vhorner(p, square, 96867.2f);
+  q = vhorner(q, square, 526585.0f);
+  p = vhorner(p, square, 679299.75f);
+  q = vhorner(q, square, 1702754.8f);
+  return vat_least(vhorner(p / q, x, 0.5f), vsplat(0.0f));
+}
+
 // tanh(a) = m / (m + 1), where m = (e^2a - 1) / 2 and e^2a = 2^n e^2r, with |r| <= ln(2) / 4. Within 3.5 ulp.
 INLINE vf32 vtanh(vf32 x) {
   const float rounder = ROUNDER + 127;

@@ -10,7 +10,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ....dialects import aten, prim
 from ....dialects.aten import AtenOp
-from ....dialects.dtypes import I64
+from ....dialects.dtypes import F32, I64
 from ....dialects.prim.constant import number_of
 from ....dialects.types import Value, axis, dtype, is_tensor, rank
 from ...analysis.axes import reduced_axes
@@ -88,7 +88,19 @@ class Tensors:
             return self._looked_up(op, at, lanes)
         if isinstance(op, kinds.FROM_POSITIONS):
             return self._from_positions(op, at, lanes)
+        if (whole := self._in_one_step(op, at, lanes)) is not None:
+            return whole
         return formulas.apply(op, [self._argument(each, at, lanes) for each in op.arguments().values()])
+
+    def _in_one_step(self, op: AtenOp, at: Coordinates, lanes: Lanes) -> Vector | None:
+        """A product with a sigmoid is one division."""
+        if not (isinstance(op, aten.MulTensor) and dtype(op.result) is F32):
+            return None
+        for one, other in (op.operands, op.operands[::-1]):
+            if isinstance(one.owner, aten.Sigmoid) and one.has_one_use() and one not in self.buffers:
+                x, factor = (self._argument(each, at, lanes).to(F32) for each in (one.owner.input, other))
+                return x.apply("gate", factor)
+        return None
 
     def _argument(self, argument: Any, at: Coordinates, lanes: Lanes) -> Any:
         if not isinstance(argument, SSAValue):

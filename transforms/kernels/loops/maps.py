@@ -105,6 +105,7 @@ def softmax_rows(t: Tensors, stage: Stage, into: Buffer, first: Position, end: P
     assert isinstance(op, kinds.SOFTMAXES)
     *leading, length = extents(op.input)
     kept = code.scratch("exponents", largest(length) + code.lanes)
+    is_only_summed = kinds.HELD in op.attributes or isinstance(op, aten._LogSoftmax)
     is_in_memory = op.input in t.buffers
 
     for row in code.loop("row", first, end, product(leading)):
@@ -125,7 +126,7 @@ def softmax_rows(t: Tensors, stage: Stage, into: Buffer, first: Position, end: P
 
         def exponent(column: Position, lanes: Lanes, peak: Vector = peak) -> Vector:
             shifted = score_again(column, lanes) - peak
-            result = shifted.apply("exp")
+            result = shifted.apply("decay" if is_only_summed else "exp")
             store(code, kept, lanes.of(column, 0), result if isinstance(op, aten._Softmax) else shifted)
             return result
 

@@ -11,7 +11,7 @@ from ..products import Product
 from ..vectors import Vector
 from ..weights import Packing
 from .expressions import Tensors
-from .memory import Buffer, load, prefetch, store, transposed, vector_at
+from .memory import Buffer, Lanes, load, prefetch, store, transposed, vector_at
 from .tiles import Left, Location, RowTiles, column_tiles, multiply
 
 _LINE = 16
@@ -23,7 +23,11 @@ class ProductLoops:
     def __init__(self, t: Tensors, stage: Stage, into: Buffer):
         self.t, self.code, self.stage, self.into = t, t.code, stage, into
         self.p, self.schedule = Product.of(stage.root), t.schedule(stage.root)
-        self.panels = ceil_div(self.p.columns, self.schedule.vectors * self.code.lanes)
+        self.width = self.schedule.vectors * self.code.lanes
+        self.panels = ceil_div(self.p.columns, self.width)
+        block = self.schedule.block * self.schedule.rows * self.width
+        self.sums = self.code.scratch("sums", block) if stage.has_long_epilogue else None
+        """Where a panel's sums wait, if finishing them would take the registers that the tile needs."""
         self.is_packed_here = isinstance(self.p.op, aten.Matmul)
         if self.is_packed_here:
             depth = -(-largest(self.p.depth) // self.code.lanes) * self.code.lanes
@@ -69,14 +73,28 @@ class ProductLoops:
         panels: list[Position] | None = None,
     ) -> None:
         """A range of tiles, whose rows are counted from `origin`."""
-        code, p = self.code, self.p
-        for starts, columns in column_tiles(code, p.columns, self.schedule.vectors, *(panels or (0, self.panels))):
+        code, top = self.code, tiles.start(first)
+        for starts, columns in column_tiles(code, self.p.columns, self.schedule.vectors, *(panels or (0, self.panels))):
+            offsets = range(0, len(starts) * code.lanes, code.lanes)
             for tile, rows in tiles.each(code, first, end):
-                rows = [origin + row for row in rows]
-                sums = self._tile(batch, rows, starts, tile - first, min(largest(tiles.count), self.schedule.block))
-                points = ((p.result(batch, row, column), lanes) for row in rows for column, lanes in columns)
-                for (at, lanes), total in zip(points, sums):
-                    self.t.finish(self.stage, self.into, at, lanes, total)
+                turns = min(largest(tiles.count), self.schedule.block)
+                sums = iter(self._tile(batch, [origin + row for row in rows], starts, tile - first, turns))
+                for row in rows:
+                    if self.sums is None:
+                        self._finish(batch, origin + row, columns, sums)
+                        continue
+                    for offset in offsets:
+                        store(code, self.sums, (row - top) * self.width + offset, next(sums))
+            if self.sums is not None:
+                for row in code.loop("row", top, tiles.end(end), tiles.extent):
+                    kept = (load(code, self.sums, (row - top) * self.width + offset) for offset in offsets)
+                    self._finish(batch, origin + row, columns, kept)
+
+    def _finish(
+        self, batch: Position, row: Position, columns: list[tuple[Position, Lanes]], sums: Iterator[Vector]
+    ) -> None:
+        for column, lanes in columns:
+            self.t.finish(self.stage, self.into, self.p.result(batch, row, column), lanes, next(sums))
 
     def _tile(
         self, batch: Position, rows: list[Position], starts: list[Position], turn: Position, turns: int
@@ -92,9 +110,8 @@ class ProductLoops:
 
         def ask_ahead(step: Position) -> None:
             """The tiles of a block take turns to fetch a part of the next panel."""
-            width = self.schedule.vectors * code.lanes
-            lines = -(-4 * width // (_LINE * turns))
-            ahead = packing.address(group, -1, starts[0]) + width * (packing.depth + 1)
+            lines = -(-4 * self.width // (_LINE * turns))
+            ahead = packing.address(group, -1, starts[0]) + self.width * (packing.depth + 1)
             for line in range(lines):
                 prefetch(code, self.right, ahead + (turn * packing.depth + step) * (lines * _LINE // 4) + line * _LINE)
 

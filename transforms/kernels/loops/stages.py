@@ -118,4 +118,5 @@ def _row_of_product(loops: ProductLoops, image: Position, y: Position) -> None:
     _, height, width = loops.p.row_axes
     tiles = RowTiles(width, loops.schedule.rows)
     for group in loops.code.loop("group", 0, loops.p.batch):
-        loops.block(group, (image * height + y) * width, tiles, 0, tiles.count)
+        for first, end in blocks(loops.t, 0, tiles.count, loops.schedule.block):
+            loops.block(group, (image * height + y) * width, tiles, first, end)

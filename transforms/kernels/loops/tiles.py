@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ....dialects.types import Value
-from ..indices import Coordinates, Position, Variable, ceil_div, flattened, largest, maximum, minimum, stride
+from ..indices import Coordinates, Position, Variable, ceil_div, flattened, maximum, minimum, stride
 from ..vectors import Vector
 from .code import Code
 from .memory import Lanes, load, load_for_all, vector_at
@@ -104,8 +104,7 @@ def multiply(
     def nest(outer: Coordinates) -> None:
         size = depth[len(outer)]
         if len(outer) < len(depth) - 1:
-            is_short = isinstance(size, int) and len(outer) and size * largest(depth[-1]) <= 3 * _UNROLLED
-            for at in range(largest(size)) if is_short else code.loop("tap", 0, size, carried=sums):
+            for at in code.loop("tap", 0, size, carried=sums):
                 nest((*outer, at))
             return
         rounds = size // _UNROLLED
