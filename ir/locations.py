@@ -5,14 +5,26 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import TypeVar
 
-from xdsl.dialects.builtin import FileLineColLoc, IntAttr, LocationAttr, ModuleOp, NameLoc, NoneAttr, StringAttr
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    FileLineColLoc,
+    IntAttr,
+    LocationAttr,
+    ModuleOp,
+    NameLoc,
+    NoneAttr,
+    StringAttr,
+)
 from xdsl.ir import Attribute, Operation
 
+from ..dialects import gen
 from .methods import ASSUMES, assume, assumptions, methods
 
 _FOLDERS = re.compile(r"^.*[/\\](?=[^/\\]*:\d+( in |$))")
 """In the text of an Origin."""
+_Location = TypeVar("_Location", bound=Attribute)
 
 
 @dataclass(frozen=True)
@@ -59,12 +71,18 @@ def portable(file: str) -> str:
 def forget_folders(module: ModuleOp) -> None:
     """For IR that is to be saved."""
     for op in module.walk():
-        if (origin := Origin.of(op)).file != portable(origin.file):
-            op.location = replace(origin, file=portable(origin.file)).location()
+        op.location = _without_folder(op.location)
+        if isinstance(op, gen.Call):
+            op.origins = ArrayAttr(map(_without_folder, op.origins))
     for method in methods(module):
         shortened = [replace(each, where=_FOLDERS.sub("", each.where)) for each in assumptions(method)]
         method.attributes.pop(ASSUMES, None)
         assume(method, shortened)
+
+
+def _without_folder(location: _Location) -> _Location | LocationAttr:
+    origin = Origin.at(location)
+    return location if origin.file == portable(origin.file) else replace(origin, file=portable(origin.file)).location()
 
 
 @lru_cache(maxsize=4096)

@@ -77,7 +77,7 @@ class Profile:
     def _kernels(self) -> Iterator[str]:
         if self.by_kernel:
             yield ""
-            yield from kernel_times.lines(self.by_kernel, sum(row.ms for row in self.by_kind) or 1)
+            yield from kernel_times.lines(self.by_kernel, sum(row.ms for row in self.by_kind if row.name != GENERATED))
             yield f"  {self.peak_note}"
 
     def _table(self, title: str, rows: list[Row]) -> Iterator[str]:

@@ -1,18 +1,17 @@
 """The most multiply-adds that this CPU does in a second."""
 
 import ctypes
+import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ...backends.generated.program import fixed_sources
-from ...backends.generated.toolchain import Source, Toolchain
+from ...backends.generated.toolchain import Source, Toolchain, processors
 from ...backends.generated.units import UNITS
 from ...targets.vector_units import VectorUnit
 
-_ROUNDS = 2_000_000
-"""Some 10 ms, beside which waking a thread hardly counts."""
-_TRIES = 7
+_ROUNDS, _TRIES = 500_000, 25
 
 
 def peak_gflops(unit: VectorUnit, threads: int) -> float:
@@ -21,14 +20,19 @@ def peak_gflops(unit: VectorUnit, threads: int) -> float:
     probe = ctypes.CDLL(str(_built(unit, chains))).xdsl_kernels_profile
     probe.argtypes = ctypes.c_int64, ctypes.c_float
 
-    def seconds(pool: ThreadPoolExecutor) -> float:
-        start = time.perf_counter()
-        list(pool.map(probe, [_ROUNDS] * threads, [0.001] * threads))
-        return time.perf_counter() - start
+    def nanoseconds() -> int:
+        """By the thread's own clock, so that other work on the machine does not lower the peak."""
+        start = time.thread_time_ns()
+        probe(_ROUNDS, 0.001)
+        return time.thread_time_ns() - start
 
-    with ThreadPoolExecutor(threads) as pool:
-        least = min(seconds(pool) for _ in range(_TRIES))
-    return 2 * unit.lanes * chains * _ROUNDS * threads / least / 1e9
+    def of_one_thread() -> float:
+        return 2 * unit.lanes * chains * _ROUNDS / statistics.median(nanoseconds() for _ in range(_TRIES))
+
+    at_once = min(threads, processors())
+    with ThreadPoolExecutor(at_once) as pool:
+        rates = [pool.submit(of_one_thread) for _ in range(at_once)]
+    return sum(each.result() for each in rates)
 
 
 def _built(unit: VectorUnit, chains: int) -> Path:

@@ -62,7 +62,9 @@ def are_largest(signature: Signature, flat: Sequence[Any]) -> bool:
     return all(size == bounds(dim)[1] for dim, size in axes)
 
 
-def lines(kernels: Sequence[KernelRow], ms_of_all: float) -> Iterator[str]:
+def lines(kernels: Sequence[KernelRow], ms_of_others: float) -> Iterator[str]:
+    ms_of_all = ms_of_others + sum(row.ms for row in kernels) or 1
+
     def cells(row: KernelRow) -> list[str]:
         rate = "" if row.gflops is None else f"{row.gflops:.1f}"
         of_peak = "" if row.share_of_peak is None else f"{row.share_of_peak:.0%}"
