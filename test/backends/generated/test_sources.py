@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 import torch
-from xdsl.dialects import arith
 from xdsl.dialects.builtin import ArrayAttr, IndexType, IntegerAttr, SymbolRefAttr
 from xdsl.ir import Block
 from xdsl.rewriter import Rewriter
@@ -55,7 +54,7 @@ def test_a_function_is_printed_again_only_after_an_edit(monkeypatch):
     model = Lookup(target="arm64", methods=("forward", "again"))
     before = model.file
     assert (model.file, len(printed)) == (before, 3)
-    first(model, arith.ConstantOp).value = IntegerAttr(1, IndexType())
+    first(model, gen.Require).size.owner.value = IntegerAttr(1, IndexType())
     assert model.kernels.digest.encode() not in before
     assert (model.kernels.digest.encode() in model.file, len(printed)) == (True, 4)
 
