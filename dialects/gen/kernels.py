@@ -5,7 +5,7 @@ from typing import Self
 
 from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, LocationAttr, StringAttr, SymbolRefAttr, UnitAttr
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Attribute, Block, Operation, Region
+from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region
 from xdsl.irdl import (
     IRDLOperation,
     irdl_op_definition,
@@ -60,6 +60,10 @@ class Fused(IRDLOperation):
     def output(self) -> Value:
         """The value inside that becomes its result."""
         return yielded(self.body)[0]
+
+    def outside(self, x: Value) -> Value:
+        """The operand that a block argument stands for. Any other value is itself."""
+        return self.inputs[x.index] if isinstance(x, BlockArgument) else x
 
     def verify_(self) -> None:
         expect(isinstance(self.body.block.last_op, Yield), f"the region must end with {Yield.name}")

@@ -26,7 +26,7 @@ FROM_POSITIONS = (aten.Full, aten.ScalarTensor, aten.ArangeStartStep, aten.Tril)
 HELD = "gen.held"
 """On an op in a kernel: it ends a stage, whose result is kept for the next one a few rows at a time."""
 WINOGRAD = "gen.winograd"
-"""On a convolution: it is computed as F(4x4, 3x3)."""
+"""On a convolution: it is computed by Winograd's algorithm."""
 
 
 def is_elementwise(op: Operation) -> bool:

@@ -135,12 +135,12 @@ def _call(name: str, kernel: gen.Fused, signature: _Signature, packed: dict[Hash
     assert place.parent is not None and kernel.parent is not None
     b, weights = Builder(place.parent, place, kernel.location), []
     for op, packing in signature.packings.items():
-        blobs = [known(kernel.inputs[each.index], "a weight") for each in op.operands[1:]]  # pyright: ignore[reportAttributeAccessIssue]
+        blobs = [known(kernel.outside(each), "a weight") for each in op.operands[1:]]
         if (key := (packing, *blobs)) not in packed:
             packed[key] = packing.pack(*blobs)
         weights.append(b.constant(packed[key], tensor_type(packing.shape, F32)))
-    tensors = [kernel.inputs[each.index] for each in signature.tensors]
-    inputs = [*tensors, *weights, *(kernel.inputs[each.index] for each in signature.symbols.values())]
+    tensors = [kernel.outside(each) for each in signature.tensors]
+    inputs = [*tensors, *weights, *(kernel.outside(each) for each in signature.symbols.values())]
     ops = [op for op in kernel.ops if not isinstance(op, prim.Constant)]
     flops = sum(map(_flops, ops))
     traffic = nbytes(kernel.result) + sum(map(nbytes, weights))

@@ -3,6 +3,7 @@
 from xdsl.ir import Operation
 
 from ...dialects import aten
+from ...dialects.aten import AtenOp
 from ...dialects.shapes import inverse
 from ...dialects.types import Value, axis, rank, shape
 from ..analysis.axes import order, window
@@ -55,6 +56,15 @@ def target(op: Operation, operand: Value, at: Coordinates) -> Coordinates:
     if isinstance(op, aten.Permute):
         return tuple(at[dim] for dim in order(op))
     return reshaped(at, extents(operand), extents(op.results[0]))
+
+
+def lookup(op: AtenOp, at: Coordinates) -> tuple[Coordinates, int, Coordinates]:
+    """For an element of its result: that of the positions, and the table's axis and element which that is put into."""
+    table, positions = op.operands
+    if isinstance(op, aten.Embedding):
+        return at[:-1], 0, (0, at[-1])
+    dim = axis(op.dim, rank(table))
+    return at if isinstance(op, aten.Gather) else at[dim : dim + rank(positions)], dim, at
 
 
 def traced(x: Value, at: Coordinates) -> tuple[Value, Coordinates]:

@@ -32,12 +32,15 @@ from ..rewrite import CompilerPass, Options, Patterns, Rewriter, driver, matched
 from ..rewrite import with_operands as rebuilt
 from .coverage import require_plain_values, why_not_method
 from .fuse import FEW_CHANNELS
+from .indices import largest, product
 from .kinds import SOFTMAXES, WINOGRAD
+from .movement import extents
+from .products import WinogradAxis
 
 to_images = Patterns()
 to_plain_forms = Patterns()
 
-_WINOGRAD_CHANNELS, _WINOGRAD_TILES = 16, 4
+_WINOGRAD_CHANNELS = 16
 _TO_NHWC = (0, 2, 3, 1)
 
 
@@ -137,12 +140,15 @@ def transposed_convolution_in_phases(node: xnnpack.ConvTranspose2d, b: Rewriter)
 @to_plain_forms.on(xnnpack.Conv2d)
 def convolution_by_winograd(node: xnnpack.Conv2d, b: Rewriter) -> Value:
     """The filter is transformed as it is read, so the file does not grow."""
-    matched((node.kernel, node.stride, node.dilation, node.groups) == ((3, 3), (1, 1), (1, 1), 1))
+    matched((node.stride, node.groups) == ((1, 1), 1) and 1 < max(node.kernel) < WinogradAxis.POINTS)
     matched(WINOGRAD not in node.attributes)
-    height, width = static(shape(node.result)[1:3])
-    tiles = math.ceil(height / 4) * math.ceil(width / 4)
-    is_wide = min(node.group_input_channels, node.group_output_channels) >= _WINOGRAD_CHANNELS
-    require(is_wide and tiles >= _WINOGRAD_TILES and 2 * height * width >= 16 * tiles, "the transforms would not pay")
+    inputs, outputs, axes = node.group_input_channels, node.group_output_channels, WinogradAxis.of(node)
+    tiles = largest(product([extents(node.result)[0], *(each.tiles for each in axes)]))
+    # In multiplications. A transform at one point takes as long as about twelve, and the filter's as three.
+    at_each_point = tiles * (inputs * outputs + 12 * (inputs + outputs)) + 3 * inputs * outputs * -(-tiles // 48)
+    direct = largest(product(extents(node.result))) * math.prod(node.kernel) * inputs
+    is_quicker = math.prod(each.points for each in axes) * at_each_point < 0.85 * direct
+    require(is_quicker and min(inputs, outputs) >= _WINOGRAD_CHANNELS, "the transforms would not pay")
     result = rebuilt(b, node, node.result.type, node.operands)
     b.created[-1].attributes[WINOGRAD] = UnitAttr()
     return result

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from xdsl.ir import Operation
 
 from ...dialects import aten, xnnpack
-from .indices import Coordinates, Position, product, unflattened
+from .indices import Coordinates, Position, ceil_div, maximum, minimum, product, unflattened
 from .movement import broadcast, extents
 
 
@@ -58,3 +58,45 @@ class Product:
         if isinstance(self.op, xnnpack.Conv2d):
             return *at, batch * self.columns + column
         return *unflattened(batch, self.batch_axes), *at, column
+
+
+@dataclass(frozen=True)
+class WinogradAxis:
+    """How an axis of a convolution with a stride of 1 is cut into tiles. Those of a dilated one interleave."""
+
+    taps: int
+    dilation: int
+    before: int
+    size: Position
+    result_size: Position
+
+    POINTS = 6
+
+    @staticmethod
+    def of(op: xnnpack.Conv2d) -> tuple[WinogradAxis, ...]:
+        dilation = [step if taps > 1 else 1 for step, taps in zip(op.dilation, op.kernel)]
+        sizes = extents(op.input)[1:3], extents(op.result)[1:3]
+        return tuple(map(WinogradAxis, op.kernel, dilation, op.padding[::3], *sizes))
+
+    @property
+    def points(self) -> int:
+        return self.POINTS if self.taps > 1 else 1
+
+    @property
+    def outputs(self) -> int:
+        """Of one tile."""
+        return self.points - self.taps + 1
+
+    @property
+    def tiles(self) -> Position:
+        return ceil_div(self.result_size, self.outputs * self.dilation) * self.dilation
+
+    def first(self, tile: Position) -> Position:
+        """Its first output."""
+        return tile // self.dilation * self.outputs * self.dilation + tile % self.dilation
+
+    def outputs_in(self, tile: Position) -> Position:
+        """How many of its outputs lie in the result."""
+        if self.result_size % (self.outputs * self.dilation) == 0:
+            return self.outputs
+        return minimum(ceil_div(maximum(self.result_size - self.first(tile), 0), self.dilation), self.outputs)

@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 import math
-from dataclasses import asdict, dataclass, fields
+from collections import Counter
+from dataclasses import asdict, dataclass, fields, replace
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ...base.errors import CompileError
 from ...dialects import aten, gen, xnnpack
+from ...dialects.constants.blob import Blob
 from ...dialects.gen.kernels import SCHEDULE
+from ...dialects.prim.constant import blob_of
 from ...dialects.prim.records import RecordAttr
 from ...ir.liveness import all_ops
 from ...ir.locations import Origin
 from ...targets.vector_units import VectorUnit, units_for
 from ..rewrite import CompilerPass, Options
-from .indices import Position, ceil_div, largest
+from .indices import Position, largest
 from .kinds import HELD, PRODUCTS, WINDOWS, WINOGRAD
 from .movement import extents
-from .products import Product
+from .products import Product, WinogradAxis
 
 _LINE = 16
 """The f32 in a cache line. A family's weights lie in panels so wide, which suits each of its members."""
@@ -41,6 +44,8 @@ class Schedule:
     """So many tiles of rows meet each panel before the next panel is read."""
     split: str = "rows"
     """What threads share out: `rows` or `columns`."""
+    backwards: bool = False
+    """Whether the panels are read from the last to the first."""
 
     @staticmethod
     def of(op: Operation, unit: VectorUnit) -> Schedule:
@@ -50,8 +55,8 @@ class Schedule:
         own, place = entries.get(unit.name), f"{op.name} at {Origin.of(op)}"
         if not isinstance(own, dict):
             raise CompileError(f"{place} has no schedule for {unit.name}; run schedule-kernels first")
-        if own.keys() != (names := {each.name for each in fields(Schedule)}):
-            raise CompileError(f"the schedule of {place} must have {', '.join(sorted(names))}")
+        if not {"rows", "vectors", "panel"} <= own.keys() <= (names := {each.name for each in fields(Schedule)}):
+            raise CompileError(f"the schedule of {place} needs rows, vectors and panel, of {', '.join(sorted(names))}")
         found = Schedule(**own)
         counts = found.rows, found.vectors, found.panel, found.block
         if not all(type(each) is int and each > 0 for each in counts) or found.split not in ("rows", "columns"):
@@ -73,12 +78,22 @@ class ScheduleKernels(CompilerPass):
 
     def rewrite(self, module: ModuleOp, options: Options) -> None:
         units = units_for(options.target)
+        readings: Counter[Blob] = Counter()
         for kernel in [op for op in all_ops(module) if isinstance(op, gen.Fused)]:
             is_chain = any(HELD in op.attributes for op in kernel.ops)
             for op in kernel.ops:
                 if isinstance(op, PRODUCTS + WINDOWS) and SCHEDULE not in op.attributes:
-                    chosen = {unit.name: asdict(_schedule(op, unit, len(units) > 1, is_chain)) for unit in units}
-                    op.attributes[SCHEDULE] = RecordAttr.of(chosen)
+                    backwards = _is_second_reading(op, kernel, readings)
+                    chosen = {unit.name: _schedule(op, unit, len(units) > 1, is_chain) for unit in units}
+                    entries = {name: asdict(replace(each, backwards=backwards)) for name, each in chosen.items()}
+                    op.attributes[SCHEDULE] = RecordAttr.of(entries)
+
+
+def _is_second_reading(op: Operation, kernel: gen.Fused, readings: Counter[Blob]) -> bool:
+    """The steps of a recurrent layer read its weights to and fro, so that each starts with what is in the cache."""
+    weight = isinstance(op, aten.Linear) and blob_of(kernel.outside(op.weight))
+    readings.update([weight] if weight else [])
+    return bool(weight) and readings[weight] % 2 == 0
 
 
 def _schedule(op: Operation, unit: VectorUnit, is_family: bool, is_chain: bool) -> Schedule:
@@ -86,16 +101,17 @@ def _schedule(op: Operation, unit: VectorUnit, is_family: bool, is_chain: bool) 
         return _of_window(op, unit, _LINE if is_family else unit.lanes)
     p = Product.of(op)
     rows, depth, columns = p.rows, largest(p.depth), largest(p.columns)
-    if WINOGRAD in op.attributes:
-        images, height, width = p.row_axes
-        rows = images * ceil_div(height, 4) * ceil_div(width, 4)
+    points = 1
+    if isinstance(op, xnnpack.Conv2d) and WINOGRAD in op.attributes:
+        down, across = WinogradAxis.of(op)
+        rows, points = p.row_axes[0] * down.tiles * across.tiles, down.points * across.points
     elif is_chain and isinstance(op, xnnpack.Conv2d):
         rows = p.row_axes[-1]
     is_strided = isinstance(op, xnnpack.Conv2d) and not op.is_pointwise and WINOGRAD not in op.attributes
     height, vectors = _tile(rows, -(-columns // unit.lanes), unit, is_strided or not isinstance(rows, int))
     tiles = -(-largest(rows) // height)
     if WINOGRAD in op.attributes:
-        most = max(_WINOGRAD_TILES, unit.cache_bytes // (36 * 4 * largest(p.depth_axes[-1]))) // height
+        most = max(_WINOGRAD_TILES, unit.cache_bytes // (points * 4 * largest(p.depth_axes[-1]))) // height
     elif is_chain:
         most = unit.cache_bytes // (2 * 4 * max(depth, columns) * height)
     else:

@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import DenseArrayBase, StringAttr, i64
 from xdsl.ir import Attribute, Operation
 
 from ...dialects import gen
-from ...dialects.dtypes import BOOL, F32, DType
+from ...dialects.dtypes import BOOL, F32, I8, I32, DType
 from ...dialects.types import Value
 from .indices import Index
 
@@ -109,6 +109,8 @@ class Vector:
     def to(self, element: DType) -> Vector:
         if element is self.dtype:
             return self
+        if (self.dtype, element) == (I8, BOOL):  # C compares bytes into chars, which Arm would widen without their sign
+            return self.to(I32).to(BOOL)
         return Vector(self.code, self.code.op(gen.Convert, [self.value], self.code.vector_type(element)), element)
 
     def shuffle(self, other: Vector, lanes: Sequence[int]) -> Vector:

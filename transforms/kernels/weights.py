@@ -44,6 +44,11 @@ class Packing:
     def shape(self) -> tuple[int, ...]:
         return self.groups, self.panels, self.depth + 1, self.panel
 
+    @property
+    def is_large(self) -> bool:
+        """Whether the weights come from far enough away to be asked for early."""
+        return self.depth * self.columns > 1 << 15
+
     def address(self, group: Position, depth: Position, column: Position) -> Position:
         """The bias is at depth -1."""
         return (

@@ -12,12 +12,12 @@ from ....dialects import aten, prim
 from ....dialects.aten import AtenOp
 from ....dialects.dtypes import F32, I64
 from ....dialects.prim.constant import number_of
-from ....dialects.types import Value, axis, dtype, is_tensor, rank
+from ....dialects.types import Value, dtype, is_tensor, rank
 from ...analysis.axes import reduced_axes
 from .. import formulas, kinds
 from ..indices import Coordinates, Position, largest, of_size, product, stride, unflattened
 from ..kinds import Stage
-from ..movement import MOVES, broadcast, extents, replaced, source
+from ..movement import MOVES, broadcast, extents, lookup, replaced, source
 from ..schedule import Schedule
 from ..vectors import Vector
 from ..weights import Packing
@@ -109,7 +109,8 @@ class Tensors:
 
     def _lane_by_lane(self, x: Value, at: Coordinates, lanes: Lanes) -> Vector:
         each_lane = (tuple(lanes.of(each, lane) for each in at) for lane in range(largest(lanes.count)))
-        result, *others = (self.read(x, each, ONE) for each in each_lane)
+        with self.hoisting():  # no further than this, as the lanes may not exist in the loops around
+            result, *others = (self.read(x, each, ONE) for each in each_lane)
         for lane, other in enumerate(others, 1):
             result = result.insert(other.extract(0), lane)
         return result
@@ -134,11 +135,7 @@ class Tensors:
 
     def _looked_up(self, op: AtenOp, at: Coordinates, lanes: Lanes) -> Vector:
         table, positions = op.operands
-        dim = 0 if isinstance(op, aten.Embedding) else axis(op.dim, rank(table))
-        if isinstance(op, aten.Embedding):
-            choice, rest = at[:-1], (0, at[-1])
-        else:
-            choice, rest = at if isinstance(op, aten.Gather) else at[dim : dim + rank(positions)], at
+        choice, dim, rest = lookup(op, at)
         if lanes.vary(choice):
             return self._lane_by_lane(op.result, at, lanes)
         integer = self.read(positions, choice, ONE).extract(0)

@@ -1,29 +1,24 @@
-"""Stages that go along rows: element-wise work and norms, softmax, and reductions down columns."""
+"""Stages that go along rows: element-wise work and norms, and reductions down columns."""
 
-import math
 from collections.abc import Iterator
-
-from xdsl.dialects.vector import CombiningKindFlag
 
 from ....dialects import aten
 from ....dialects.aten import AtenOp
-from ....dialects.prim.checks import OF_ATTENTION
+from ....dialects.dtypes import F32
 from ....dialects.types import Value, dtype, numel
 from ...analysis.axes import reduced_axes
 from .. import kinds
-from ..indices import Coordinates, Position, Variable, largest, product, stride, unflattened
+from ..indices import Coordinates, Position, Variable, ceil_div, largest, product, stride, unflattened
 from ..kinds import Stage, is_row_reduction, keeps_rows, tensors_of
-from ..movement import MOVES, broadcast, extents, source
+from ..movement import MOVES, broadcast, extents, lookup, replaced, source
 from ..vectors import Vector
 from .code import Code
 from .expressions import Tensors, averaged, element_before, placed
-from .folds import SUM, Fold
-from .memory import Buffer, Lanes, last_vector, load, store, vector_at, vectors_along
+from .folds import Fold
+from .memory import Buffer, Lanes, last_vector, transposed, vector_at, vectors_along
 from .tiles import column_tiles
 
 _COLUMN_VECTORS = 8
-_LARGEST_NUMBER = Fold(lambda a, b: a.compare("gt", b).select(a, b), -math.inf, CombiningKindFlag.MAXIMUMF)
-"""It may drop a NaN, and is quicker for that. A softmax meets the NaN again when it subtracts."""
 
 
 def compute(t: Tensors, x: Value, into: Buffer) -> None:
@@ -31,9 +26,36 @@ def compute(t: Tensors, x: Value, into: Buffer) -> None:
     dims = extents(x)
     split = _row_axes(t, x, into)
     width = 1 if _has_reduction_in_step(t, x) else t.code.lanes
+    if width > 1 and (dim := _transposed_axis(t, x)) is not None:
+        return _by_squares(t, x, into, dim)
     with t.hoisting():
         for at, lanes in _elements(t.code, dims, split, width):
             into.store(t.code, at, lanes, t.read(x, at, lanes))
+
+
+def _transposed_axis(t: Tensors, x: Value) -> int | None:
+    """An axis along which the operands are adjacent, if they are not along the last."""
+    dims = extents(x)
+    along = [Variable.below("position", size) for size in dims]
+    at = tuple(0 if each.extent == 1 else each.index for each in along)
+    long = [dim for dim, size in enumerate(dims) if largest(size) > t.code.lanes // 2]
+    if long[-1:] != [len(dims) - 1] or dtype(x) is not F32 or _is_steady(t, x, at, along[-1], set()):
+        return None
+    return next((dim for dim in long if _is_steady(t, x, at, along[dim], set())), None)
+
+
+def _by_squares(t: Tensors, x: Value, into: Buffer, dim: int) -> None:
+    """Vectors are computed along that axis, and transposed in registers."""
+    code, dims = t.code, extents(x)
+    others = replaced(dims, dim, 1)[:-1]
+    for row, first, end in code.shared("row", product(others), ceil_div(dims[-1], code.lanes)):
+        start = unflattened(row, others)
+        for _, ((column, across),) in column_tiles(code, dims[-1], 1, first, end):
+            for position, down in vectors_along(code, dims[dim]):
+                columns = [across.of(column, lane) for lane in range(code.lanes)]
+                square = transposed([t.read(x, (*replaced(start, dim, position), each), down) for each in columns])
+                for lane in reversed(range(largest(down.count))):
+                    into.store(code, (*replaced(start, dim, down.of(position, lane)), column), across, square[lane])
 
 
 def fill(code: Code, dims: Coordinates, into: Buffer, number: float) -> None:
@@ -81,6 +103,9 @@ def _is_steady(t: Tensors, x: Value, at: Coordinates, along: Variable, seen: set
     if isinstance(op, MOVES):
         return _is_steady(t, op.input, source(op, at), along, seen)
     assert isinstance(op, AtenOp)
+    if isinstance(op, kinds.LOOKUPS):
+        choice, dim, rest = lookup(op, at)
+        return not Lanes(along, 1).vary(choice) and _is_steady(t, op.input, replaced(rest, dim, 0), along, seen)
     if not (kinds.is_elementwise(op) or isinstance(op, aten.Full)):
         return False
     return all(_is_steady(t, each, broadcast(at, each), along, seen) for each in tensors_of(op))
@@ -98,49 +123,6 @@ def _has_reduction_in_step(t: Tensors, x: Value) -> bool:
             seen.update(earlier)
             pending += earlier
     return False
-
-
-def softmax_rows(t: Tensors, stage: Stage, into: Buffer, first: Position, end: Position) -> None:
-    op, code = stage.root, t.code
-    assert isinstance(op, kinds.SOFTMAXES)
-    *leading, length = extents(op.input)
-    kept = code.scratch("exponents", largest(length) + code.lanes)
-    is_only_summed = kinds.HELD in op.attributes or isinstance(op, aten._LogSoftmax)
-    is_in_memory = op.input in t.buffers
-
-    for row in code.loop("row", first, end, product(leading)):
-        start = unflattened(row, leading)
-
-        def score(column: Position, lanes: Lanes, start: Coordinates = start) -> Vector:
-            x = t.read(op.input, (*start, column), lanes)
-            if not is_in_memory:
-                store(code, kept, lanes.of(column, 0), x)
-            return x
-
-        def score_again(column: Position, lanes: Lanes) -> Vector:
-            return score(column, lanes) if is_in_memory else load(code, kept, lanes.of(column, 0))
-
-        peak = _LARGEST_NUMBER.of_lanes(code, _LARGEST_NUMBER.along(code, length, score))
-        if is_zero_if_hidden := OF_ATTENTION in op.attributes:
-            peak = peak.compare("eq", -math.inf).select(code.splat(0), peak)
-
-        def exponent(column: Position, lanes: Lanes, peak: Vector = peak) -> Vector:
-            shifted = score_again(column, lanes) - peak
-            result = shifted.apply("decay" if is_only_summed else "exp")
-            store(code, kept, lanes.of(column, 0), result if isinstance(op, aten._Softmax) else shifted)
-            return result
-
-        total = SUM.of_lanes(code, SUM.along(code, length, exponent))
-        total = total.maximum(1) if is_zero_if_hidden else total
-        norm = 1 / total if isinstance(op, aten._Softmax) else total.apply("log")
-        for column, lanes in vectors_along(code, length):
-            x = load(code, kept, lanes.of(column, 0))
-            t.finish(stage, into, (*start, column), lanes, x * norm if isinstance(op, aten._Softmax) else x - norm)
-
-
-def softmax(t: Tensors, stage: Stage, into: Buffer) -> None:
-    assert stage.root is not None
-    softmax_rows(t, stage, into, *t.code.share(product(extents(stage.root.input)[:-1])))
 
 
 def reduce_columns(t: Tensors, stage: Stage, into: Buffer) -> None:

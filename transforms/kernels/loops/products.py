@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ....dialects import aten
 from ..indices import Coordinates, Position, Variable, ceil_div, largest, minimum, stride
@@ -15,8 +15,6 @@ from .memory import Buffer, Lanes, load, prefetch, store, transposed, vector_at
 from .tiles import Left, Location, RowTiles, column_tiles, multiply
 
 _LINE = 16
-_SMALL_WEIGHTS = 1 << 15
-"""In elements. More than this come from far enough away to be asked for early."""
 
 
 class ProductLoops:
@@ -28,6 +26,7 @@ class ProductLoops:
         block = self.schedule.block * self.schedule.rows * self.width
         self.sums = self.code.scratch("sums", block) if stage.has_long_epilogue else None
         """Where a panel's sums wait, if finishing them would take the registers that the tile needs."""
+        self.factor_of_row: Callable[[Position], Vector] | None = None
         self.is_packed_here = isinstance(self.p.op, aten.Matmul)
         if self.is_packed_here:
             depth = -(-largest(self.p.depth) // self.code.lanes) * self.code.lanes
@@ -74,7 +73,9 @@ class ProductLoops:
     ) -> None:
         """A range of tiles, whose rows are counted from `origin`."""
         code, top = self.code, tiles.start(first)
-        for starts, columns in column_tiles(code, self.p.columns, self.schedule.vectors, *(panels or (0, self.panels))):
+        for starts, columns in column_tiles(
+            code, self.p.columns, self.schedule.vectors, *(panels or (0, self.panels)), self.schedule.backwards
+        ):
             offsets = range(0, len(starts) * code.lanes, code.lanes)
             for tile, rows in tiles.each(code, first, end):
                 turns = min(largest(tiles.count), self.schedule.block)
@@ -93,8 +94,10 @@ class ProductLoops:
     def _finish(
         self, batch: Position, row: Position, columns: list[tuple[Position, Lanes]], sums: Iterator[Vector]
     ) -> None:
+        factor = self.factor_of_row and self.factor_of_row(batch * self.p.rows + row)
         for column, lanes in columns:
-            self.t.finish(self.stage, self.into, self.p.result(batch, row, column), lanes, next(sums))
+            total = next(sums) * factor if factor else next(sums)
+            self.t.finish(self.stage, self.into, self.p.result(batch, row, column), lanes, total)
 
     def _tile(
         self, batch: Position, rows: list[Position], starts: list[Position], turn: Position, turns: int
@@ -117,8 +120,8 @@ class ProductLoops:
 
         biases = [code.splat(0) if self.is_packed_here else load(code, *each) for each in right(-1)]
         sums = biases * len(rows)
-        is_far = not self.is_packed_here and packing.depth * packing.columns > _SMALL_WEIGHTS and turns > 1
-        multiply(code, sums, *_in_runs(p.depth_axes, left), right, *[ask_ahead] * is_far)
+        is_far = not self.is_packed_here and packing.is_large and turns > 1
+        multiply(code, sums, *_in_runs(p.depth_axes, left), right, ask_ahead if is_far else None)
         return sums
 
 

@@ -9,7 +9,7 @@ from .. import kinds
 from ..indices import Coordinates, Position, flattened, largest, maximum, minimum, of_size
 from ..kinds import WINOGRAD, Stage
 from ..movement import extents, replaced
-from . import maps
+from . import maps, softmax
 from .expressions import Tensors, number
 from .memory import Buffer
 from .products import ProductLoops, blocks
@@ -39,7 +39,7 @@ def compute(t: Tensors, x: Value, into: Buffer) -> None:
     elif isinstance(stage.root, kinds.WINDOWS):
         WindowLoops(t, stage, into).whole()
     elif isinstance(stage.root, kinds.SOFTMAXES):
-        maps.softmax(t, stage, into)
+        softmax.whole(t, stage, into)
     else:
         maps.reduce_columns(t, stage, into)
 
@@ -58,20 +58,21 @@ def _pad(t: Tensors, op: aten.ConstantPadNd, into: Buffer) -> None:
 
 def _attention(t: Tensors, stage: Stage, into: Buffer) -> None:
     """For each head the keys and values are packed once. The scores of a block of queries never leave the cache."""
-    code, softmax = t.code, stage.earlier
-    assert softmax is not None and softmax.earlier is not None
+    code, middle = t.code, stage.earlier
+    assert middle is not None and middle.earlier is not None
     first_row: list[Position] = [0]
-    keys = extents(softmax.output)[-1]
+    keys = extents(middle.output)[-1]
     row_length = (-(-largest(keys) // 16) | 1) * 16
-    schedule = t.schedule(softmax.earlier.root)
-    scores = code.scratch("scores", schedule.block * schedule.rows * row_length)
-    for held in (softmax.output, softmax.earlier.output):
+    schedule = t.schedule(middle.earlier.root)
+    most = schedule.block * schedule.rows
+    scores = code.scratch("scores", most * row_length)
+    for held in (middle.output, middle.earlier.output):
 
         def address(at: Coordinates, leading: Coordinates = extents(held)[:-1]) -> Position:
             return (flattened(at[:-1], leading) - first_row[0]) * row_length + at[-1]
 
         t.buffers[held] = Buffer(scores, address)
-    with_keys = ProductLoops(t, softmax.earlier, t.buffers[softmax.earlier.output])
+    with_keys = ProductLoops(t, middle.earlier, t.buffers[middle.earlier.output])
     with_values = ProductLoops(t, stage, into)
     queries = with_keys.p.rows
     tiles = RowTiles(queries, schedule.rows)
@@ -81,7 +82,11 @@ def _attention(t: Tensors, stage: Stage, into: Buffer) -> None:
         for first, end in blocks(t, *share, schedule.block):
             first_row[0] = head * queries + tiles.start(first)
             with_keys.block(head, 0, tiles, first, end)
-            maps.softmax_rows(t, softmax, t.buffers[softmax.output], first_row[0], head * queries + tiles.end(end))
+            rows = first_row[0], head * queries + tiles.end(end)
+            if isinstance(middle.root, aten._Softmax) and all(isinstance(op, aten.View) for op, _ in middle.path):
+                with_values.factor_of_row = softmax.undivided_rows(t, middle, *rows, most)
+            else:
+                softmax.rows(t, middle, t.buffers[middle.output], *rows)
             with_values.block(head, 0, tiles, first, end)
 
 

@@ -13,7 +13,7 @@ from .memory import Lanes, load, load_for_all, vector_at
 
 Location = tuple[Value, Position]
 Left = Callable[[Coordinates], Sequence[Location]]
-_UNROLLED = 4
+UNROLLED = 4
 
 
 @dataclass(frozen=True)
@@ -57,13 +57,15 @@ class RowTiles:
 
 
 def column_tiles(
-    code: Code, extent: Position, vectors: int, first: Position, end: Position
+    code: Code, extent: Position, vectors: int, first: Position, end: Position, backwards: bool = False
 ) -> Iterator[tuple[list[Position], list[tuple[Position, Lanes]]]]:
     """For each tile of a range: where its vectors start, and their positions and lanes."""
     lanes = code.lanes
     whole = extent // (vectors * lanes)
     is_even = whole * vectors * lanes == extent
-    for tile in code.loop("panel", first, end if is_even else minimum(end, whole), whole):
+    last = end if is_even else minimum(end, whole)
+    for tile in code.loop("panel", first, last, whole):
+        tile = code.bind(Variable.below("panel", whole), code.index(first + last - 1 - tile)) if backwards else tile
         starts = [(tile * vectors + at) * lanes for at in range(vectors)]
         yield starts, [vector_at(code, start, lanes, extent) for start in starts]
     for _ in () if is_even else code.loop("panel", maximum(first, whole), end, whole + 1):
@@ -84,22 +86,36 @@ def multiply(
     depth: Coordinates,
     left: Left,
     right: Callable[[Position], Sequence[Location]],
-    each_round: Callable[[Position], None] = lambda step: None,
+    each_round: Callable[[Position], None] | None = None,
 ) -> None:
     """Adds to a tile, whose sums are listed by rows. `left` has an element of each row, and `right` each vector."""
     probe = Variable.below("depth", depth[-1])
     is_dense = all(stride(address, probe) == 1 for _, address in left((*[0] * (len(depth) - 1), probe.index)))
     by_lane = code.unit.multiplies_by_lane and is_dense
 
+    def step(at: Coordinates) -> None:
+        """The weights stay in registers, and one factor after another is broadcast."""
+        weights = [load(code, *each) for each in right(flattened(at, depth))]
+        for row, location in enumerate(left(at)):
+            factor = load_for_all(code, *location)
+            for column, weight in enumerate(weights, row * len(weights)):
+                sums[column] = factor.fma(weight, sums[column])
+
+    def steps_by_lane(outer: Coordinates, first: Position) -> None:
+        """The factors stay in registers, and one weight after another is loaded."""
+        factors = [load(code, *each) for each in left((*outer, first))]
+        for lane in range(code.lanes):
+            locations = right(flattened((*outer, first + lane), depth))
+            for column, location in enumerate(locations):
+                weight = load(code, *location)
+                for at, factor in zip(range(column, len(sums), len(locations)), factors):
+                    sums[at] = code.broadcast(factor.extract(lane)).fma(weight, sums[at])
+
     def steps(outer: Coordinates, first: Position, count: int) -> None:
-        in_lanes = [load(code, *each) for each in left((*outer, first))] if by_lane and count == code.lanes else []
+        if by_lane and count == code.lanes:
+            return steps_by_lane(outer, first)
         for at in range(count):
-            weights = [load(code, *each) for each in right(flattened((*outer, first + at), depth))]
-            for row, location in enumerate(in_lanes or left((*outer, first + at))):
-                is_loaded = isinstance(location, Vector)
-                factor = code.broadcast(location.extract(at)) if is_loaded else load_for_all(code, *location)
-                for column, weight in enumerate(weights, row * len(weights)):
-                    sums[column] = factor.fma(weight, sums[column])
+            step((*outer, first + at))
 
     def nest(outer: Coordinates) -> None:
         size = depth[len(outer)]
@@ -107,13 +123,14 @@ def multiply(
             for at in code.loop("tap", 0, size, carried=sums):
                 nest((*outer, at))
             return
-        rounds = size // _UNROLLED
+        rounds = size // UNROLLED
         for at in code.loop("depth", 0, rounds, carried=sums):
-            each_round(flattened((*outer, at * _UNROLLED), depth))
-            steps(outer, at * _UNROLLED, _UNROLLED)
-        if isinstance(size, int):
-            return steps(outer, size - size % _UNROLLED, size % _UNROLLED)
-        for at in code.loop("depth", rounds * _UNROLLED, size, carried=sums):
+            if each_round:
+                each_round(flattened((*outer, at * UNROLLED), depth))
+            steps(outer, at * UNROLLED, UNROLLED)
+        if isinstance(size, int) and not (by_lane and rounds):
+            return steps(outer, size - size % UNROLLED, size % UNROLLED)
+        for at in code.loop("depth", rounds * UNROLLED, size, carried=sums):
             steps(outer, at, 1)
 
     nest(())
