@@ -56,6 +56,21 @@ def in_child(function: Callable[..., T], *args: Any) -> T:
         process.join()
 
 
+def unless_it_fails(function: Callable[..., dict[str, Any]], *args: Any) -> dict[str, Any]:
+    """As `in_child`, but an exception or a crash gives its reason under `failed`."""
+
+    def caught() -> dict[str, Any]:
+        try:
+            return function(*args)
+        except Exception as error:
+            return {"failed": f"{type(error).__name__}: {error}"[:300]}
+
+    try:
+        return in_child(caught)
+    except EOFError:
+        return {"failed": "it crashed"}
+
+
 def with_peak_memory(function: Callable[[], T]) -> tuple[T, float]:
     """A function's result, and how many megabytes the process grew by at most while it ran. Linux only."""
 

@@ -132,3 +132,8 @@ def build(name: str) -> Example:
     torch.manual_seed(0)
     library, _, model = name.partition("/")
     return {"torchvision": _torchvision, "timm": _timm}[library](model) if model else MODELS[name]()
+
+
+def smallest_program() -> torch.export.ExportedProgram:
+    """Compiling it first keeps a compiler's imports out of its time."""
+    return torch.export.export(nn.Linear(2, 2), (torch.ones(1, 2),))

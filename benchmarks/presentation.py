@@ -1,36 +1,74 @@
-"""The benchmark's results as Markdown tables and a chart."""
+"""The benchmark's results as Markdown tables and a chart.
+
+    python benchmarks/presentation.py RESULTS.json [MORE.json ...] [--chart FILE] [--publish]
+
+The files are those that run.py saved. Where several have a model, the last one counts.
+"""
 
 from __future__ import annotations
 
+import argparse
+import json
 import math
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
-from contenders import EAGER, EXECUTORCH, LITERT, ONNXRUNTIME, OPENVINO, OURS
+from contenders import EAGER, ENGINES, EXECUTORCH, GENERATED, LITERT, OURS, PTE_FILES, STOCK
+
+from xdsl_xnnpack.base.files import write_bytes
 
 Row = dict[str, Any]
+"""A model's own figures, and under each contender's name those of that contender."""
 DOCS = Path(__file__).parent.parent / "docs"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Results:
     cpu: str
     profile: str
-    product_rate: float
-    contenders: list[str]
+    peak_gflops: float
+    """Of one thread: the highest of the measurements, one before each model."""
+    peers: list[str]
     rows: dict[str, Row]
+
+    def save(self, path: Path) -> None:
+        write_bytes(path, json.dumps(asdict(self), indent=1).encode())
+
+    @staticmethod
+    def read(paths: Sequence[Path]) -> Results:
+        first, *others = (Results(**json.loads(each.read_bytes())) for each in paths)
+        for path, other in zip(paths[1:], others):
+            if (other.cpu, other.profile, set(other.peers)) != (first.cpu, first.profile, set(first.peers)):
+                raise ValueError(f"{path} was measured on another CPU or with other peers than {paths[0]}")
+            first.rows |= other.rows
+            first.peak_gflops = max(first.peak_gflops, other.peak_gflops)
+        return first
+
+    def among(self, names: Sequence[str]) -> list[str]:
+        return [each for each in names if each in OURS or each in self.peers]
 
 
 @dataclass(frozen=True)
 class _Column:
     title: str
-    value: Callable[[Row], float]
-    format: str
+    value: Callable[[Row], float | str]
+    """NaN where a contender has no figure."""
+    format: str = "{}"
     averaged: bool = False
+
+    def cell(self, row: Row) -> str:
+        value = self.value(row)
+        return "–" if isinstance(value, float) and math.isnan(value) else self.format.format(value)
+
+    def mean(self, rows: Sequence[Row]) -> str:
+        """Over the models that have a figure."""
+        values = [float(self.value(row)) for row in rows] if self.averaged else []
+        known = [each for each in values if each > 0]
+        return f"**{self.format.format(geometric_mean(known))}**" if known else ""
 
 
 def markdown(titles: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
@@ -38,65 +76,125 @@ def markdown(titles: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
 
 def _table(results: Results, columns: Sequence[_Column]) -> str:
-    """A peer that cannot convert a model has no figure for it, and its mean is over the others."""
-    cells = [
-        ["fails" if math.isnan(value := each.value(row)) else each.format.format(value) for each in columns]
-        for row in results.rows.values()
-    ]
-    lines = [[name, *line] for name, line in zip(results.rows, cells)]
-    means = [f"**{each.format.format(_mean(results, each))}**" if each.averaged else "" for each in columns]
-    return markdown(["model", *(each.title for each in columns)], [*lines, ["geometric mean", *means]])
-
-
-def _mean(results: Results, column: _Column) -> float:
-    return geometric_mean(value for value in map(column.value, results.rows.values()) if not math.isnan(value))
+    lines = [[name, *(each.cell(row) for each in columns)] for name, row in results.rows.items()]
+    if any(each.averaged for each in columns):
+        lines.append(["geometric mean", *(each.mean(list(results.rows.values())) for each in columns)])
+    return markdown(["model", *(each.title for each in columns)], lines)
 
 
 def _figure(row: Row, contender: str, key: str) -> float:
-    return row[contender].get(key) or math.nan
+    """A contender that failed, or whose result is wrong, has none."""
+    return math.nan if "failed" in row[contender] else row[contender].get(key, math.nan)
+
+
+def _best(row: Row, peers: Sequence[str], key: str) -> str:
+    """The one with the lowest figure, or any if none has one."""
+    return min(peers, key=lambda each: (math.isnan(figure := _figure(row, each, key)), figure))
 
 
 def _own(title: str, contender: str, key: str, format: str) -> _Column:
     return _Column(title, lambda row: _figure(row, contender, key), format)
 
 
-def _ratio(title: str, peers: Sequence[str], key: str, format: str = "{:.2f}") -> _Column:
-    return _Column(title, lambda row: min(_figure(row, each, key) for each in peers) / row[OURS][key], format, True)
+def _ratio(title: str, ours: str, peers: Sequence[str], key: str, format: str = "{:.2f}") -> _Column:
+    return _Column(title, lambda row: _figure(row, _best(row, peers, key), key) / _figure(row, ours, key), format, True)
+
+
+def _over(ours: str, peers: Sequence[str], key: str, format: str = "{:.2f}") -> list[_Column]:
+    return [_ratio(f"{ours} over {each}", ours, [each], key, format) for each in peers]
+
+
+def _speed_columns(results: Results, ours: str) -> list[_Column]:
+    def share(row: Row) -> float:
+        return row["gflop"] * 1e3 / _figure(row, ours, "ms") / results.peak_gflops
+
+    engines = results.among(ENGINES)
+    rivals = results.among([STOCK, EXECUTORCH] if ours == GENERATED else [EXECUTORCH])
+    return [
+        _own(f"{ours}, ms", ours, "ms", "{:.2f}"),
+        *(_ratio(f"over {each}", ours, [each], "ms") for each in rivals),
+        *([_ratio("over the best engine", ours, engines, "ms")] if engines else []),
+        _Column("share of peak", share, "{:.0%}", averaged=True),
+    ]
+
+
+def _left_out(results: Results) -> list[str]:
+    """A sentence for each contender and way of failing."""
+    models: dict[str, list[str]] = {}
+    for contender in (*OURS, *results.peers):
+        for name, row in results.rows.items():
+            if "failed" in row[contender]:
+                how = "gives a wrong result for" if row[contender].get("wrong") else "cannot convert or run"
+                who = f"Our {contender} file" if contender in OURS else contender
+                models.setdefault(f"{who} {how}", []).append(name)
+    return [f"{what} {', '.join(names)}." for what, names in models.items()]
 
 
 def one_thread(results: Results) -> str:
-    peers = results.contenders[1:]
-    best = [_ratio("better of the last two", (ONNXRUNTIME, OPENVINO), "ms")] * ({ONNXRUNTIME, OPENVINO} <= set(peers))
-    share = _Column(
-        "share of product rate", lambda row: row["gflop"] * 1e3 / row[OURS]["ms"] / results.product_rate, "{:.0%}"
+    engines = results.among(ENGINES)
+    best = f" The best engine is the quickest on each model of {', '.join(engines)}." if engines else ""
+    by_peer = [_Column("GFLOP", lambda row: row["gflop"], "{:.2f}")]
+    by_peer += [_ratio(each, GENERATED, [each], "ms") for each in results.peers]
+    by_peer += [_own(f"error, {each}", each, "error", "{:.0e}") for each in OURS]
+    return "\n\n".join(
+        [
+            f"Measured on {results.cpu}, where one thread's peak is {results.peak_gflops:.0f} GFLOP/s.{best}\n"
+            "The share of the peak counts a model's products and convolutions as it states them, the same for each "
+            "kind of file.\nWinograd needs fewer multiplications than that, so a share can pass 100%.",
+            _table(results, [column for each in OURS for column in _speed_columns(results, each)]),
+            "\n".join(["Each peer's time over that of the generated file.", *_left_out(results)]),
+            _table(results, by_peer),
+        ]
     )
-    columns = [_own("ms", OURS, "ms", "{:.2f}"), *(_ratio(each, [each], "ms") for each in peers), *best, share]
-    where = f"Measured on {results.cpu}, where one thread multiplies matrices at {results.product_rate:.0f} GFLOP/s."
-    return f"{where}\n\n{_table(results, [*columns, _own('error', OURS, 'error', '{:.0e}')])}"
+
+
+def _two_threads(results: Results) -> list[_Column]:
+    def lead_kept(row: Row) -> float:
+        one, two = (_figure(row, STOCK, key) / _figure(row, GENERATED, key) for key in ("ms", "ms_2_threads"))
+        return two / one
+
+    return [
+        *(_own(f"{each}, ms", each, "ms_2_threads", "{:.2f}") for each in OURS),
+        *(column for each in OURS for column in _over(each, results.among([EXECUTORCH]), "ms_2_threads")),
+        *_over(GENERATED, [STOCK], "ms_2_threads"),
+        _Column("that ratio over one thread's", lead_kept, "{:.2f}", averaged=True),
+    ]
+
+
+def _compiling(results: Results) -> list[_Column]:
+    compilers = results.among([EXECUTORCH, LITERT])
+    return [
+        *(_own(f"{each}, seconds", each, "compile_s", "{:.2f}") for each in OURS),
+        *(column for each in OURS for column in _over(each, compilers, "compile_s", "{:.1f}")),
+        *(_own(f"{each}, MB", each, "compile_mb", "{:.0f}") for each in results.among(PTE_FILES)),
+    ]
+
+
+def _sizes(results: Results) -> list[_Column]:
+    files = [_own(f"{each} file", each, "file_mb", "{:.1f}") for each in results.among(PTE_FILES)]
+    peaks = [_own(each, each, "run_mb", "{:.0f}") for each in (*OURS, *results.peers) if each != EAGER]
+    return [_Column("weights", lambda row: row["weights_mb"], "{:.1f}"), *files, *peaks]
+
+
+def _start_up(results: Results) -> list[_Column]:
+    times = [_own(f"{each}, ms", each, "first_ms", "{:.1f}") for each in results.among(PTE_FILES)]
+    return [*times, *(column for each in OURS for column in _over(each, results.among([EXECUTORCH]), "first_ms"))]
 
 
 def other_tables(results: Results) -> str:
-    peers = results.contenders[1:]
-    two = [_own("ms", OURS, "ms_2_threads", "{:.2f}"), *(_ratio(each, [each], "ms_2_threads") for each in peers)]
-    compilers = [each for each in peers if each in (EXECUTORCH, LITERT)]
-    compiling = [
-        _own("seconds", OURS, "compile_s", "{:.2f}"),
-        *(_ratio(each, [each], "compile_s", "{:.0f}") for each in compilers),
-    ]
-    files = [each for each in (OURS, EXECUTORCH) if each in results.contenders]
-    compiling += [_own(f"{each}, MB", each, "compile_mb", "{:.0f}") for each in files]
-    size = [_Column("weights", lambda row: row["weights_mb"], "{:.1f}")]
-    size += [_own(f"{each} file", each, "file_mb", "{:.1f}") for each in files]
-    size += [_own(each, each, "run_mb", "{:.0f}") for each in results.contenders if each != EAGER]
-    size += [_ratio("ExecuTorch's time to the first result", [EXECUTORCH], "first_ms")] * (EXECUTORCH in peers)
     return "\n\n".join(
         [
             f"### Two threads\n\nThis and the next tables were measured on {results.cpu}.",
-            _table(results, two),
-            "### Compiling\n\nFrom an exported program to bytes. Memory is the peak beyond the loaded model.",
-            _table(results, compiling),
-            "### Size and start-up\n\nMegabytes of weights and files, and then the peak memory to load and run once.",
-            _table(results, size),
+            _table(results, _two_threads(results)),
+            "### Compiling\n\nFrom an exported program to saved files. For generated kernels that includes building "
+            "their C, with only the\nshim in the build cache. Memory is the peak beyond the loaded model, without the "
+            "C compiler's.",
+            _table(results, _compiling(results)),
+            "### Size and start-up\n\nMegabytes of weights and files, and then the peak memory to load and run once "
+            "in a new process.\nThe generated file counts with its library.",
+            _table(results, _sizes(results)),
+            "The time from loading, the library included, to the first result on one thread in a new process.",
+            _table(results, _start_up(results)),
         ]
     )
 
@@ -105,18 +203,23 @@ def chart(results: Results, path: Path) -> None:
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    colours = {OURS: "#1565c0", LITERT: "#616161", ONNXRUNTIME: "#9e9e9e", OPENVINO: "#cfcfcf"}
-    rows = sorted(results.rows.items(), key=lambda item: item[1][OURS]["ms"] / item[1][EXECUTORCH]["ms"])
-    figure = Figure(figsize=(9, 3.4), layout="constrained")
-    axes = figure.subplots()
-    for offset, (contender, colour) in enumerate(colours.items()):
-        speeds = [row[EXECUTORCH]["ms"] / _figure(row, contender, "ms") for _, row in rows]
-        axes.bar([index + offset * 0.2 - 0.3 for index in range(len(rows))], speeds, 0.2, color=colour, label=contender)
+    def speed(row: Row, contenders: Sequence[str]) -> float:
+        return _figure(row, EXECUTORCH, "ms") / _figure(row, _best(row, contenders, "ms"), "ms")
+
+    engines = results.among(ENGINES)
+    bars = [("ours, generated kernels", [GENERATED], "#0d47a1"), ("ours, stock runtime", [STOCK], "#64b5f6")]
+    bars += [(f"best of {', '.join(engines)}", engines, "#9e9e9e")] if engines else []
+    names = sorted(results.rows, key=lambda name: -speed(results.rows[name], [GENERATED]))
+    figure = Figure(figsize=(9, 3.6), layout="constrained")
+    axes, width = figure.subplots(), 0.8 / len(bars)
+    for place, (label, contenders, colour) in enumerate(bars):
+        centres = [index - 0.4 + (place + 0.5) * width for index in range(len(names))]
+        axes.bar(centres, [speed(results.rows[name], contenders) for name in names], width, color=colour, label=label)
     axes.axhline(1, color="#d84315", linewidth=1, label="ExecuTorch's own lowering")
-    axes.set_xticks(range(len(rows)), [name for name, _ in rows], rotation=30, horizontalalignment="right")
+    axes.set_xticks(range(len(names)), names, rotation=30, horizontalalignment="right")
     axes.set(ylabel="speed relative to ExecuTorch", title=f"One {results.profile} thread, float32; higher is better")
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, ncols=2)
+    axes.legend(frameon=False, loc="upper right")
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "latency"}):
         figure.savefig(path, metadata={"Date": None, "Creator": None} if path.suffix == ".svg" else None)
 
@@ -137,3 +240,35 @@ def publish(results: Results, speed_only: bool) -> None:
     if not speed_only:
         replace_section("benchmarks/run.py", other_tables(results))
         chart(results, DOCS / "latency.svg")
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--chart", type=Path, help="draw the chart into this .svg or .png")
+    parser.add_argument("--publish", action="store_true", help="rewrite the tables and the chart in docs/")
+    parser.add_argument("--speed-only", action="store_true", help="publish only this CPU's tables for one thread")
+
+
+def present(results: Results, options: argparse.Namespace) -> None:
+    print(one_thread(results), other_tables(results), sep="\n\n")
+    if EXECUTORCH not in results.peers and (options.chart or (options.publish and not options.speed_only)):
+        raise SystemExit(f"the chart is relative to {EXECUTORCH}, which was not among the peers")
+    if options.chart:
+        chart(results, options.chart)
+    if options.publish:
+        publish(results, options.speed_only)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("files", type=Path, nargs="+")
+    add_options(parser)
+    options = parser.parse_args()
+    try:
+        results = Results.read(options.files)
+    except (OSError, TypeError, ValueError) as error:
+        parser.error(f"the results cannot be read: {error}")
+    present(results, options)
+
+
+if __name__ == "__main__":
+    main()

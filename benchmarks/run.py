@@ -1,159 +1,171 @@
-"""Latency, compile time, file size and peak memory, beside ExecuTorch, LiteRT, eager, ONNX Runtime and OpenVINO.
+"""Latency, compile time, file size and peak memory of our two kinds of file, beside their peers.
 
-    python benchmarks/run.py [--models NAME ...] [--cache DIR] [--publish]
+    python benchmarks/run.py [--models NAME ...] [--peers NAME ...] [--cache DIR] [--save FILE] [--publish]
 
 Run it with nothing else running. A model is one of the built-in names, torchvision/NAME or timm/NAME.
+prepare.py does the slow conversions ahead of time, and presentation.py makes the tables again from saved results.
 """
 
 from __future__ import annotations
 
 import argparse
-import json
-import logging
-import multiprocessing
+import importlib
+import os
+import shutil
 import statistics
+import sys
 import tempfile
 import time
-import warnings
 from functools import partial
-from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
 import contenders
 import machine
 import models
+import prepare
 import presentation
 import torch
-from contenders import EAGER, EXECUTORCH, FILES, LITERT, OURS
-from machine import in_child, median_milliseconds, with_peak_memory
+from contenders import EAGER, GENERATED, OURS, PTE_FILES
+from machine import in_child, median_milliseconds, unless_it_fails, with_peak_memory
+from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
+import xdsl_xnnpack
+from xdsl_xnnpack.backends.generated import build_cache
+from xdsl_xnnpack.reports.generated.peak import peak_gflops
 from xdsl_xnnpack.targets.cpus import resolve
+from xdsl_xnnpack.targets.vector_units import units_of_host
 
-_TURNS = 7
-
-
-def _convert(contender: str, program: torch.export.ExportedProgram, path: Path) -> None:
-    if contender == LITERT:
-        facts = {"compile_s": contenders.convert_with_litert(program, path)}
-    else:
-        start = time.perf_counter()
-        data, peak = with_peak_memory(partial(contenders.convert, contender, program))
-        facts = {"compile_s": time.perf_counter() - start, "compile_mb": peak, "file_mb": len(data) / 1e6}
-        path.write_bytes(data)
-    Path(f"{path}.json").write_text(json.dumps(facts))
+Source = Path | torch.nn.Module
+Args = tuple[Tensor, ...]
+_MOST_ERROR = 1e-3
+"""Of the largest output. Another order of float32 sums stays far below this."""
+_STARTS = 5
 
 
-def _taking_turns(names: list[str], example: models.Example, folder: Path, seconds: float) -> dict[str, Any]:
+def _flops(example: models.Example) -> int:
+    """Of the products and convolutions as the model states them, whoever computes them and however."""
     model, args = example
-    runners = {name: partial(contenders.runner(name, model, folder, 1), *args) for name in names}
-    with torch.no_grad():
-        expected = model(*args)
-    errors = {
-        name: (torch.as_tensor(run()) - expected).abs().max() / expected.abs().max() for name, run in runners.items()
-    }
-    return {
-        name: {"ms": ms, "error": float(errors[name])} for name, ms in median_milliseconds(runners, seconds).items()
-    }
-
-
-def _alone(name: str, example: models.Example, folder: Path, turns: Connection) -> None:
-    """Two threads, in a process with no other pool. Reports what loading took, and then times a burst on each turn."""
-    model, args = example
-
-    def load_and_run() -> tuple[contenders.Runner, float]:
-        start = time.perf_counter()
-        run = partial(contenders.runner(name, model, folder, 2), *args)
-        run()
-        return run, time.perf_counter() - start
-
-    (run, seconds), peak = with_peak_memory(load_and_run)
-    turns.send({"run_mb": peak, "first_ms": seconds * 1e3})
-    while seconds := turns.recv():
-        turns.send(median_milliseconds({name: run}, seconds, least=1)[name])
-
-
-def _on_two_threads(names: list[str], example: models.Example, folder: Path, seconds: float) -> dict[str, Any]:
-    pipes, found = {}, {}
-    for name in names:
-        pipes[name], other_end = multiprocessing.Pipe()
-        multiprocessing.get_context("fork").Process(target=_alone, args=(name, example, folder, other_end)).start()
-        other_end.close()
-        found[name] = pipes[name].recv()
-    samples: dict[str, list[float]] = {name: [] for name in names}
-    for name in names * _TURNS:
-        time.sleep(0.03)  # the last pool spins for a while
-        pipes[name].send(seconds / _TURNS / len(names))
-        samples[name].append(pipes[name].recv())
-    for pipe in pipes.values():
-        pipe.send(0)
-    return {name: {**found[name], "ms_2_threads": statistics.median(samples[name])} for name in names}
-
-
-def measure(name: str, names: list[str], folder: Path, seconds: float) -> dict[str, Any]:
-    model, args = example = models.build(name)
-    program = torch.export.export(model, args)
     # The counter does not see into fused attention, or into oneDNN's LSTM.
     with sdpa_kernel(SDPBackend.MATH), torch.backends.mkldnn.flags(False), FlopCounterMode(display=False) as counter:
         model(*args)
-    folder.mkdir(parents=True, exist_ok=True)
-    row: dict[str, Any] = {each: {} for each in names}
-    for each in set(names) - {EAGER}:
-        path = folder / FILES[each]
-        if each == OURS or not Path(f"{path}.json").exists():
-            in_child(_convert, each, program, path)
-        row[each] |= json.loads(Path(f"{path}.json").read_text())
-    names = [each for each in names if each == EAGER or row[each]["compile_s"]]
-    for measurement in (_taking_turns, _on_two_threads):
-        for each, facts in in_child(measurement, names, example, folder, seconds).items():
+    return counter.get_total_flops()
+
+
+def _save(program: torch.export.ExportedProgram, kernels: str, file: Path) -> None:
+    xdsl_xnnpack.compile(program, kernels=kernels).save(file)
+
+
+def _empty_the_build_cache(folder: Path) -> None:
+    """This process goes on with a new one, that has only the shim's objects, which all models share."""
+    shim = list(build_cache.folder().glob("*.o"))
+    os.environ["XDG_CACHE_HOME"] = str(folder)
+    build_cache.folder().mkdir(parents=True)
+    for each in shim:
+        shutil.copy(each, build_cache.folder())
+
+
+def _compile(program: torch.export.ExportedProgram, kernels: str, file: Path) -> dict[str, float]:
+    _empty_the_build_cache(file.with_suffix(".cache"))
+    start = time.perf_counter()
+    _, peak = with_peak_memory(partial(_save, program, kernels, file))
+    seconds = time.perf_counter() - start
+    shipped = [file, contenders.library_of(file)] if kernels == GENERATED else [file]
+    return {"compile_s": seconds, "compile_mb": peak, "file_mb": sum(each.stat().st_size for each in shipped) / 1e6}
+
+
+def _first_result(name: str, source: Source, args: Args, expected: Tensor) -> dict[str, Any]:
+    def load_and_run() -> tuple[contenders.Runner, Any, float]:
+        start = time.perf_counter()
+        run = contenders.runner(name, source, 1)
+        return run, run(*args), time.perf_counter() - start
+
+    (_alive, result, seconds), peak = with_peak_memory(load_and_run)
+    difference = torch.as_tensor(result).reshape(expected.shape) - expected
+    error = float(difference.abs().max() / expected.abs().max())
+    if not error <= _MOST_ERROR:
+        return {"failed": f"its result is off by {error:.1e} of the largest output", "wrong": True}
+    return {"error": error, "run_mb": peak, "first_ms": seconds * 1e3}
+
+
+def _start_up(sources: dict[str, Source], args: Args, expected: Tensor) -> dict[str, dict[str, Any]]:
+    """Each start has a process of its own, so a peer that crashes loses only its own figures."""
+
+    def start(name: str) -> dict[str, Any]:
+        return unless_it_fails(_first_result, name, sources[name], args, expected)
+
+    found = {name: start(name) for name in sources}
+    compared = [name for name in PTE_FILES if name in found and "failed" not in found[name]]
+    turns = [{name: start(name) for name in compared} for _ in range(_STARTS)]
+    for name in compared:
+        found[name] |= {key: statistics.median(each[name][key] for each in turns) for key in ("run_mb", "first_ms")}
+    return found
+
+
+def _latencies(sources: dict[str, Source], args: Args, threads: int, seconds: float) -> dict[str, float]:
+    runners = {name: partial(contenders.runner(name, source, threads), *args) for name, source in sources.items()}
+    return median_milliseconds(runners, seconds)
+
+
+def measure(name: str, peers: list[str], cache: Path, seconds: float) -> presentation.Row:
+    model = prepare.Model(name, cache)
+    module, args = model.example
+    with torch.no_grad():
+        expected = module(*args)
+    row: presentation.Row = {each: {} for each in (*OURS, *peers)}
+    sources: dict[str, Source] = {EAGER: module} if EAGER in peers else {}
+
+    def standing(names: tuple[str, ...]) -> dict[str, Source]:
+        return {each: sources[each] for each in names if each in sources and "failed" not in row[each]}
+
+    for peer, (file, facts) in prepare.files_of(model, peers).items():
+        sources[peer], row[peer] = file, facts
+    with tempfile.TemporaryDirectory() as scratch:
+        for kind in OURS:
+            sources[kind] = Path(scratch, f"{kind}.pte")
+            row[kind] = unless_it_fails(_compile, model.program, kind, sources[kind])
+        for each, facts in _start_up(standing(tuple(row)), args, expected).items():
             row[each] |= facts
-    weights = sum(each.nbytes for each in model.state_dict().values())
-    return {"gflop": counter.get_total_flops() / 1e9, "weights_mb": weights / 1e6, **row}
+        # Only .pte files share a pool. With several in one process, each would spin while the next one runs.
+        for key, names, threads in (("ms", tuple(row), 1), ("ms_2_threads", PTE_FILES, 2)):
+            for each, milliseconds in in_child(_latencies, standing(names), args, threads, seconds / threads).items():
+                row[each][key] = milliseconds
+    weights = sum(each.nbytes for each in module.state_dict().values())
+    return {"gflop": _flops(model.example) / 1e9, "weights_mb": weights / 1e6, **row}
 
 
-def product_rate(folder: Path) -> float:
-    """GFLOP/s of a matrix product that fits the kernel and the cache well: the most that a model could reach."""
-    layer, x = torch.nn.Linear(256, 512), torch.randn(1200, 256)
-    folder.joinpath(FILES[OURS]).write_bytes(contenders.convert(OURS, torch.export.export(layer, (x,))))
-    run = partial(contenders.runner(OURS, layer, folder, 1), x)
-    return 2 * len(x) * layer.weight.numel() / median_milliseconds({OURS: run}, 1.0)[OURS] / 1e6
+def _warm_up(peers: list[str]) -> None:
+    """Keeps imports and the shim's build out of times and memory peaks."""
+    contenders.import_runtimes(peers)
+    for each in ("timm", "torchvision", "transformers"):
+        importlib.import_module(each)
+    with tempfile.TemporaryDirectory() as scratch:
+        for kind in OURS:
+            _save(models.smallest_program(), kind, Path(scratch, f"{kind}.pte"))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--models", nargs="+", default=list(models.MODELS))
-    parser.add_argument("--peers", nargs="*", default=contenders.ALL[1:], choices=contenders.ALL[1:])
-    parser.add_argument("--seconds", type=float, default=3.0, help="least time spent timing a model")
-    parser.add_argument("--cache", type=Path, help="keep the peers' files and compile times here between runs")
-    parser.add_argument("--publish", action="store_true", help="rewrite the tables and the chart in docs/")
-    parser.add_argument("--speed-only", action="store_true", help="publish only this CPU's table for one thread")
+    prepare.add_options(parser)
+    parser.add_argument("--seconds", type=float, default=3.0, help="least time spent timing a model on one thread")
+    parser.add_argument("--save", type=Path, help="the JSON file for the results; by default a new one in the cache")
+    presentation.add_options(parser)
     options = parser.parse_args()
+    saved = options.save or options.cache / time.strftime("results-%Y%m%d-%H%M%S.json")
+    saved.parent.mkdir(parents=True, exist_ok=True)
 
-    warnings.simplefilter("ignore")
-    logging.disable(logging.WARNING)
-    machine.stock_runtime()
-    names = [OURS, *options.peers]
-    for each in {OURS, EXECUTORCH} & set(names):  # keeps imports out of compile times
-        contenders.convert(each, torch.export.export(torch.nn.Linear(2, 2), (torch.ones(1, 2),)))
-    for module in (
-        "onnxruntime",
-        "openvino",
-        "ai_edge_litert.interpreter",
-        "timm",
-        "transformers",
-    ):  # and out of memory peaks
-        __import__(module)
-    with tempfile.TemporaryDirectory() as scratch:
-        rate, rows = in_child(product_rate, Path(scratch)), {}
-        for name in options.models:
-            rows[name] = in_child(measure, name, names, (options.cache or Path(scratch)) / name, options.seconds)
-            print(json.dumps({"model": name, **rows[name]}), flush=True)
-    results = presentation.Results(machine.cpu_name(), resolve("host").name, rate, names, rows)
-    print(presentation.one_thread(results), presentation.other_tables(results), sep="\n\n")
-    if options.publish:
-        presentation.publish(results, options.speed_only)
+    prepare.set_up()
+    _warm_up(options.peers)
+    results = presentation.Results(machine.cpu_name(), resolve("host").name, 0.0, list(options.peers), {})
+    for name in options.models:
+        start = time.perf_counter()
+        results.peak_gflops = max(results.peak_gflops, in_child(peak_gflops, units_of_host()[-1], 1))
+        results.rows[name] = in_child(measure, name, options.peers, options.cache, options.seconds)
+        results.save(saved)
+        print(f"{name} took {time.perf_counter() - start:.0f} s, and is saved in {saved}", file=sys.stderr)
+    presentation.present(results, options)
 
 
 if __name__ == "__main__":
