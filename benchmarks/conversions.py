@@ -33,7 +33,10 @@ def to_onnx(program: ExportedProgram, output: Path) -> None:
 def to_mnn(onnx: Path, output: Path) -> None:
     """Through the converter's extension module, as the `mnnconvert` command also sends usage reports."""
     script = "import sys, _tools; _tools.mnnconvert(sys.argv)"
-    _run(sys.executable, "-c", script, "-f", "ONNX", "--modelFile", onnx, "--MNNModel", output, folder=output.parent)
+    arguments = "-f", "ONNX", "--modelFile", onnx, "--MNNModel", output
+    log = _run(sys.executable, "-c", script, *arguments, folder=output.parent)
+    if not output.exists():  # its exit code does not tell
+        raise RuntimeError(" ".join(log.strip().splitlines()[-2:]))
 
 
 def to_ncnn(example: Example, output: Path) -> None:

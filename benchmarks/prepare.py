@@ -86,10 +86,9 @@ class Model:
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             file = Path(scratch, file_name)
             facts = machine.unless_it_fails(self._convert, peer, file)
-            if "failed" not in facts and not file.exists():
-                facts = {"failed": "the converter wrote no file"}
             file.with_name("facts.json").write_text(json.dumps(facts))
-            file.parent.rename(folder)
+            if not folder.exists():  # another process may have been quicker
+                file.parent.rename(folder)
 
     def _convert(self, peer: str, file: Path) -> dict[str, float]:
         if peer == EXECUTORCH:
