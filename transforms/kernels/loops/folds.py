@@ -55,10 +55,10 @@ class Fold:
             run *= _LONGEST_RUN
         return between(0, ceil_div(steps, run), run)
 
-    def along(self, code: Code, extent: Position, term: Callable[[Position, Lanes], Vector]) -> Vector:
+    def along(self, code: Code, extent: Position, term: Callable[[Position, Lanes], Vector], most_ways: int = _WAYS) -> Vector:
         """Of an axis, a vector at a time. The lanes are yet to be combined."""
         width, identity = code.lanes, code.splat(self.identity, self.dtype)
-        ways = min(_WAYS, max(largest(extent) // (2 * width), 1))
+        ways = min(most_ways, max(largest(extent) // (2 * width), 1))
 
         def whole(at: Position) -> Vector:
             return term(*vector_at(code, at * width, width, extent))
