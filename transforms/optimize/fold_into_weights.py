@@ -9,7 +9,7 @@ from ...dialects.constants.blob import Array, Blob
 from ...dialects.dtypes import F32
 from ...dialects.prim.constant import blob_of
 from ...dialects.sizes import Shape
-from ...dialects.types import Value, dtype, rank, shape
+from ...dialects.types import Value, dtype, rank, shape, with_shape
 from ...ir.stages import DECOMPOSED
 from ..analysis.axes import order
 from ..analysis.layers import LAYERS, Layer
@@ -167,6 +167,14 @@ def scale_into_layers_after(op: AtenOp, b: Rewriter) -> list[Value]:
         factors = _per_channel(constant, layer.channel_axis, layer.inputs)
         _bypass(b, x, layer, moves, layer.scaled(factors, of_outputs=False), layer.bias)
     return []
+
+
+@into_layers_after.on("aten.embedding")
+def widen_only_the_rows(op: AtenOp, b: Rewriter) -> Value:
+    """A table that is stored short would be converted whole on every call."""
+    table = matched(producer(op.weight, "aten._to_copy")).input
+    matched(blob_of(table))
+    return b.cast(b.aten("embedding", with_shape(table, shape(op.result)), table, op.indices), dtype(op.result))
 
 
 class FoldIntoWeights(PatternPass):

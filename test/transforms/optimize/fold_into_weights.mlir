@@ -239,3 +239,21 @@ func.func @a_divisor_whose_inverse_would_overflow_the_weight_stays(%x: tensor<3x
   %quotient = aten.div.Tensor %y, %divisor : tensor<3x2xf32>
   return %quotient : tensor<3x2xf32>
 }
+
+// CHECK-LABEL: @only_the_rows_of_a_short_table_are_widened(
+// CHECK: [[ROWS:%.*]] = aten.embedding %table, %ids : tensor<3x512xbf16>
+// CHECK-NEXT: aten._to_copy [[ROWS]], dtype = f32
+func.func @only_the_rows_of_a_short_table_are_widened(%ids: tensor<3xi64>) -> tensor<3x512xf32> {
+  %table = prim.constant 0.5 : tensor<1024x512xbf16>
+  %wide = aten._to_copy %table, dtype = f32 : tensor<1024x512xf32>
+  %rows = aten.embedding %wide, %ids : tensor<3x512xf32>
+  return %rows : tensor<3x512xf32>
+}
+
+// CHECK-LABEL: @a_table_that_is_an_input_stays(
+// CHECK: aten.embedding %wide, %ids
+func.func @a_table_that_is_an_input_stays(%table: tensor<4x2xbf16>, %ids: tensor<3xi64>) -> tensor<3x2xf32> {
+  %wide = aten._to_copy %table, dtype = f32 : tensor<4x2xf32>
+  %rows = aten.embedding %wide, %ids : tensor<3x2xf32>
+  return %rows : tensor<3x2xf32>
+}
