@@ -1,5 +1,6 @@
 """What the generator can do. Anything else stays on XNNPACK or on one of the runtime's kernels, with the reason."""
 
+import itertools
 import math
 from collections.abc import Sequence
 
@@ -63,19 +64,28 @@ def require_plain_values(op: AtenOp | xnnpack.Node) -> None:
         require(is_tensor(each) or is_size, "an argument is known only at run time")
         require(is_size or dtype(each) in _DTYPES, f"kernels are not generated for {'' if is_size else dtype(each)}")
         require(is_size or 0 not in shape(each), "a tensor is empty")
-    given = _given_symbols(op)
     for symbol in sizes.symbols(*sizes_in(values)):
-        require(symbol in given and symbol.low >= 0 and symbol.high < math.inf, "a size depends on the data")
+        is_bounded = symbol.low >= 0 and symbol.high < math.inf
+        require(is_bounded and (_is_of_an_input(symbol, op) or integer_for(symbol, op)), "a size depends on the data")
 
 
-def _given_symbols(op: Operation) -> set[Symbol]:
-    """Those that can be read off the method's inputs."""
+def _is_of_an_input(symbol: Symbol, op: Operation) -> bool:
     while not isinstance(op, FuncOp):
         parent = op.parent_op()
         assert parent is not None
         op = parent
-    forms = (sizes.linear_form(dim) for dim in sizes_in(op.args))
-    return {form[0] for form in forms if form and not sizes.depends_on_data(whole(form[0]))}
+    forms = map(sizes.linear_form, sizes_in(op.args))
+    return not sizes.depends_on_data(whole(symbol)) and any(form and form[0] == symbol for form in forms)
+
+
+def integer_for(symbol: Symbol, user: Operation) -> Value | None:
+    """The number that the model has read from a tensor before the op, such as how much of a cache is filled."""
+    block, wanted = user.parent, IntType(whole(symbol))
+    for op in itertools.takewhile(lambda op: op is not user, block.ops if block else ()):
+        if isinstance(op, aten._LocalScalarDense) and op.result.type == wanted:
+            return op.result
+    parent = user.parent_op()
+    return None if parent is None or isinstance(parent, FuncOp) else integer_for(symbol, parent)
 
 
 def _require_arguments(op: AtenOp | xnnpack.Node) -> None:

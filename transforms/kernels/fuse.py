@@ -12,7 +12,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr
-from xdsl.ir import Block, Operation
+from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects import aten, gen, prim, sizes, xnnpack
 from ...dialects.aten import AtenOp
@@ -24,7 +24,7 @@ from ...ir.methods import methods
 from ...ir.stages import DECOMPOSED
 from ..rewrite import CompilerPass, Options
 from . import kinds
-from .coverage import DECLINED, sizes_in, whole, why_not, why_not_method
+from .coverage import DECLINED, integer_for, sizes_in, whole, why_not, why_not_method
 from .kinds import is_elementwise, is_root, is_row_reduction, keeps_rows, tensors_of
 from .movement import MOVES, step_in_memory
 
@@ -190,8 +190,8 @@ def wrap(ops: list[Operation], before: Operation) -> gen.Fused:
     given = sizes_in([each for each in inputs if not is_tensor(each)])
     for symbol in sizes.symbols(*sizes_in(list(inside))):
         if whole(symbol) not in given:
-            size = b.size(whole(symbol))
-            assert not isinstance(size, int)
+            size = integer_for(symbol, before) if sizes.depends_on_data(whole(symbol)) else b.size(whole(symbol))
+            assert isinstance(size, SSAValue)
             take(size)
     return b.insert(gen.Fused.of(inputs, block))
 

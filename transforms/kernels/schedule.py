@@ -29,6 +29,8 @@ _LINE = 16
 _MOST_IN_TILE = 32
 _BUSY_SUMS = 8
 """Two multipliers with a latency of four cycles need so many independent sums."""
+_FEWEST_TILES = 4
+"""In a block of a chain, to repay fetching each panel."""
 _WINOGRAD_TILES = 48
 """Enough to repay transforming the filter again."""
 
@@ -113,7 +115,7 @@ def _schedule(op: Operation, unit: VectorUnit, is_family: bool, is_chain: bool) 
     if WINOGRAD in op.attributes:
         most = max(_WINOGRAD_TILES, unit.cache_bytes // (points * 4 * largest(p.depth_axes[-1]))) // height
     elif is_chain:
-        most = unit.cache_bytes // (2 * 4 * max(depth, columns) * height)
+        most = max(unit.cache_bytes // (2 * 4 * max(depth, columns) * height), _FEWEST_TILES)
     else:
         # Weights that do not stay in the cache are read again for each block, which many rows must repay.
         fewest = 4 * _LINE if 4 * depth * columns > unit.cache_bytes else 1

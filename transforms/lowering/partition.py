@@ -68,7 +68,7 @@ def _partition(block: Block, backends: Sequence[Backend]) -> None:
         at = max((rounds[each] + (each in kinds and kinds[each] != kinds.get(op)) for each in sources), default=0)  # pyright: ignore
         if isinstance(op, prim.Assert):
             checked = max(at, checked)
-        elif isinstance(op, prim.WhileLoop | prim.CallKernel):
+        elif isinstance(op, prim.WhileLoop | prim.CallKernel | gen.Fused):
             at = max(at, checked)  # it may hang or crash on what an earlier assertion refuses
         if not getattr(op, "pure", True) and not isinstance(op, prim.WriteState | prim.Assert):
             at = ordered = max(at, ordered)  # random ops keep their order
