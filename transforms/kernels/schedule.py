@@ -23,10 +23,14 @@ from .indices import Position, largest
 from .kinds import HELD, PRODUCTS, WINDOWS, WINOGRAD
 from .movement import extents
 from .products import Product, WinogradAxis
+from .weights import as_stored
 
 _LINE = 16
 """The f32 in a cache line. A family's weights lie in panels so wide, which suits each of its members."""
+_PAGE, _SPARE_WAYS = 1024, 6
 _MOST_IN_TILE = 32
+_TALLEST, _ROW_POINTERS = 14, 8
+"""Rows that are no fixed distance apart each take one of x86's few integer registers."""
 _BUSY_SUMS = 8
 """Two multipliers with a latency of four cycles need so many independent sums."""
 _FEWEST_TILES = 4
@@ -93,7 +97,7 @@ class ScheduleKernels(CompilerPass):
 
 def _is_second_reading(op: Operation, kernel: gen.Fused, readings: Counter[Blob]) -> bool:
     """The steps of a recurrent layer read its weights to and fro, so that each starts with what is in the cache."""
-    weight = isinstance(op, aten.Linear) and blob_of(kernel.outside(op.weight))
+    weight = isinstance(op, aten.Linear) and blob_of(kernel.outside(as_stored(op.weight)))
     readings.update([weight] if weight else [])
     return bool(weight) and readings[weight] % 2 == 0
 
@@ -110,7 +114,10 @@ def _schedule(op: Operation, unit: VectorUnit, is_family: bool, is_chain: bool) 
     elif is_chain and isinstance(op, xnnpack.Conv2d):
         rows = p.row_axes[-1]
     is_strided = isinstance(op, xnnpack.Conv2d) and not op.is_pointwise and WINOGRAD not in op.attributes
-    height, vectors = _tile(rows, -(-columns // unit.lanes), unit, is_strided or not isinstance(rows, int))
+    tallest = _ROW_POINTERS if is_strided or not isinstance(rows, int) else _TALLEST
+    # Rows that lie a multiple of a page apart compete for one set of the first-level cache.
+    tallest = min(tallest, _SPARE_WAYS * _PAGE // math.gcd(largest(p.depth_axes[-1]), _PAGE))
+    height, vectors = _tile(rows, -(-columns // unit.lanes), unit, min(tallest, largest(rows)))
     tiles = -(-largest(rows) // height)
     if WINOGRAD in op.attributes:
         most = max(_WINOGRAD_TILES, unit.cache_bytes // (points * 4 * largest(p.depth_axes[-1]))) // height
@@ -127,7 +134,7 @@ def _schedule(op: Operation, unit: VectorUnit, is_family: bool, is_chain: bool) 
     return Schedule(height, vectors, panel, block, "columns" if by_columns else "rows")
 
 
-def _tile(rows: Position, vectors: int, unit: VectorUnit, has_row_pointers: bool) -> tuple[int, int]:
+def _tile(rows: Position, vectors: int, unit: VectorUnit, tallest: int) -> tuple[int, int]:
     """The one with the fewest cycles for a step of the depth, over the whole result."""
 
     def fits(height: int, width: int) -> bool:
@@ -147,7 +154,6 @@ def _tile(rows: Position, vectors: int, unit: VectorUnit, has_row_pointers: bool
         heights = ((short + 1, taller), (short, count - taller))
         return sum(n * (vectors // width * cycles(h, width) + cycles(h, vectors % width)) for h, n in heights)
 
-    tallest = min(largest(rows), 8 if has_row_pointers else 14)
     tiles = [(h, w) for w in range(1, min(vectors, 8) + 1) for h in range(1, max(tallest, 1) + 1) if fits(h, w)]
     return min(tiles, key=total)
 
@@ -157,5 +163,5 @@ def _of_window(
 ) -> Schedule:
     """A row of taps stays in registers beside the sums."""
     taps = op.kernel[1] if isinstance(op, xnnpack.DepthwiseConv2d) else 1
-    width, most = largest(extents(op.result)[2]), min(max(unit.registers - taps - 2, 4), 14)
+    width, most = largest(extents(op.result)[2]), min(max(unit.registers - taps - 2, 4), _TALLEST)
     return Schedule(math.ceil(width / math.ceil(width / most)), 1, panel)
