@@ -15,28 +15,14 @@ from collections import Counter
 
 import pytest
 import torch
-from torch._dynamo.exc import UserError
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 import xdsl_xnnpack
 from support import assert_close, devices, run_file
 from support.compare import special_among, spoiled, with_same_nonfinite
-from support.graphs import TOLERANCE, Draw, Graph
+from support.graphs import TOLERANCE, Draw, Graph, exported
 from xdsl_xnnpack.runtime.pte import read_plans
 from xdsl_xnnpack.runtime.signatures import Signature
-
-
-@torch.no_grad()
-def exported(draw, model):
-    """The program and its calls. Where torch.export cannot keep the sizes free, they are static."""
-    example = tuple(x.clone() for x in draw.calls[0])
-    if any(draw.dynamic_shapes):
-        try:
-            return torch.export.export(model, example, dynamic_shapes=(tuple(draw.dynamic_shapes),)), draw.calls
-        except (UserError, RuntimeError):
-            pass
-    alike = [call for call in draw.calls if [x.shape for x in call] == [x.shape for x in example]]
-    return torch.export.export(model, example), alike
 
 
 def is_covered(call, example, program, model, buffer):

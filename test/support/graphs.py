@@ -11,6 +11,7 @@ import re
 
 import torch
 import torch.nn.functional as F
+from torch._dynamo.exc import UserError
 
 from .compare import error
 from .steps import STEPS, Unfit
@@ -223,3 +224,16 @@ class Draw(random.Random):
     def weight(self, *shape, scale=1.0):
         same = [name for name, each in self.weights.items() if each.shape == shape and each.is_floating_point()]
         return self.choice(same) if same and self.random() < 0.5 else self.constant(torch.randn(shape) * scale)
+
+
+@torch.no_grad()
+def exported(draw, model):
+    """The program and its calls. Where torch.export cannot keep the sizes free, they are static."""
+    example = tuple(x.clone() for x in draw.calls[0])
+    if any(draw.dynamic_shapes):
+        try:
+            return torch.export.export(model, example, dynamic_shapes=(tuple(draw.dynamic_shapes),)), draw.calls
+        except (UserError, RuntimeError):
+            pass
+    alike = [call for call in draw.calls if [x.shape for x in call] == [x.shape for x in example]]
+    return torch.export.export(model, example), alike

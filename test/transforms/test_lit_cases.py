@@ -16,8 +16,10 @@ from support.compare import assert_close, with_same_nonfinite
 from support.devices import DEVICES
 from support.runtime import run_file
 from xdsl_xnnpack import CompileError
+from xdsl_xnnpack.backends.generated.library import Kernels
 from xdsl_xnnpack.base.errors import Declined, require
 from xdsl_xnnpack.dialects import sizes
+from xdsl_xnnpack.dialects.gen.kernels import SCHEDULE
 from xdsl_xnnpack.dialects.types import BoolType, FloatType, IntType, dtype, is_tensor, shape
 from xdsl_xnnpack.emitter import emit
 from xdsl_xnnpack.interpreter import Machine
@@ -26,7 +28,7 @@ from xdsl_xnnpack.ir.torch_bridge import to_torch_dtype
 from xdsl_xnnpack.transforms.rewrite import matched
 
 ROOT = Path(__file__).parents[1]
-RUN = re.compile(r"^// RUN: xdsl-opt %s (.*?) *\| *filecheck", re.MULTILINE)
+RUN = re.compile(r"^// RUN: xdsl-opt %s ([^|]*?) *\| *filecheck", re.MULTILINE)
 ROUNDING = ("calibration", "low_precision", "quantization")
 """These folders have numeric tests of their own."""
 COMPILED = sorted(
@@ -131,6 +133,24 @@ def test_cases_and_near_misses_compile_and_run(path, device):
         except (AssertionError, CompileError, RuntimeError) as error:
             failures.append(f"@{name}: {error}")
     assert not failures, "\n".join(failures)
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "transforms/kernels").glob("*.mlir")), ids=lambda path: path.name)
+def test_cases_and_near_misses_run_with_generated_kernels(path, device):
+    """The methods of a file share a library. They have their schedules chosen anew, for the device."""
+    options = f'runtime="{DEVICES[device].runtime}" target="{DEVICES[device].target}" kernels="generated"'
+    tool = xDSLOptMain(args=["-p", f"aten-to-xnnpack-pipeline{{{options}}}"])
+    chunks = (Parser(tool.ctx, each).parse_module() for each in path.read_text("utf-8").split("// -----"))
+    cases = [each for chunk in chunks for each in methods.methods(chunk) if all(map(is_tensor, each.args))]
+    module = ModuleOp([each.clone() for each in cases])
+    for op in module.walk():
+        op.attributes.pop(SCHEDULE, None)
+    named = [(each.sym_name.data, inputs) for each in cases for inputs in calls(each)]
+    expected = [Machine(module)(*inputs, method=name) for name, inputs in named]
+    tool.apply_passes(module)
+    found = run_file(emit(module), named, libraries=[Kernels.of(module).built()])
+    for (name, _), got, want in zip(named, found, expected, strict=True):
+        assert_close(got, want, where=f"@{name}")
 
 
 def test_every_pattern_fires_and_every_guard_trips_in_some_case():
