@@ -32,7 +32,7 @@ def run(call: gen.Call, operands: Sequence[Any]) -> list[torch.Tensor]:
     arguments = [_flat(each) if is_tensor(value) else int(each) for value, each in zip(call.inputs, operands)]
     result = np.empty(_result_shape(call, operands), dtype(call.result).numpy)
     memory = result.reshape(-1)
-    memory.view(np.uint8).fill(0xFF if result.dtype == np.float32 else _UNWRITTEN_INTEGER)
+    memory.view(np.uint8).fill(0xFF if dtype(call.result).is_float else _UNWRITTEN_INTEGER)
     arguments.append(_as_stored(memory))
     _check_arguments(function, arguments, lanes)
     kernel = _Translation(lanes).kernel(function)
@@ -44,7 +44,7 @@ def run(call: gen.Call, operands: Sequence[Any]) -> list[torch.Tensor]:
         raise RuntimeError(f"the result of the kernel {call.function} depends on scratch that it has not written")
     if result.dtype == np.bool_ and (memory.view(np.uint8) > 1).any():
         raise RuntimeError(f"the kernel {call.function} leaves a bool that is neither 0 nor 1")
-    return [torch.from_numpy(result)]
+    return [torch_bridge.to_tensor(result)]
 
 
 def _function_of(call: gen.Call) -> tuple[func.FuncOp, int]:

@@ -13,11 +13,12 @@ from xdsl.ir import Operation
 
 from ...base.errors import CompileError
 from ...dialects import gen
+from .printer_words import HALVES
 
 Array = NDArray[Any]
 
 DTYPES: dict[str, type[np.generic]] = {"f32": np.float32, "i64": np.int64, "i32": np.int32, "i8": np.int8}
-DTYPES["i1"] = np.bool_
+DTYPES |= {"i1": np.bool_, **{kind: each.numpy.type for kind, each in HALVES.items()}}
 SIGNS: dict[type[Operation], str] = {arith.AddiOp: "+", arith.SubiOp: "-", arith.MuliOp: "*"}
 """Of arithmetic on indices, which needs no call."""
 _UNWRITTEN = 0x7FD5_A5C3

@@ -18,7 +18,7 @@ from ...dialects import gen
 from . import printer_formulas as formulas
 from .printer_formulas import ATOM, PRODUCT, Formula, suffix
 from .printer_values import Values, constant_in, lane_in
-from .printer_words import BODY_PREFIX, C_TYPES, check_function_name, kind_of, literal, number_of
+from .printer_words import BODY_PREFIX, C_TYPES, IN_MEMORY, check_function_name, kind_of, literal, number_of
 
 _PARAMETERS = "void *const *tensors, const int64_t *sizes, void *scratch, int64_t worker, int64_t workers"
 _SCRATCH_ALIGNMENT = 64
@@ -88,8 +88,8 @@ class _Printer(Values):
         type = value.type
         is_flat = isinstance(type, MemRefType) and type.get_num_dims() == 1 and type.get_shape()[0] >= 0
         element = kind_of(type.element_type, self.lanes) if isinstance(type, MemRefType) else None
-        if not is_flat or element not in ("f32", "i64", "i32", "i8"):
-            raise CompileError(f"{type} is not a flat memref of f32, i64, i32 or i8")
+        if not is_flat or element not in IN_MEMORY:
+            raise CompileError(f"{type} is not a flat memref of f32, f16, bf16, i64, i32 or i8")
         self.elements[value] = element
         if role == "input":
             self.read_only.add(value)
@@ -285,7 +285,8 @@ class _Printer(Values):
         self.apply(formulas.FUNCTIONS[op.function.data], op)
 
     def convert(self, op: gen.Convert) -> None:
-        self.apply(formulas.conversion(self.kind(op.input), self.kind(op.result)), op)
+        kinds = self.kind(op.input), self.kind(op.result)
+        self.apply(_formula(formulas.CONVERSIONS, kinds, op, f"{op.input.type} to {op.result.type}"), op)
 
     def reduction(self, op: vector.ReductionOp) -> None:
         how = op.kind.data.value if op.acc is None else "an accumulator"

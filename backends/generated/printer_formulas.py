@@ -6,6 +6,7 @@ from xdsl.dialects import arith, math, vector
 from xdsl.ir import Operation
 
 from ...dialects import gen
+from .printer_words import HALVES
 
 LOOSE, SUM, PRODUCT, ATOM = range(4)
 """How tightly an expression binds."""
@@ -27,7 +28,8 @@ def _call(function: str, operands: int) -> Formula:
 
 
 _INTEGERS = ("i64", "i32", "i8")
-_ELEMENTS = ("f32", *_INTEGERS, "i1")
+_NUMBERS = ("f32", *_INTEGERS, "i1")
+_ELEMENTS = (*_NUMBERS, *HALVES)
 _SIGNS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _ON_FLOATS = {arith.AddfOp: ("+", SUM), arith.SubfOp: ("-", SUM), arith.MulfOp: ("*", PRODUCT)}
 _ON_FLOATS |= {arith.DivfOp: ("/", PRODUCT)}
@@ -101,8 +103,7 @@ REDUCTIONS = {
 }
 
 
-def conversion(source: str, target: str) -> Formula:
-    """Between two kinds of vector."""
+def _conversion(source: str, target: str) -> Formula:
     if source == target:
         return Formula("{}", ATOM, (ATOM,))
     if target == "vi1":
@@ -112,3 +113,11 @@ def conversion(source: str, target: str) -> Formula:
     if source == "vf32":
         return _call(f"vto_{target[1:]}", 1)
     return Formula(f"vconvert({{}}, {target})")
+
+
+CONVERSIONS = {
+    **{(f"v{one}", f"v{other}"): _conversion(f"v{one}", f"v{other}") for one in _NUMBERS for other in _NUMBERS},
+    **{(f"v{each}", "vf32"): _call(f"vfrom_{each}", 1) for each in HALVES},
+    **{("vf32", f"v{each}"): _call(f"vto_{each}", 1) for each in HALVES},
+}
+"""By the kinds of the operand and the result."""

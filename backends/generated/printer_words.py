@@ -6,8 +6,11 @@ from functools import cache
 from pathlib import Path
 from typing import cast
 
+import numpy as np
 from xdsl.dialects.builtin import (
+    BFloat16Type,
     DenseIntOrFPElementsAttr,
+    Float16Type,
     Float32Type,
     FloatAttr,
     IndexType,
@@ -18,10 +21,16 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation
 
 from ...base.errors import CompileError
+from ...dialects import dtypes
+
+HALVES = {str(each): each for each in dtypes.HALVES}
+"""By kind. In C their bits are integers."""
+IN_MEMORY = ("f32", *HALVES, "i64", "i32", "i8")
 
 C_TYPES = {
     **{"index": "int64_t", "f32": "float", "i64": "int64_t", "i32": "int32_t", "i8": "int8_t", "i1": "int"},
     **{"vf32": "vf32", "vi64": "vi64", "vi32": "vi32", "vi8": "vi8", "vi1": "vi1"},
+    **{"f16": "uint16_t", "bf16": "uint16_t", "vf16": "vf16", "vbf16": "vbf16"},
 }
 """By kind: the name of an element type, with a v before it for a vector."""
 
@@ -40,6 +49,8 @@ def kind_of(type: Attribute, lanes: int) -> str:
             return "index"
         case Float32Type():
             return "f32"
+        case Float16Type() | BFloat16Type():
+            return type.name
         case IntegerType() if type.bitwidth in (1, 8, 32, 64):
             return f"i{type.bitwidth}"
         case VectorType() if type.get_shape() == (lanes,) and not isinstance(type.element_type, IndexType):
@@ -60,6 +71,8 @@ def number_of(constant: Operation) -> int | float:
 def literal(number: int | float, kind: str) -> str:
     if kind == "i1":
         return "1" if number else "0"
+    if kind in HALVES:
+        return f"{np.array(number, HALVES[kind].numpy).view(np.uint16):#x}"
     if kind != "f32":
         return "INT64_MIN" if number == -(2**63) else str(number)
     if not math.isfinite(number):
@@ -104,6 +117,6 @@ def _reserved() -> frozenset[str]:
     headers = Path(__file__).with_name("c").glob("vector*.h")
     code = re.sub(r"//.*", "", "".join(each.read_text("utf-8") for each in headers))
     called = re.findall(r"\w+(?=\()", code)
-    of_vectors = re.findall(r"\bv[a-z]*_?[fiu]\d+\w*", code)
-    pasted = [f"{stem}{kind}" for stem in re.findall(r"(\w+_)##kind", code) for kind in ("i64", "i32", "i8")]
+    of_vectors = re.findall(r"\bv[a-z]*_?b?[fiu]\d+\w*", code)
+    pasted = [f"{stem}{kind}" for stem in re.findall(r"(\w+_)##kind", code) for kind in IN_MEMORY]
     return frozenset([*f"{_KEYWORDS} {_TAKEN_BY_COMPILERS} {_PARAMETERS}".split(), *called, *of_vectors, *pasted])

@@ -12,6 +12,7 @@ from .entries import Entry, Step
 from .units import Unit
 
 _TYPES = {dtypes.F32: "FLOAT32", dtypes.I64: "INT64", dtypes.I32: "INT32", dtypes.BOOL: "BOOL"}
+_TYPES |= {dtypes.F16: "FLOAT16", dtypes.BF16: "BFLOAT16"}
 _INT64_MAX = 2**63 - 1
 
 

@@ -12,13 +12,13 @@ class Unit(NamedTuple):
 
 
 # Any recent CPU's model will do. The generic one has clang load ahead, and so spill a tile that fills the registers.
-_AVX2 = ("-mavx2", "-mfma", "-mtune=skylake")
+_AVX2 = ("-mavx2", "-mfma", "-mf16c", "-mtune=skylake")
 _AVX512 = (*_AVX2, "-mavx512f", "-mavx512dq", "-mavx512vl", "-mavx512bw", "-mprefer-vector-width=512")
 
 UNITS = {
     each.name: each
     for each in (
-        Unit("avx2", "x86_64", "AVX2 and FMA", _AVX2),
+        Unit("avx2", "x86_64", "AVX2, FMA and F16C", _AVX2),
         Unit("avx512", "x86_64", "AVX-512 F, DQ, VL and BW", _AVX512),
         Unit("neon", "aarch64", "NEON", ()),
     )

@@ -60,7 +60,7 @@ class Select(IRDLOperation):
 class Convert(IRDLOperation):
     """A vector in another element type, as torch casts: towards zero, and to i1 by testing against zero.
 
-    A bool is i1 in a register and i8 in memory.
+    A bool is i1 in a register and i8 in memory. f16 and bf16 go only to and from f32, which is rounded to the nearest.
     """
 
     name = "gen.convert"

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..dtypes import BF16, F16, F32, I32
+from ..gen.kernels import Fused
 from ..prim.constant import blob_of
 from ..schema import schema_op
 from ..shapes import expect, limit, matmul, spread, windows
@@ -41,6 +42,10 @@ class Weighted(Clamping):
     def runtime_features(self) -> set[str]:
         return {"half_arithmetic"} if dtype(self.input) is F16 else set()
 
+    def outside(self, x: Value) -> Value:
+        """What an operand stands for, if the node is part of a generated kernel."""
+        return kernel.outside(x) if isinstance(kernel := self.parent_op(), Fused) else x
+
     def check_elements(self) -> None:
         if is_encoded(self.filter):
             return self._check_quantized()
@@ -49,7 +54,7 @@ class Weighted(Clamping):
             self.expect_plain(value)
         activations, weights = dtype(self.input), dtype(self.filter)
         limit(dtype(self.result) is activations, "the input and the result must have one element type")
-        stored_short = (activations, weights) == (F32, F16) and blob_of(self.filter)
+        stored_short = (activations, weights) == (F32, F16) and blob_of(self.outside(self.filter))
         limit(weights is activations or stored_short, "the filter must have the input's type, or be f16 beside f32")
         limit(self.bias is None or dtype(self.bias) is activations, "the bias must have the input's type")
 
@@ -194,7 +199,7 @@ class Convolution(Weighted):
             expect_numbers(name, getattr(self, name), 2, least)
         expect_numbers("padding", self.padding, 4, 0)
         expect(rank(self.input) == 4, "the input must be NHWC")
-        limit(all(blob_of(each) for each in self.operands[1:]), "the filter and the bias must be constants")
+        limit(all(blob_of(self.outside(x)) for x in self.operands[1:]), "the filter and the bias must be constants")
         expect(shape(self.filter) == self.filter_shape(), f"the filter must have the shape {list(self.filter_shape())}")
         batch, height, width, channels = shape(self.input)
         expect(not differ(channels, self.groups * self.group_input_channels), "the groups do not add up to the input")

@@ -15,23 +15,30 @@ from ...dialects.prim.constant import blob_of
 from ...dialects.sizes import Dim, Sym, Symbol
 from ...dialects.types import IntType, Value, dtype, is_encoded, is_tensor, rank, shape
 from ...ir.liveness import all_ops
+from ..analysis.weights import computes_in_half
+from ..rewrite import Options
 from .formulas import FORMULAS, POWERS
 from .kinds import FROM_POSITIONS, JOINS, LOOKUPS, PRODUCTS, REDUCTIONS, SOFTMAXES, WINDOWS, is_elementwise, tensors_of
 from .movement import MOVES
+from .weights import as_stored
 
 DECLINED = "gen.declined"
 """On an op or a method: why no kernel was generated for it."""
-_DTYPES = (F32, I64, I32, BOOL)
+_DTYPES = (F32, F16, BF16, I64, I32, BOOL)
 _KNOWN = (*PRODUCTS, *WINDOWS, *SOFTMAXES, *REDUCTIONS, *LOOKUPS, *JOINS, *FROM_POSITIONS, *MOVES)
 
 
-def why_not_method(method: FuncOp) -> str | None:
+def why_not_method(method: FuncOp, options: Options) -> str | None:
     """XNNPACK's passes for low precision need a method whole."""
+    is_half = computes_in_half(method, options)
     for op in all_ops(method):
         if isinstance(op, prim.Quantize | prim.Dequantize | prim.ChooseQparams):
             return "kernels are not generated for quantized methods"
-        if any(is_tensor(each) and (is_encoded(each) or dtype(each) in (F16, BF16)) for each in op.results):
-            return "kernels are not generated for methods in low precision"
+        tensors = [each for each in op.results if is_tensor(each)]
+        if any(map(is_encoded, tensors)):
+            return "kernels are not generated for quantized methods"
+        if is_half and F16 in map(dtype, tensors):
+            return "kernels are not generated for methods that compute in f16"
     return None
 
 
@@ -44,6 +51,10 @@ def why_not(op: Operation) -> str | None:
     except Declined as reason:
         return str(reason)
     return None
+
+
+def has_constant_weights(op: AtenOp) -> bool:
+    return all(map(blob_of, (as_stored(op.weight), *op.operands[2:])))
 
 
 def sizes_in(values: Sequence[Value]) -> list[Dim]:
@@ -93,10 +104,11 @@ def _require_arguments(op: AtenOp | xnnpack.Node) -> None:
     if isinstance(op, aten.AnyDims):
         require(kinds == {BOOL}, "only a mask is tested")
     elif isinstance(op, PRODUCTS + SOFTMAXES + REDUCTIONS):
-        require(kinds == {F32}, "products and reductions are generated for f32 alone")
+        computed = (op.input, op.result) if isinstance(op, xnnpack.Node) else (*tensors_of(op), op.result)
+        require(set(map(dtype, computed)) == {F32}, "products and reductions are generated for f32 alone")
     if isinstance(op, aten.Linear):
         is_layer = rank(op.weight) == 2 and (op.bias is None or shape(op.bias) == shape(op.weight)[:1])
-        require(is_layer and all(map(blob_of, op.operands[1:])), "its weights are not a constant matrix and vector")
+        require(is_layer and has_constant_weights(op), "its weights are not a constant matrix and vector")
     if isinstance(op, aten.Matmul):
         require(min(map(rank, op.operands)) >= 2, "a factor is a vector")
     if isinstance(op, SOFTMAXES):
@@ -121,6 +133,6 @@ def _require_formula(op: AtenOp) -> None:
     numbers = [each for each in op.arguments().values() if type(each) in (int, float)]
     limit = 1 if element is BOOL else 1 << (8 * element.itemsize - 1)
     is_held = all(isinstance(each, int) and -limit <= each < limit for each in numbers)
-    require(element is F32 or is_held or (element is BOOL and numbers == [1]), f"a number is no {element}")
+    require(element.is_float or is_held or (element is BOOL and numbers == [1]), f"a number is no {element}")
     if isinstance(op, aten.PowTensorScalar):
         require(op.exponent in POWERS, "the generator has no kernel for this exponent")

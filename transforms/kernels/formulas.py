@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...dialects import traits
 from ...dialects.aten import AtenOp
-from ...dialects.dtypes import BOOL, F32, I32, I64, DType
+from ...dialects.dtypes import BOOL, F32, HALVES, I32, I64, DType
 from ...dialects.gen.vectors import RELATIONS
 from ...dialects.prim.checks import HIDES_NAN
 from ...dialects.types import dtype
@@ -118,7 +118,7 @@ _BY_SHORT_NAME = {
     "leaky_relu": Formula(lambda x, slope: x.compare("gt", 0).select(x, x * slope)),
     "softshrink": Formula(lambda x, width: x - _clamp(x, -x.like(width), width)),
     **{
-        f"{name}.{kind}": Formula(partial(_compare, name), _NUMBERS)
+        f"{name}.{kind}": Formula(partial(_compare, name), _NUMBERS + HALVES)
         for name in RELATIONS
         for kind in ("Tensor", "Scalar")
     },
@@ -128,7 +128,7 @@ _BY_SHORT_NAME = {
     "logical_not": Formula(operator.invert, _ALL),
     "isnan": Formula(lambda x: x.compare("ne", x)),
     "isinf": Formula(lambda x: x.apply("absf").compare("eq", math.inf)),
-    "where.self": Formula(Vector.select, _ALL),
-    "_to_copy": Formula(lambda x, _: x, _ALL),
+    "where.self": Formula(Vector.select, _ALL + HALVES),
+    "_to_copy": Formula(lambda x, _: x, _ALL + HALVES),
 }
 FORMULAS = {f"aten.{name}": formula for name, formula in _BY_SHORT_NAME.items()}

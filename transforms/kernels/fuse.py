@@ -12,7 +12,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue, Use
 
 from ...dialects import aten, gen, prim, sizes, xnnpack
 from ...dialects.aten import AtenOp
@@ -21,12 +21,14 @@ from ...dialects.types import Value, is_tensor, numel, rank, shape
 from ...ir.builder import Builder
 from ...ir.liveness import all_ops, erase_dead
 from ...ir.methods import methods
+from ...ir.settings import settle
 from ...ir.stages import DECOMPOSED
 from ..rewrite import CompilerPass, Options
 from . import kinds
 from .coverage import DECLINED, integer_for, sizes_in, whole, why_not, why_not_method
 from .kinds import is_elementwise, is_root, is_row_reduction, keeps_rows, tensors_of
 from .movement import MOVES, step_in_memory
+from .weights import as_stored
 
 FEW_CHANNELS = 4
 """A convolution reads so many from planes as quickly as from pixels."""
@@ -129,17 +131,30 @@ def _passed_on(op: Operation, operand: Value, need: _Need) -> _Need:
 def _may_join(op: Operation, needs: list[_Need], is_epilogue: bool) -> bool:
     if isinstance(op, MOVES):
         return len(needs) <= _MOST_OPS
+    if _widens_constant(op) and not any(map(_reads_in_place, op.results[0].uses)):
+        return True
     stage, reads, _ = needs[0]
     if any(each.stage is not stage or each.reads is Reads.OFTEN for each in needs) or stage.count > _MOST_OPS:
         return False
     if isinstance(op, kinds.JOINS):
         return op.results[0] is stage.output
+    if isinstance(op, kinds.LOOKUPS) and any(isinstance(each, aten.SliceTensor) for each in needs[0].way):
+        return False  # a position out of range must fail the call, even if its row is cut away
     if is_root(op) or is_epilogue:
         return len(needs) == 1 and reads is Reads.IN_STEP and not (stage.has_root or stage.has_rows)
     if is_row_reduction(op):
         return len(needs) == 1 and reads in (Reads.IN_STEP, Reads.PER_ROW) and not stage.has_root
     is_in_rows = all(each.reads is Reads.IN_ROW or each[1:] == (Reads.IN_STEP, ()) for each in needs)
     return len(needs) == 1 or (isinstance(op, kinds.CHEAP) and is_in_rows)
+
+
+def _widens_constant(op: Operation) -> bool:
+    return isinstance(op, aten._ToCopy) and as_stored(op.result) is op.input and blob_of(op.input) is not None
+
+
+def _reads_in_place(use: Use) -> bool:
+    """Whether the operand may have to lie in memory, as a product's left factor must."""
+    return use.index == 0 and isinstance(use.operation, MOVES + kinds.PRODUCTS)
 
 
 def _epilogues(ops: list[Operation]) -> set[Operation]:
@@ -208,13 +223,15 @@ class FuseKernels(CompilerPass):
 
     def rewrite(self, module: ModuleOp, options: Options) -> None:
         DECOMPOSED.advise(module, self.name)
+        settle(module, {"kernels": "generated"})  # what it leaves can be compiled in no other way
         for method in methods(module):
-            if reason := why_not_method(method):
+            if reason := why_not_method(method, options):
                 method.attributes[DECLINED] = StringAttr(reason)
                 continue
             erase_dead(all_ops(method))
             for block in dict.fromkeys(op.parent for op in all_ops(method)[1:] if op.parent):
                 _fuse(block)
+            erase_dead(list(filter(_widens_constant, all_ops(method))))
 
 
 def _fuse(block: Block) -> None:
@@ -222,12 +239,26 @@ def _fuse(block: Block) -> None:
     for op in [op for op in block.ops if isinstance(op, AtenOp | xnnpack.Node) and not isinstance(op, aten.SymSizeInt)]:
         if reason := why_not(op):
             op.attributes[DECLINED] = StringAttr(reason)
+        elif _widens_constant(op):
+            op.attributes[DECLINED] = StringAttr("no kernel needs the whole constant widened")
         else:
-            ops.append(op)
+            ops += [*_own_casts(op), op]
     for kernel in _Planner(ops).plan():
         old = kernel[-1].results[0]
         _replace(old, wrap(kernel, kernel[-1]).result)
     erase_dead(ops)
+
+
+def _own_casts(op: Operation) -> list[Operation]:
+    """Each user widens what it reads of a 16-bit constant. The model's own cast is left to those outside kernels."""
+    casts: list[Operation] = []
+    for at, x in enumerate(op.operands):
+        if isinstance(x.owner, Operation) and _widens_constant(x.owner):
+            assert op.parent is not None
+            casts.append(Builder(op.parent, op, x.owner.location).insert(x.owner.clone()))
+            casts[-1].attributes.pop(DECLINED, None)
+            op.operands[at] = casts[-1].results[0]
+    return casts
 
 
 def _replace(old: Value, new: Value) -> None:

@@ -20,7 +20,7 @@ REDUCTIONS = (aten.SumDimIntList, aten.MeanDim, aten.Amax, aten.Amin, aten.AnyDi
 LOOKUPS = (aten.Embedding, aten.IndexSelect, aten.Gather)
 JOINS = (aten.Cat, aten.ConstantPadNd)
 """Each operand is computed straight into its part of the result."""
-CHEAP = (aten.AddTensor, aten.SubTensor, aten.MulTensor, aten.Neg, aten.Clamp)
+CHEAP = (aten.AddTensor, aten.SubTensor, aten.MulTensor, aten.Neg, aten.Clamp, aten._ToCopy)
 FROM_POSITIONS = (aten.Full, aten.ScalarTensor, aten.ArangeStartStep, aten.Tril)
 
 HELD = "gen.held"

@@ -13,8 +13,6 @@ from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region
 
 from ...dialects import aten, gen, prim, sizes, xnnpack
 from ...dialects.constants.blob import Blob
-from ...dialects.dtypes import F32
-from ...dialects.prim.constant import known
 from ...dialects.regions import DelegateOp
 from ...dialects.types import Value, dtype, is_tensor, nbytes, numel, shape, tensor_type
 from ...ir.builder import Builder
@@ -27,11 +25,11 @@ from .kinds import is_root
 from .loops import stages
 from .loops.code import INDEX, Code
 from .loops.expressions import Tensors
-from .loops.memory import Buffer, stored_as
+from .loops.memory import Buffer, Weights, stored_as
+from .loops.packed import Layer, PackedWeights
 from .movement import MOVES, extents
 from .products import Product
-from .schedule import Schedule
-from .weights import WEIGHTED, Packing
+from .weights import WEIGHTED, uses_as_stored
 
 _WORTH_THREADS = 200_000
 """In flops, with a byte of memory counted as two: a few times what it takes to wake a thread."""
@@ -51,15 +49,16 @@ class LowerKernelsToLoops(CompilerPass):
         libraries = [gen.Library.of(unit.name, unit.lanes, Region(Block())) for unit in units]
         names: dict[Hashable, str] = {}
         counts: Counter[str] = Counter()
-        packed: dict[Hashable, Blob] = {}
+        packed = PackedWeights(kernels, units[0])
         for kernel in kernels:
-            signature = _Signature.of(kernel, units[0])
-            if (key := _structure(kernel)) not in names:
+            signature = _Signature.of(kernel, packed)
+            tables = tuple((x.index, each.packing) for x, each in signature.tables.items())
+            if (key := (_structure(kernel), tables)) not in names:
                 stem = _stem(kernel)
                 names[key], counts[stem] = f"{stem}_{counts[stem]}", counts[stem] + 1
                 for unit, library in zip(units, libraries):
                     library.body.block.add_op(_function(names[key], kernel, signature, unit))
-            _call(names[key], kernel, signature, packed)
+            _call(names[key], kernel, signature)
         module.body.block.add_ops(libraries)
 
 
@@ -67,22 +66,31 @@ class LowerKernelsToLoops(CompilerPass):
 class _Signature:
     tensors: list[BlockArgument]
     """Those that are passed as they are."""
-    packings: dict[Operation, Packing]
+    tables: dict[BlockArgument, Layer]
+    """Those that are looked up in a layer's packed weights."""
+    layers: dict[Operation, Layer]
     symbols: dict[sizes.Symbol, BlockArgument]
 
     @staticmethod
-    def of(kernel: gen.Fused, unit: VectorUnit) -> _Signature:
+    def of(kernel: gen.Fused, packed: PackedWeights) -> _Signature:
         def is_packed(x: Value) -> bool:
-            return all(isinstance(use.operation, WEIGHTED) and use.index > 0 for use in x.uses)
+            return all(isinstance(use.operation, WEIGHTED) and use.index > 0 for use in uses_as_stored(x))
 
         arguments = kernel.body.block.args
-        layers = [op for op in kernel.ops if isinstance(op, WEIGHTED)]
+        tensors = [each for each in arguments if is_tensor(each) and not is_packed(each)]
+        tables = {each: layer for each in tensors if (layer := packed.layer_with_table(kernel, each))}
         forms = ((each, sizes.linear_form(each.type.data)) for each in arguments if not is_tensor(each))  # pyright: ignore[reportAttributeAccessIssue]
         return _Signature(
-            [each for each in arguments if is_tensor(each) and not is_packed(each)],
-            {op: Packing.of(op, Schedule.of(op, unit).panel) for op in layers},
+            [each for each in tensors if each not in tables],
+            tables,
+            {op: packed.layer(kernel, op) for op in kernel.ops if isinstance(op, WEIGHTED)},
             {form[0]: each for each, form in forms if form and form[1:] == (1, 0)},
         )
+
+    @property
+    def weights(self) -> list[Blob]:
+        of_layers = (blob for each in self.layers.values() for blob in each.blobs)
+        return [*(each.blobs[0] for each in self.tables.values()), *of_layers]
 
 
 def _structure(kernel: gen.Fused) -> Hashable:
@@ -112,7 +120,7 @@ def _memref(x: Value) -> Attribute:
 
 
 def _function(name: str, kernel: gen.Fused, signature: _Signature, unit: VectorUnit) -> FuncOp:
-    weights = [MemRefType(F32.element, [math.prod(each.shape)]) for each in signature.packings.values()]
+    weights = [MemRefType(each.dtype.element, [each.size]) for each in signature.weights]
     types = [*map(_memref, signature.tensors), *weights, *[INDEX] * len(signature.symbols)]
     block = Block(arg_types=[*types, _memref(kernel.result), INDEX, INDEX])
     hints = [*["x"] * len(signature.tensors), *["weights"] * len(weights), *["size"] * len(signature.symbols)]
@@ -120,7 +128,10 @@ def _function(name: str, kernel: gen.Fused, signature: _Signature, unit: VectorU
         argument.name_hint = hint
     t, arguments = Tensors(Code(block, unit)), iter(block.args)
     t.buffers.update({x: Buffer.dense(next(arguments), extents(x), dtype(x)) for x in signature.tensors})
-    t.weights.update({op: (next(arguments), packing) for op, packing in signature.packings.items()})
+    for x, layer in signature.tables.items():
+        t.buffers[x] = Buffer(next(arguments), layer.packing.address_in_matrix, dtype(x))
+    for op, layer in signature.layers.items():
+        t.weights[op] = Weights(layer.packing, *(next(arguments) for _ in layer.blobs))
     for symbol in signature.symbols:
         t.code.bind(Variable.of(symbol), next(arguments))
     stages.compute(t, kernel.output, Buffer.dense(next(arguments), extents(kernel.output), dtype(kernel.output)))
@@ -129,21 +140,17 @@ def _function(name: str, kernel: gen.Fused, signature: _Signature, unit: VectorU
     return FuncOp.create(properties=properties, regions=[Region(block)])
 
 
-def _call(name: str, kernel: gen.Fused, signature: _Signature, packed: dict[Hashable, Blob]) -> None:
+def _call(name: str, kernel: gen.Fused, signature: _Signature) -> None:
     """Constants stand outside a delegate call."""
     place = parent if isinstance(parent := kernel.parent_op(), DelegateOp) else kernel
     assert place.parent is not None and kernel.parent is not None
-    b, weights = Builder(place.parent, place, kernel.location), []
-    for op, packing in signature.packings.items():
-        blobs = [known(kernel.outside(each), "a weight") for each in op.operands[1:]]
-        if (key := (packing, *blobs)) not in packed:
-            packed[key] = packing.pack(*blobs)
-        weights.append(b.constant(packed[key], tensor_type(packing.shape, F32)))
+    b = Builder(place.parent, place, kernel.location)
+    weights = [b.constant(each, tensor_type(each.shape, each.dtype)) for each in signature.weights]
     tensors = [kernel.outside(each) for each in signature.tensors]
     inputs = [*tensors, *weights, *(kernel.outside(each) for each in signature.symbols.values())]
     ops = [op for op in kernel.ops if not isinstance(op, prim.Constant)]
     flops = sum(map(_flops, ops))
-    traffic = nbytes(kernel.result) + sum(map(nbytes, weights))
+    traffic = nbytes(kernel.result) + sum(map(nbytes, weights[len(signature.tables) :]))
     call = gen.Call.of(name, inputs, kernel.result.type, ops, flops, flops + 2 * traffic >= _WORTH_THREADS)
     Builder(kernel.parent, kernel, kernel.location).insert(call)
     call.result.name_hint = kernel.result.name_hint

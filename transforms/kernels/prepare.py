@@ -20,6 +20,7 @@ from ...dialects.prim.constant import blob_of
 from ...dialects.sizes import is_static, static
 from ...dialects.types import Value, axis, rank, shape
 from ...ir.methods import methods
+from ...ir.settings import settle
 from ...ir.stages import DECOMPOSED
 from ..analysis.axes import order
 from ..analysis.weights import data_of
@@ -30,12 +31,13 @@ from ..optimize import fold_permutations, sink_transposes
 from ..optimize.fold_into_weights import FoldIntoWeights
 from ..rewrite import CompilerPass, Options, Patterns, Rewriter, driver, matched, producer, require, require_f32
 from ..rewrite import with_operands as rebuilt
-from .coverage import require_plain_values, why_not_method
+from .coverage import has_constant_weights, require_plain_values, why_not_method
 from .fuse import FEW_CHANNELS
 from .indices import largest, product
 from .kinds import SOFTMAXES, WINOGRAD
 from .movement import extents
 from .products import WinogradAxis
+from .weights import as_stored
 
 to_images = Patterns()
 to_plain_forms = Patterns()
@@ -107,8 +109,9 @@ def product_of_matrices(op: AtenOp, b: Rewriter) -> Value:
 
 @to_plain_forms.on("aten.linear")
 def linear_with_computed_weights(op: AtenOp, b: Rewriter) -> Value:
-    matched(not all(map(blob_of, op.operands[1:])) and rank(op.weight) == 2)
-    result = b.linear(op.input, op.weight) if blob_of(op.weight) else b.matmul(op.input, b.permute(op.weight, (1, 0)))
+    matched(not has_constant_weights(op) and rank(op.weight) == 2)
+    is_constant = blob_of(as_stored(op.weight))
+    result = b.linear(op.input, op.weight) if is_constant else b.matmul(op.input, b.permute(op.weight, (1, 0)))
     return b.affine(result, None, op.bias)
 
 
@@ -128,7 +131,8 @@ def transposed_convolution_in_phases(node: xnnpack.ConvTranspose2d, b: Rewriter)
             image = b.narrow(b.pad(image, {dim + 1: (max(-start, 0), beyond)}), dim + 1, max(start, 0), length)
         kernel = tuple(map(len, taps))
         dims = (whole_filter.shape[0], *kernel, whole_filter.shape[3])
-        filter = b.constant(Blob.derive(dims, F32, lambda w, t=taps: w[:, t[0]][:, :, t[1]], whole_filter))
+        part = Blob.derive(dims, whole_filter.dtype, lambda w, t=taps: w[:, t[0]][:, :, t[1]], whole_filter)
+        filter = b.constant(part)
         groups = {name: node.argument(name) for name in node.parameters if name.startswith("group")}
         phases.append(b.unsqueeze(b.node(xnnpack.Conv2d, image, filter, node.bias, kernel=kernel, **groups), 3))
     down, across = node.stride
@@ -197,8 +201,9 @@ class PrepareKernels(CompilerPass):
 
     def rewrite(self, module: ModuleOp, options: Options) -> None:
         DECOMPOSED.advise(module, self.name)
+        settle(module, {"kernels": "generated"})  # what it leaves can be compiled in no other way
         # That option keeps an op off an XNNPACK node that would be inexact. These nodes will not run there.
         run = driver.Run(self.name, replace(options, exact_nonfinite=False))
-        generated: list[Operation] = [method for method in methods(module) if not why_not_method(method)]
+        generated: list[Operation] = [method for method in methods(module) if not why_not_method(method, options)]
         for method, patterns in itertools.product(generated, _SWEEPS):
             driver.sweep(patterns.by_op, method, replace(run, analyses={}), merge=True, claimants=())

@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import DenseArrayBase, StringAttr, i64
 from xdsl.ir import Attribute, Operation
 
 from ...dialects import gen
-from ...dialects.dtypes import BOOL, F32, I8, I32, DType
+from ...dialects.dtypes import BOOL, F32, HALVES, I8, I32, DType
 from ...dialects.types import Value
 from .indices import Index
 
@@ -99,6 +99,8 @@ class Vector:
         return self._with(_FUNCTIONS[function], properties=NO_FAST_MATH)
 
     def compare(self, relation: str, other: Operand) -> Vector:
+        if self.dtype in HALVES:  # a number is rounded first, as in torch
+            return self.to(F32).compare(relation, self.like(other).to(F32))
         operands, type = [self.value, self.like(other).value], self.code.vector_type(BOOL)
         return Vector(self.code, self.code.op(gen.Compare, operands, type, {"relation": StringAttr(relation)}), BOOL)
 
@@ -111,6 +113,8 @@ class Vector:
             return self
         if (self.dtype, element) == (I8, BOOL):  # C compares bytes into chars, which Arm would widen without their sign
             return self.to(I32).to(BOOL)
+        if F32 not in (self.dtype, element) and (self.dtype in HALVES or element in HALVES):
+            return self.to(F32).to(element)
         return Vector(self.code, self.code.op(gen.Convert, [self.value], self.code.vector_type(element)), element)
 
     def shuffle(self, other: Vector, lanes: Sequence[int]) -> Vector:

@@ -27,8 +27,8 @@ set_target_properties(
 target_compile_features(@TARGET@ PRIVATE c_std_11 cxx_std_17)
 # These follow the app's own flags. With fast math, NaN and infinity would come out wrong.
 target_compile_options(@TARGET@ PRIVATE -O2 -fno-fast-math -fno-math-errno -fno-strict-aliasing)
-# gcc before 14 takes `on` to mean `off`.
-target_compile_options(@TARGET@ PRIVATE -ffp-contract=$<IF:$<C_COMPILER_ID:GNU>,fast,on>)
+# The sources name each product that is fused with a sum.
+target_compile_options(@TARGET@ PRIVATE -ffp-contract=$<IF:$<C_COMPILER_ID:GNU>,off,on>)
 
 if(TARGET executorch::runtime)
   target_link_libraries(@TARGET@ PRIVATE executorch::runtime)

@@ -6,9 +6,9 @@
 #if defined(__x86_64__)
 #include <cpuid.h>
 
-// Whether the CPU has AVX, FMA and the features of its seventh leaf, and the operating system saves their registers.
+// Whether the CPU has AVX, FMA, F16C and the features of its seventh leaf, and the system saves their registers.
 static inline int has_features(uint32_t features, uint32_t registers) {
-  const uint32_t basic = bit_OSXSAVE | bit_AVX | bit_FMA;
+  const uint32_t basic = bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C;
   uint32_t eax, ebx, ecx, edx;
   if (!__get_cpuid(1, &eax, &ebx, &ecx, &edx) || (ecx & basic) != basic) return 0;
   if (!__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) || (ebx & features) != features) return 0;

@@ -27,7 +27,15 @@ typedef struct {
 } XdslVariant;
 
 // The tensors' types have the runtime's numbers.
-typedef enum { XDSL_INTEGER = -1, XDSL_INT32 = 3, XDSL_INT64 = 4, XDSL_FLOAT32 = 6, XDSL_BOOL = 11 } XdslType;
+typedef enum {
+  XDSL_INTEGER = -1,
+  XDSL_INT32 = 3,
+  XDSL_INT64 = 4,
+  XDSL_FLOAT16 = 5,
+  XDSL_FLOAT32 = 6,
+  XDSL_BOOL = 11,
+  XDSL_BFLOAT16 = 15,
+} XdslType;
 
 typedef struct {
   XdslType type;

@@ -97,7 +97,7 @@ INLINE void vstore_first(float *to, int64_t count, vf32 v) {
   COPY_PIECE(2, to, from, count);   \
   COPY_PIECE(1, to, from, count)
 
-#define INTEGER_MOVES(kind, scalar)                                                              \
+#define PLAIN_MOVES(kind, scalar)                                                                \
   typedef scalar v##kind##_in_memory UNALIGNED(LANES * sizeof(scalar));                          \
   INLINE v##kind vload_##kind(const scalar *from) { return *(const v##kind##_in_memory *)from; } \
   INLINE void vstore_##kind(scalar *to, v##kind v) { *(v##kind##_in_memory *)to = v; }           \
@@ -107,6 +107,8 @@ INLINE void vstore_first(float *to, int64_t count, vf32 v) {
     return v;                                                                                    \
   }                                                                                              \
   INLINE void vstore_first_##kind(scalar *to, int64_t count, v##kind v) { COPY_FIRST(to, (scalar *)&v, count); }
-INTEGER_MOVES(i64, int64_t)
-INTEGER_MOVES(i32, int32_t)
-INTEGER_MOVES(i8, int8_t)
+PLAIN_MOVES(i64, int64_t)
+PLAIN_MOVES(i32, int32_t)
+PLAIN_MOVES(i8, int8_t)
+PLAIN_MOVES(f16, uint16_t)
+PLAIN_MOVES(bf16, uint16_t)

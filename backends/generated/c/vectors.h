@@ -212,6 +212,7 @@ INLINE int vany(vi1 mask) {
 #endif
 }
 
+#include "vector_halves.h"
 #include "vector_math.h"
 #include "vector_memory.h"
 

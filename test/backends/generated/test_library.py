@@ -257,5 +257,5 @@ def test_a_cpu_without_the_features(device):
     assert torch.equal(rows, model.expected(IDS))
     library = _library_on_a_cpu_without("AVX2", model)
     assert in_child(_exported, library) == (model.kernels.digest, 0)
-    with pytest.raises(RuntimeError, match=r"This CPU cannot run .* need AVX2 and FMA"):
+    with pytest.raises(RuntimeError, match=r"This CPU cannot run .* need AVX2, FMA and F16C"):
         run_file(model.file, [(IDS,)], libraries=[library])

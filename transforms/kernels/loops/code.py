@@ -93,10 +93,13 @@ class Code:
         if isinstance(number, Index):
             return self.broadcast(self.op(arith.IndexCastOp, [self.index(number)], i64), I64).to(element)
         with np.errstate(over="ignore"):
-            number = float(np.float32(number)) if element is F32 else int(bool(number) if element is BOOL else number)
+            if element.is_float:
+                number = float(np.float32(number).astype(element.numpy))
+            else:
+                number = int(bool(number) if element is BOOL else number)
         key = ("splat", repr(number), element.name)
         if not (found := self._scopes[0].known.get(key)):
-            value = FloatAttr(number, f32) if element is F32 else IntegerAttr(int(number), element.element)  # pyright: ignore[reportArgumentType, reportCallIssue]
+            value = (FloatAttr if element.is_float else IntegerAttr)(number, element.element)  # pyright: ignore[reportArgumentType, reportCallIssue]
             with self.hoisted(0):
                 scalar = self.op(arith.ConstantOp, (), element.element, {"value": value})
                 found = self.remember(key, self.broadcast(scalar, element))

@@ -20,17 +20,16 @@ from ..kinds import Stage
 from ..movement import MOVES, broadcast, extents, lookup, replaced, source
 from ..schedule import Schedule
 from ..vectors import Vector
-from ..weights import Packing
 from .code import Code
 from .folds import Fold
-from .memory import ONE, Buffer, Lanes
+from .memory import ONE, Buffer, Lanes, Weights
 
 
 class Tensors:
     def __init__(self, code: Code):
         self.code = code
         self.buffers: dict[Value, Buffer] = {}
-        self.weights: dict[Operation, tuple[Value, Packing]] = {}
+        self.weights: dict[Operation, Weights] = {}
         self._in_registers: dict[Value, Vector] = {}
         self._outermost: int | None = None
 

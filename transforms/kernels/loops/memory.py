@@ -12,6 +12,7 @@ from ....dialects.dtypes import BOOL, F32, I8, DType
 from ....dialects.types import Value
 from ..indices import Coordinates, Position, Variable, flattened, largest, minimum, stride, substituted, variables
 from ..vectors import Vector
+from ..weights import Packing
 from .code import Code
 
 
@@ -98,6 +99,24 @@ class Buffer:
             return store(code, self.memory, lanes.of(address, 0), x, lanes.count)
         for lane in reversed(range(largest(lanes.count))):  # so the last lane in use overwrites those that repeat it
             code.effect(memref.StoreOp, x.extract(lane), self.memory, code.index(lanes.of(address, lane)))
+
+
+@dataclass(frozen=True)
+class Weights:
+    """Where a layer's packed weights lie. They are read as f32, a vector of columns at a time."""
+
+    packing: Packing
+    memory: Value
+    biases: Value | None = None
+    """Those that lie apart."""
+
+    def load(self, code: Code, group: Position, depth: Position, column: Position) -> Vector:
+        return load(code, self.memory, self.packing.address(group, depth, column), None, self.packing.dtype).to(F32)
+
+    def bias(self, code: Code, group: Position, column: Position) -> Vector:
+        if self.biases is not None:
+            return load(code, self.biases, self.packing.of_bias.address(group, -1, column))
+        return self.load(code, group, -1, column) if self.packing.has_bias else code.splat(0)
 
 
 def stored_as(element: DType) -> DType:

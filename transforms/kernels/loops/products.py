@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 
 from ....dialects import aten
@@ -9,31 +10,31 @@ from ..indices import Coordinates, Position, Variable, ceil_div, largest, minimu
 from ..kinds import Stage
 from ..products import Product
 from ..vectors import Vector
-from ..weights import Packing
+from ..weights import Packing, as_stored
 from .expressions import Tensors
-from .memory import Buffer, Lanes, load, prefetch, store, transposed, vector_at
+from .memory import Buffer, Lanes, Weights, load, prefetch, store, transposed, vector_at
 from .tiles import Left, Location, RowTiles, column_tiles, multiply
-
-_LINE = 16
 
 
 class ProductLoops:
-    def __init__(self, t: Tensors, stage: Stage, into: Buffer):
+    def __init__(self, t: Tensors, stage: Stage, into: Buffer, most_rows: int | None = None):
+        """`most_rows` are those of a block, if another product's schedule cuts them."""
         self.t, self.code, self.stage, self.into = t, t.code, stage, into
         self.p, self.schedule = Product.of(stage.root), t.schedule(stage.root)
         self.width = self.schedule.vectors * self.code.lanes
         self.panels = ceil_div(self.p.columns, self.width)
-        block = self.schedule.block * self.schedule.rows * self.width
+        block = (most_rows or self.schedule.block * self.schedule.rows) * self.width
         self.sums = self.code.scratch("sums", block) if stage.has_long_epilogue else None
         """Where a panel's sums wait, if finishing them would take the registers that the tile needs."""
         self.factor_of_row: Callable[[Position], Vector] | None = None
         self.is_packed_here = isinstance(self.p.op, aten.Matmul)
         if self.is_packed_here:
             depth = -(-largest(self.p.depth) // self.code.lanes) * self.code.lanes
-            self.packing = Packing(1, depth, largest(self.p.columns), self.schedule.panel, ())
-            self.right = self.code.scratch("packed", self.packing.panels * (depth + 1) * self.schedule.panel)
+            packing = Packing(1, depth, largest(self.p.columns), self.schedule.panel, ())
+            self.weights = Weights(packing, self.code.scratch("packed", math.prod(packing.shape)))
         else:
-            self.right, self.packing = t.weights[self.p.op]
+            self.weights = t.weights[self.p.op]
+        self.right, self.packing = self.weights.memory, self.weights.packing
 
     def whole(self) -> None:
         """This worker's share."""
@@ -50,7 +51,8 @@ class ProductLoops:
         if not self.is_packed_here:
             return
         factor, probe = p.op.operands[1], Variable.below("depth", p.depth)
-        is_transposed = stride(self.t.location(factor, p.right(batch, probe.index, 0))[1], probe) == 1
+        source = factor if factor in self.t.buffers else as_stored(factor)
+        is_transposed = stride(self.t.location(source, p.right(batch, probe.index, 0))[1], probe) == 1
         squares = p.depth // lanes if is_transposed else 0
         for (start,), ((column, used),) in column_tiles(code, p.columns, 1, 0, ceil_div(p.columns, lanes)):
             for square in code.loop("depth", 0, squares):
@@ -108,17 +110,17 @@ class ProductLoops:
         def left(depth: Coordinates) -> list[Location]:
             return [self.t.location(p.op.input, p.left(batch, row, depth)) for row in rows]
 
-        def right(depth: Position) -> list[Location]:
-            return [(self.right, packing.address(group, depth, start)) for start in starts]
+        def right(depth: Position) -> Iterator[Vector]:
+            return (self.weights.load(code, group, depth, start) for start in starts)
 
         def ask_ahead(step: Position) -> None:
             """The tiles of a block take turns to fetch a part of the next panel."""
-            lines = -(-4 * self.width // (_LINE * turns))
-            ahead = packing.address(group, -1, starts[0]) + self.width * (packing.depth + 1)
-            for line in range(lines):
-                prefetch(code, self.right, ahead + (turn * packing.depth + step) * (lines * _LINE // 4) + line * _LINE)
+            share = -(-4 * self.width // (packing.line * turns)) * packing.line
+            ahead = packing.address(group, -1, starts[0]) + self.width * packing.rows
+            for line in range(0, share, packing.line):
+                prefetch(code, self.right, ahead + (turn * packing.depth + step) * (share // 4) + line)
 
-        biases = [code.splat(0) if self.is_packed_here else load(code, *each) for each in right(-1)]
+        biases = [code.splat(0) if self.is_packed_here else self.weights.bias(code, group, start) for start in starts]
         sums = biases * len(rows)
         is_far = not self.is_packed_here and packing.is_large and turns > 1
         multiply(code, sums, *_in_runs(p.depth_axes, left), right, ask_ahead if is_far else None)

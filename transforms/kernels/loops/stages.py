@@ -73,7 +73,7 @@ def _attention(t: Tensors, stage: Stage, into: Buffer) -> None:
 
         t.buffers[held] = Buffer(scores, address)
     with_keys = ProductLoops(t, middle.earlier, t.buffers[middle.earlier.output])
-    with_values = ProductLoops(t, stage, into)
+    with_values = ProductLoops(t, stage, into, most)
     queries = with_keys.p.rows
     tiles = RowTiles(queries, schedule.rows)
     for head, *share in code.shared("head", with_keys.p.batch, tiles.count):

@@ -85,17 +85,17 @@ def multiply(
     sums: list[Vector],
     depth: Coordinates,
     left: Left,
-    right: Callable[[Position], Sequence[Location]],
+    right: Callable[[Position], Iterator[Vector]],
     each_round: Callable[[Position], None] | None = None,
 ) -> None:
-    """Adds to a tile, whose sums are listed by rows. `left` has an element of each row, and `right` each vector."""
+    """Adds to a tile, whose sums are listed by rows. `left` has an element of each row, and `right` loads vectors."""
     probe = Variable.below("depth", depth[-1])
     is_dense = all(stride(address, probe) == 1 for _, address in left((*[0] * (len(depth) - 1), probe.index)))
     by_lane = code.unit.multiplies_by_lane and is_dense
 
     def step(at: Coordinates) -> None:
         """The weights stay in registers, and one factor after another is broadcast."""
-        weights = [load(code, *each) for each in right(flattened(at, depth))]
+        weights = list(right(flattened(at, depth)))
         for row, location in enumerate(left(at)):
             factor = load_for_all(code, *location)
             for column, weight in enumerate(weights, row * len(weights)):
@@ -105,10 +105,8 @@ def multiply(
         """The factors stay in registers, and one weight after another is loaded."""
         factors = [load(code, *each) for each in left((*outer, first))]
         for lane in range(code.lanes):
-            locations = right(flattened((*outer, first + lane), depth))
-            for column, location in enumerate(locations):
-                weight = load(code, *location)
-                for at, factor in zip(range(column, len(sums), len(locations)), factors):
+            for column, weight in enumerate(right(flattened((*outer, first + lane), depth))):
+                for at, factor in zip(range(column, len(sums), len(sums) // len(factors)), factors):
                     sums[at] = code.broadcast(factor.extract(lane)).fma(weight, sums[at])
 
     def steps(outer: Coordinates, first: Position, count: int) -> None:

@@ -12,7 +12,7 @@ from ..kinds import Stage
 from ..movement import extents
 from ..vectors import Vector
 from .expressions import Tensors
-from .memory import Buffer, Lanes, load, vectors_along
+from .memory import Buffer, Lanes, vectors_along
 
 _LONGEST_UNROLLED = 16
 """More taps in a row than this are a loop, where no padding cuts them short."""
@@ -86,8 +86,7 @@ class WindowLoops:
         own_channel = channel // op.group_output_channels if isinstance(op, xnnpack.DepthwiseConv2d) else channel
 
         def weight(tap: Position) -> Vector:
-            memory, packing = self.t.weights[op]
-            return load(code, memory, packing.address(0, tap, lanes.of(channel, 0)))
+            return self.t.weights[op].load(code, 0, tap, lanes.of(channel, 0))
 
         def add(row: Position, meetings: list[tuple[int, Position]]) -> None:
             """Each meeting is of an output and a tap."""
@@ -104,8 +103,8 @@ class WindowLoops:
                     else:
                         sums[at] = sums[at].maximum(x) if isinstance(op, xnnpack.MaxPool2d) else sums[at] + x
 
-        first = weight(-1) if is_convolution else code.splat(-math.inf if isinstance(op, xnnpack.MaxPool2d) else 0)
-        sums = [first] * len(xs)
+        bias = self.t.weights[op].bias(code, 0, lanes.of(channel, 0)) if is_convolution else None
+        sums = [bias or code.splat(-math.inf if isinstance(op, xnnpack.MaxPool2d) else 0)] * len(xs)
         spans = [(0, self.kernel[1]) if is_inside else self.taps(1, x) for x in xs]
         for row in code.loop("tap", *self.taps(0, y), self.kernel[0], sums):
             if self.kernel[1] <= _LONGEST_UNROLLED and all(isinstance(each, int) for span in spans for each in span):

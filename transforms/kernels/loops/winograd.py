@@ -71,7 +71,7 @@ class WinogradLoops:
     def __init__(self, t: Tensors, stage: Stage, into: Buffer):
         assert isinstance(op := stage.root, xnnpack.Conv2d)
         self.t, self.code, self.stage, self.into, self.op = t, t.code, stage, into, op
-        self.schedule, (self.filter, self.packing) = t.schedule(op), t.weights[op]
+        self.schedule, self.filter, self.packing = t.schedule(op), t.weights[op], t.weights[op].packing
         self.inputs, self.outputs = op.group_input_channels, op.group_output_channels
         self.axes = self.down, self.across = WinogradAxis.of(op)
         self.points, self.taps = self.down.points * self.across.points, math.prod(op.kernel)
@@ -163,9 +163,7 @@ class WinogradLoops:
                         store(code, *place, total)
 
     def _tap(self, channel: Position, start: Position, y: Position, x: Position) -> Vector:
-        return load(
-            self.code, self.filter, self.packing.address(0, channel * self.taps + y * self.across.taps + x, start)
-        )
+        return self.filter.load(self.code, 0, channel * self.taps + y * self.across.taps + x, start)
 
     def _tile(
         self, sums: list[Vector], point: Position, rows: list[Position], chunk: Position, starts: list[Position]
@@ -173,16 +171,17 @@ class WinogradLoops:
         def left(at: Coordinates) -> list[Location]:
             return [self.image_points(point, row, chunk * self.chunk + at[0]) for row in rows]
 
-        def right(channel: Position) -> list[Location]:
-            return [self.filter_points(point, channel, at * self.code.lanes) for at in range(len(starts))]
+        def right(channel: Position) -> Iterator[Vector]:
+            offsets = range(0, len(starts) * self.code.lanes, self.code.lanes)
+            return (load(self.code, *self.filter_points(point, channel, offset)) for offset in offsets)
 
         def ask_ahead(channel: Position) -> None:
             """Each point fetches its share of the filter's next chunk."""
             for start in starts[:: max(self.packing.panel // self.code.lanes, 1)]:
                 ahead = self.packing.address(0, (chunk + 1) * self.chunk * self.taps, start)
                 share = -(-self.packing.panel * self.taps // self.points)
-                for line in range(0, share * UNROLLED, _LINE):
-                    prefetch(self.code, self.filter, ahead + (point * self.chunk + channel) * share + line)
+                for line in range(0, share * UNROLLED, self.packing.line):
+                    prefetch(self.code, self.filter.memory, ahead + (point * self.chunk + channel) * share + line)
 
         multiply(self.code, sums, (self.chunk,), left, right, ask_ahead if self.packing.is_large else None)
 
@@ -211,7 +210,7 @@ class WinogradLoops:
         with code.only_if(is_extreme.reduce(ANY.kind)):
             for pixel, place in pixels(is_unrolled=False):
                 store(code, self.square, place, self._directly(pixel, start))
-        bias = load(code, self.filter, self.packing.address(0, -1, start))
+        bias = self.filter.bias(code, 0, start)
         for pixel, place in pixels(is_unrolled=True):
             self.t.finish(self.stage, self.into, (*pixel, channel), lanes, load(code, self.square, place) + bias)
 
