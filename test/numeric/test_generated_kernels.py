@@ -18,13 +18,15 @@ from xdsl_xnnpack.interpreter import Machine
 
 _FAMILIES = {
     "products": {"linear": 2, "matmul": 2},
-    "convolutions": {"convolution": 2, "transposed": 1, "winograd": 1},
+    "convolutions": {"convolution": 1, "transposed": 1, "winograd": 1, "wide_convolution": 1},
     "windows": {"depthwise": 2, "pool": 2, "chain": 1},
     "rows": {"norm": 2, "softmax": 2, "reduction": 3, "attention": 1},
     "moves": {"resize": 1, "join": 2, "lookup": 2, "elementwise": 3},
     "webs": {"web": 3},
 }
 """The kinds that share a build, with the number of cases of each."""
+_SCHEDULED = ("products", "convolutions", "windows")
+"""The family x86-64 has schedules drawn at random, so these are tried with each member's own too."""
 _CORNERS = [
     # A constant of one element is both a number in a formula and a layer's operand.
     "x(3, 1) * (c := w(1)) + F.linear(x(3, 5), w(1, 5), c)",
@@ -47,7 +49,7 @@ _CORNERS = [
     "F.avg_pool2d(x(1, 3, 4, 40), (2, 20), 1, (0, 7), count_include_pad=False)",
     "F.conv2d(x(1, 3, 1, 1), w(3, 1, 3, 3), w(3), padding=4, groups=3)",
     # The product with the values goes by the blocks of that with the keys, and keeps its sums for a long epilogue.
-    "F.scaled_dot_product_attention(x(1, 97, 4), x(1, 3, 4), x(1, 3, 49)).tanh()",
+    "F.scaled_dot_product_attention(x(1, 60, 4), x(1, 17, 4), x(1, 17, 641)).tanh()",
     # What comes before a softmax and a product need not be a matrix.
     "F.linear(x(4), w(5, 4)).softmax(-1)[None] @ x(5, 3)",
     # Masks that hide whole rows.
@@ -59,13 +61,17 @@ _CORNERS = [
 def check_family(family, target, seed):
     kinds = Kinds(f"{family} {target} {seed}")
     texts = []
-    for (kind, count), kinds.varies in itertools.product(_FAMILIES[family].items(), (False, True)):
-        texts += [getattr(kinds, kind)() for _ in range((count + (kinds.varies + seed) % 2) // 2)]
+    for kind, count in _FAMILIES[family].items():
+        for _ in range(count):
+            kinds.varies = (len(texts) + seed) % 2 == 1
+            texts.append(getattr(kinds, kind)())
     return check_kernels(texts, target, seed, any_schedule=target == "x86-64")
 
 
-@pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("family", _FAMILIES)
+@pytest.mark.parametrize(
+    ("family", "target"),
+    [*itertools.product(_FAMILIES, ("x86-64", "arm64")), *itertools.product(_SCHEDULED, ("avx2", "avx512"))],
+)
 def test_random_cases(family, target):
     names = " ".join(check_family(family, target, TARGETS.index(target)))
     assert {"convolutions": "winograd", "rows": "attention"}.get(family, "") in names

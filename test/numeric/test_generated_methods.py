@@ -58,20 +58,19 @@ def test_what_stays_on_xnnpack_is_guarded_against_a_kernels_result(device):
     assert checked.ops["gen.call"] and checked.ops["xnnpack.conv_transpose2d"]
 
 
-def test_methods_that_share_a_layer_and_differ_in_precision(device):
+def test_methods_that_share_a_layer_beside_one_without_kernels(device):
     layer, x = nn.Linear(9, 17), torch.randn(3, 9)
     models = {
         "plain": layer,
         "gated": function(lambda self, x: F.silu(self.layer(x)), layer=layer),
-        "short": function(lambda x: (x * 2).half()),
+        "double": function(lambda x: x.double()),
     }
     programs = {name: export(model, (x,)) for name, model in models.items()}
     result = xdsl_xnnpack.compile(
         programs, kernels="generated", runtime=devices.current.runtime, target=devices.current.target
     )
     found = run_file(result.buffer, [(name, (x,)) for name in models], libraries=[Kernels.of(result.module).built()])
-    assert_close(found[:2], [models["plain"](x), models["gated"](x)])
-    assert torch.equal(found[2][0], models["short"](x))
+    assert_close(found, [model(x) for model in models.values()])
     assert sum(isinstance(op, gen.Call) for op in result.module.walk()) == 2
 
 

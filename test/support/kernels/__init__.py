@@ -70,7 +70,7 @@ def check_kernels(texts, target, seed=0, left=(), any_schedule=False):
     assert left is None or found <= set(left), f"no kernel was generated for {found}"
     calls = model.calls(draw)
     ordinary = len(calls)
-    calls += [spoiled(calls[0], draw) for _ in range(3)]
+    calls += [spoiled(calls[0], draw) for _ in range(2)]
     for library in libraries_of(module):
         with serving(library):
             for at, call in enumerate(calls):

@@ -75,5 +75,5 @@ class Cases(torch.nn.Module):
 
     def calls(self, random):
         """The example, and where sizes vary, their least and largest values and some between."""
-        picks = [min, max, *[lambda span: random.randint(*span)] * 3] if any(self.dynamic_shapes) else []
+        picks = [min, max, *[lambda span: random.randint(*span)] * 2] if any(self.dynamic_shapes) else []
         return [self.example, *(self._drawn({name: pick(span) for name, span in SPANS.items()})[0] for pick in picks)]

@@ -107,9 +107,14 @@ class Kinds(random.Random):
         return self._finished(f"F.conv_transpose{rank}d({image}, {weights}, {stride}, {padding}, {more}, {groups})")
 
     def winograd(self):
-        """Mostly wide enough for the transforms to pay."""
+        inputs, outputs = self.choice((48, 49, 67)), self.choice((47, 48, 65))
+        image, padding = self._image(inputs, least=12), [self.choice((0, 1, 1, 2, 5)) for _ in range(2)]
+        return self._finished(f"F.conv2d({image}, w({outputs}, {inputs}, 3, 3), w({outputs}), padding={padding})")
+
+    def wide_convolution(self):
+        """Other filters, for about half of which Winograd's transforms pay."""
         rank, inputs, outputs = self.choice((1, 2, 2, 2)), self.choice((33, 48, 67, 80)), self.choice((47, 48, 65))
-        kernel = self.choice(([3] * rank, [self.randint(1, 3 if self.varies else 5) for _ in range(rank)]))
+        kernel = [self.randint(1 + (at == 0), 3 if self.varies else 5) for at in range(rank)]
         padding, dilation = ([self.choice(each) for _ in range(rank)] for each in ((0, 1, 1, 2, 5), (1, 1, 1, 2)))
         weights = f"w({_listed([outputs, inputs, *kernel])}), w({outputs})"
         image = self._image(inputs, rank, least=12)
