@@ -59,8 +59,8 @@ def _attention(kernel: gen.Fused) -> list[gen.Fused]:
     first, scores = _feeding(softmax)
     root = Stage.of(kernel.output).root
     assert scores.root is not None and root is not None
-    (*batch, rows, _), (*other_batch, other_rows, _) = shape(scores.root.result), shape(root.result)
-    is_alike = (product(batch), rows) == (product(other_batch), other_rows)
+    own, other = shape(scores.root.result), shape(root.result)
+    is_alike = (product(own[:-2]), own[-2:-1]) == (product(other[:-2]), other[-2:-1])
     require(isinstance(scores.root, aten.Matmul) and is_alike and not scores.earlier, "the scores are no such product")
     return [softmax, first]
 
