@@ -30,9 +30,11 @@ from ..transforms.convolution.problem import Algorithm, Direct, Problem
 from ..transforms.convolution.timings import Timings, layer_key, model_key
 from ..transforms.convolution.trial import input_shape, trial
 from ..transforms.convolution.work import cost
+from ..transforms.kernels.schedule import ScheduleKernels
 from ..transforms.lowering.partition import Partition
 from ..transforms.lowering.passes import ConvertAtenToXnnpack
 from ..transforms.steps import Step, transformed
+from . import schedule_tuning
 from .programs import runnable
 
 _MOST_CANDIDATES = 10
@@ -64,9 +66,7 @@ class Tuner:
         self, imported: ModuleOp, steps: Sequence[Step], examples: Mapping[str, list[Any]], show: Show
     ) -> tuple[Timings, str]:
         """Measures what the file lacks. Gives the times of this model's layers, and a line for the report."""
-        at = next(
-            at for at, each in enumerate(steps) if isinstance(each.transform, ChooseConvolutions) and not each.foreign
-        )
+        at = _position(ChooseConvolutions, steps)
         _require_host_in(options_of(imported).target)
         show("tuning: preparing the model")
         module, options = transformed(imported.clone, steps[:at]), options_of(imported)
@@ -91,8 +91,31 @@ class Tuner:
                     timings.models[key] = is_quicker
         outcome = "the measured choices are quicker" if timings.models[key] else "the cost model's choices stay"
         own = {name: timings.layers[name] for name in map(layer_key, problems) if name in timings.layers}
-        line = f"tuned {len(layers) - len(missing) + measured} of {len(layers)} layers; {outcome}; see {self.path}"
-        return replace(timings, layers=own, models={key: timings.models[key]}), line
+        found = replace(timings, layers=own, models={key: timings.models[key]}, kernels={})
+        parts = [f"tuned {len(layers) - len(missing) + measured} of {len(layers)} layers; {outcome}"]
+        if options.kernels == "generated":
+            found.settle(module)
+            found.kernels, of_kernels = self._schedules(module, steps[at:], examples, deadline, show)
+            parts = [of_kernels, *parts[: len(layers)]]
+        return found, "; ".join([*parts, f"see {self.path}"])
+
+    def _schedules(
+        self, module: ModuleOp, steps: Sequence[Step], examples: Mapping[str, list[Any]], deadline: float, show: Show
+    ) -> tuple[schedule_tuning.Times, str]:
+        at = _position(ScheduleKernels, steps)
+        module, timings = transformed(lambda: module, steps[:at]), Timings.read(self.path)
+        for measured in schedule_tuning.measure(module, steps[at:], timings.kernels, examples, deadline, show):
+            with Timings.editing(self.path, _cpu_name()) as timings:
+                for key, ratios in measured.items():
+                    timings.kernels.setdefault(key, {}).update(ratios)
+        kernels = {each.key: each for each in schedule_tuning.variants_in(module).values()}
+        own = {key: timings.kernels[key] for key in kernels if key in timings.kernels}
+        changed = sum(bool(each.quickest(own)) for each in kernels.values())
+        return own, f"tuned {len(own)} of {len(kernels)} generated kernels, of which {changed} have a quicker schedule"
+
+
+def _position(transform: type, steps: Sequence[Step]) -> int:
+    return next(at for at, each in enumerate(steps) if isinstance(each.transform, transform) and not each.foreign)
 
 
 def trial_file(p: Problem, algorithm: Algorithm | None) -> bytes:

@@ -1,5 +1,6 @@
 """The runtime in a process of its own, so that a file that crashes it is a finding and not the end."""
 
+import itertools
 import os
 import pickle
 import statistics
@@ -7,7 +8,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
@@ -61,6 +63,12 @@ class Child:
         """For each file, the median seconds that one call of each method takes on one thread."""
         return self._ask("times", files, inputs, seconds)
 
+    def time_kernels(
+        self, files: Sequence[File], inputs: dict[str, list[Any]], seconds: float
+    ) -> list[dict[tuple[int, int], float]]:
+        """For each file, the median nanoseconds of each generated kernel, by its entry and step."""
+        return self._ask("times of kernels", files, inputs, seconds)
+
     def _ask(self, request: str, files: Sequence[File], *arguments: object) -> Any:
         assert self._process.stdin and self._process.stdout
         paths = [self._saved(each, f"model-{index}.pte") for index, each in enumerate(files)]
@@ -105,18 +113,50 @@ def _results_in_order(paths: list[_Saved], calls: Sequence[tuple[str, list[Any]]
     return [list(model.methods[name]._execute(flat)) for name, flat in calls]
 
 
-def _times(paths: list[_Saved], inputs: dict[str, list[Any]], seconds: float) -> list[float]:
+def _turns(models: list[Any], seconds: float) -> Iterator[tuple[int, Any]]:
     """The files take turns, so that a change in the machine's speed hits all alike."""
-    models = list(map(_load, paths))
-    samples: list[list[float]] = [[] for _ in models]
     deadline = time.perf_counter() + seconds
-    while len(samples[0]) < _LEAST_ROUNDS or time.perf_counter() < deadline:
-        for model, times in zip(models, samples):
-            start = time.perf_counter()
-            for name, flat in inputs.items():
-                model.methods[name]._execute(flat)
-            times.append(time.perf_counter() - start)
+    for count in itertools.count():
+        if count >= _LEAST_ROUNDS and time.perf_counter() > deadline:
+            return
+        yield from enumerate(models)
+
+
+def _call_each(model: Any, inputs: dict[str, list[Any]]) -> None:
+    for name, flat in inputs.items():
+        model.methods[name]._execute(flat)
+
+
+def _times(paths: list[_Saved], inputs: dict[str, list[Any]], seconds: float) -> list[float]:
+    samples: list[list[float]] = [[] for _ in paths]
+    for at, model in _turns(list(map(_load, paths)), seconds):
+        start = time.perf_counter()
+        _call_each(model, inputs)
+        samples[at].append(time.perf_counter() - start)
     return list(map(statistics.median, samples))
+
+
+def _times_of_kernels(
+    paths: list[_Saved], inputs: dict[str, list[Any]], seconds: float
+) -> list[dict[tuple[int, int], float]]:
+    from .kernel_library import timed
+
+    samples = [defaultdict[tuple[int, int], list[int]](list) for _ in paths]
+    for at, model in _turns(list(map(_load, paths)), seconds):
+        _call_each(model, inputs)  # the other file has emptied the caches
+        with timed(model._loaded.contents.kernels_digest) as times:
+            _call_each(model, inputs)
+        for entry, step, nanoseconds in times:
+            samples[at][entry, step].append(nanoseconds)
+    return [{place: statistics.median(times) for place, times in each.items()} for each in samples]
+
+
+_REQUESTS = {
+    "results": _results,
+    "results in order": _results_in_order,
+    "times": _times,
+    "times of kernels": _times_of_kernels,
+}
 
 
 def _serve() -> None:
@@ -126,7 +166,7 @@ def _serve() -> None:
         outcome: Any
         try:
             request, *arguments = pickle.load(sys.stdin.buffer)
-            outcome = {"results": _results, "results in order": _results_in_order, "times": _times}[request](*arguments)
+            outcome = _REQUESTS[request](*arguments)
         except (RuntimeError, ValueError, TypeError) as error:
             outcome = str(error)
         pickle.dump(outcome, replies)

@@ -16,7 +16,7 @@ from xdsl.passes import ModulePass
 from support import assert_close, checkpoints
 from xdsl_xnnpack import CompileError, MismatchError, compile, load
 from xdsl_xnnpack.backends.generated import toolchain
-from xdsl_xnnpack.decide import search, tuning
+from xdsl_xnnpack.decide import schedule_tuning, search, tuning
 from xdsl_xnnpack.targets.cpus import host_family
 
 GENERATED = {"kernels": "generated"}
@@ -169,11 +169,24 @@ def test_torch_compile(mixed, x):
         assert_close(torch.compile(mixed, backend="xdsl_xnnpack", options=GENERATED)(x), mixed(x))
 
 
-def test_tuning_leaves_generated_layers_alone(mixed, x, monkeypatch):
+def test_tuning_times_schedules_and_a_tuning_file_chooses_among_them(monkeypatch, tmp_path):
     monkeypatch.setattr(tuning, "_MODEL_SECONDS", 0)
-    result = compile(mixed, (x,), tune=True, tuning_file="times.json", **GENERATED)
-    assert result.report.tuning.startswith("tuned 0 of 0 layers")
-    assert result.buffer == compile(mixed, (x,), **GENERATED).buffer
+    monkeypatch.setattr(schedule_tuning, "_TRIAL_SECONDS", 0)
+    model, x, file = nn.Linear(40, 72), torch.randn(30, 40), tmp_path / "times.json"
+    tuned = compile(model, (x,), tune=True, tuning_file=file, **GENERATED)
+    assert tuned.report.tuning.startswith("tuned 1 of 1 generated kernels")
+    assert compile(model, (x,), tuning_file=file, **GENERATED).buffer == tuned.buffer
+
+    def with_ratio_of_others(ratio):
+        data = json.loads(file.read_text())
+        ((key, measured),) = data["kernels"].items()
+        data["kernels"][key] = dict.fromkeys(measured, ratio)
+        file.write_text(json.dumps(data))
+        return compile(model, (x,), tuning_file=file, **GENERATED)
+
+    plain, other = compile(model, (x,), **GENERATED), with_ratio_of_others(0.5)
+    assert with_ratio_of_others(0.99).buffer == plain.buffer != other.buffer
+    other.verify()
 
 
 @pytest.mark.parametrize("target", ["host", ELSEWHERE])

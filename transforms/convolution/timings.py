@@ -30,7 +30,7 @@ ALREADY_CHOSEN = (
     "leave that option out, or start from the model or from IR that `import` wrote"
 )
 _MALFORMED = (ValueError, TypeError, KeyError, AttributeError, RecursionError)
-_MARGIN = 1.03
+MARGIN = 1.03
 """An algorithm must be this much quicker than the cost model's to replace it: less may be noise."""
 
 
@@ -42,6 +42,8 @@ class Timings:
     """Microseconds by layer and algorithm."""
     models: dict[str, bool] = field(default_factory=dict)
     """Whether a whole model ran quicker with the measured choices. Where it did not, the cost model's stay."""
+    kernels: dict[str, dict[str, float]] = field(default_factory=dict)
+    """By generated kernel and schedule, its time over that of the cost model's schedule."""
     path: Path | None = field(default=None, init=False)
 
     @staticmethod
@@ -76,8 +78,12 @@ class Timings:
         carried = Timings.of(module)
         if carried is None and CHOOSING not in history:
             module.attributes[TIMINGS] = RecordAttr.of(self._data())
-        elif carried is None or any(self.layers.get(key) != times for key, times in carried.layers.items()):
+        elif carried is None or not self._includes(carried):
             raise CompileError(ALREADY_CHOSEN)
+
+    def _includes(self, other: Timings) -> bool:
+        pairs = (self.layers, other.layers), (self.kernels, other.kernels)
+        return all(own.get(key) == times for own, others in pairs for key, times in others.items())
 
     @staticmethod
     @contextmanager
@@ -93,7 +99,8 @@ class Timings:
         write_bytes(path, f"{json.dumps({'version': VERSION, **self._data()}, indent=1)}\n".encode())
 
     def _data(self) -> dict[str, Any]:
-        return {"profile": self.profile, "cpu": self.cpu, "layers": self.layers, "models": self.models}
+        data = {"profile": self.profile, "cpu": self.cpu, "layers": self.layers, "models": self.models}
+        return data | ({"kernels": self.kernels} if self.kernels else {})
 
     def choices(self, p: Problem, target: Target, exact: bool) -> list[Choice]:
         """The frontier by measured time, on the cost model's scale, so that layers with and without times compare."""
@@ -103,13 +110,14 @@ class Timings:
         scale = cost(Direct().work(p), target.profiles[0]) / times[str(Direct())]
         favoured = {each.algorithm for each in predicted}
         measured = [each for each in candidates(p, target, exact) if str(each) in times]
-        costs = [times[str(each)] * scale * (1 if each in favoured else _MARGIN) for each in measured]
+        costs = [times[str(each)] * scale * (1 if each in favoured else MARGIN) for each in measured]
         return frontier(choice(p, each, amount) for each, amount in zip(measured, costs))
 
 
 def _checked(data: dict[str, Any]) -> Timings:
     found = Timings(**data)
     times = [time for layer in found.layers.values() for time in (layer[str(Direct())], *layer.values())]
+    times += [time for kernel in found.kernels.values() for time in kernel.values()]
     if not all(0 < time < float("inf") for time in times) or not isinstance(found.models, dict):
         raise ValueError("it holds a value that no measurement gives")
     return found

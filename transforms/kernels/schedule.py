@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import hashlib
+import itertools
 import math
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
+from functools import lru_cache
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
@@ -15,19 +19,25 @@ from ...dialects.constants.blob import Blob
 from ...dialects.gen.kernels import SCHEDULE
 from ...dialects.prim.constant import blob_of
 from ...dialects.prim.records import RecordAttr
+from ...dialects.types import shape
 from ...ir.liveness import all_ops
 from ...ir.locations import Origin
+from ...ir.settings import options_of
 from ...targets.vector_units import VectorUnit, units_for
+from ..convolution.timings import MARGIN, Timings
 from ..rewrite import CompilerPass, Options
 from .indices import Position, largest
-from .kinds import HELD, PRODUCTS, WINDOWS, WINOGRAD
+from .kinds import HELD, PRODUCTS, WINDOWS, WINOGRAD, tensors_of
 from .movement import extents
 from .products import Product, WinogradAxis
-from .weights import as_stored
+from .weights import WEIGHTED, as_stored
 
 _LINE = 16
 """The f32 in a cache line. A family's weights lie in panels so wide, which suits each of its members."""
 _PAGE, _SPARE_WAYS = 1024, 6
+_VARIANTS = ((0, 1), (1, 1), (0, 0.4), (0, 2.5), (2, 1))
+"""The place of a tile in the cost model's order, and a factor for the size of a block."""
+VARIANTS = len(_VARIANTS)
 _MOST_IN_TILE = 32
 _TALLEST, _ROW_POINTERS = 14, 8
 """Rows that are no fixed distance apart each take one of x86's few integer registers."""
@@ -83,26 +93,72 @@ class ScheduleKernels(CompilerPass):
     name = "schedule-kernels"
 
     def rewrite(self, module: ModuleOp, options: Options) -> None:
-        units = units_for(options.target)
-        readings: Counter[Blob] = Counter()
-        for kernel in [op for op in all_ops(module) if isinstance(op, gen.Fused)]:
-            is_chain = any(HELD in op.attributes for op in kernel.ops)
-            for op in kernel.ops:
-                if isinstance(op, PRODUCTS + WINDOWS) and SCHEDULE not in op.attributes:
-                    backwards = _is_second_reading(op, kernel, readings)
-                    chosen = {unit.name: _schedule(op, unit, len(units) > 1, is_chain) for unit in units}
-                    entries = {name: asdict(replace(each, backwards=backwards)) for name, each in chosen.items()}
-                    op.attributes[SCHEDULE] = RecordAttr.of(entries)
+        timings = Timings.of(module)
+        assign(module, lambda variants: variants.quickest(timings.kernels if timings else {}))
 
 
-def _is_second_reading(op: Operation, kernel: gen.Fused, readings: Counter[Blob]) -> bool:
-    """The steps of a recurrent layer read its weights to and fro, so that each starts with what is in the cache."""
-    weight = isinstance(op, aten.Linear) and blob_of(kernel.outside(as_stored(op.weight)))
-    readings.update([weight] if weight else [])
-    return bool(weight) and readings[weight] % 2 == 0
+@dataclass(frozen=True)
+class Variants:
+    """The schedules that tuning tries for a kernel. The first is the cost model's."""
+
+    key: str
+    """Equal for kernels that take the same time."""
+    schedules: list[dict[Operation, dict[str, Schedule]]]
+    """Each by op and by vector unit."""
+
+    @staticmethod
+    def of(kernel: gen.Fused, units: Sequence[VectorUnit]) -> Variants:
+        is_chain = any(HELD in op.attributes for op in kernel.ops)
+        ops = [op for op in kernel.ops if isinstance(op, PRODUCTS + WINDOWS) and SCHEDULE not in op.attributes]
+
+        def schedules(op: Operation, variant: int) -> dict[str, Schedule]:
+            return {unit.name: _schedule(op, unit, len(units) > 1, is_chain, variant) for unit in units}
+
+        described = [(op.name, *map(shape, (*tensors_of(op), *op.results))) for op in kernel.ops]
+        key = hashlib.sha256(repr(described).encode()).hexdigest()[:16]
+        return Variants(key, [{op: schedules(op, variant) for op in ops} for variant in range(VARIANTS)])
+
+    @property
+    def names(self) -> list[str]:
+        def spelled(each: Schedule) -> str:
+            return f"{each.rows}x{each.vectors}/{each.block}"
+
+        return [" ".join(spelled(s) for by_unit in each.values() for s in by_unit.values()) for each in self.schedules]
+
+    def quickest(self, times: Mapping[str, Mapping[str, float]]) -> int:
+        ratios = [1 / MARGIN, *(times.get(self.key, {}).get(name, math.inf) for name in self.names[1:])]
+        return ratios.index(min(ratios))
 
 
-def _schedule(op: Operation, unit: VectorUnit, is_family: bool, is_chain: bool) -> Schedule:
+def assign(module: ModuleOp, choose: Callable[[Variants], int]) -> None:
+    """Weights with several readers are packed one way for all.
+
+    Those are often the steps of a recurrent layer. They read to and fro, so that each starts with what is in the cache.
+    """
+    units = units_for(options_of(module).target)
+    chosen: dict[Operation, dict[str, Schedule]] = {}
+    readers: defaultdict[Blob, list[Operation]] = defaultdict(list)
+    for kernel in [op for op in all_ops(module) if isinstance(op, gen.Fused)]:
+        variants = Variants.of(kernel, units)
+        for op, by_unit in variants.schedules[choose(variants)].items():
+            chosen[op] = by_unit
+            if blob := _weight_of(op, kernel):
+                readers[blob].append(op)
+    for ops in readers.values():
+        first, *others = {each.panel for op in ops for each in chosen[op].values()}
+        for turn, op in enumerate(ops):
+            changes = {"panel": _LINE if others else first, "backwards": turn % 2 == 1}
+            chosen[op] = {name: replace(each, **changes) for name, each in chosen[op].items()}
+    for op, by_unit in chosen.items():
+        op.attributes[SCHEDULE] = RecordAttr.of({name: asdict(each) for name, each in by_unit.items()})
+
+
+def _weight_of(op: Operation, kernel: gen.Fused) -> Blob | None:
+    return blob_of(kernel.outside(as_stored(op.operands[1]))) if isinstance(op, WEIGHTED) else None
+
+
+def _schedule(op: Operation, unit: VectorUnit, is_family: bool, is_chain: bool, variant: int) -> Schedule:
+    place, scale = _VARIANTS[variant]
     if isinstance(op, WINDOWS):
         return _of_window(op, unit, _LINE if is_family else unit.lanes)
     p = Product.of(op)
@@ -117,7 +173,8 @@ def _schedule(op: Operation, unit: VectorUnit, is_family: bool, is_chain: bool) 
     tallest = _ROW_POINTERS if is_strided or not isinstance(rows, int) else _TALLEST
     # Rows that lie a multiple of a page apart compete for one set of the first-level cache.
     tallest = min(tallest, _SPARE_WAYS * _PAGE // math.gcd(largest(p.depth_axes[-1]), _PAGE))
-    height, vectors = _tile(rows, -(-columns // unit.lanes), unit, min(tallest, largest(rows)))
+    ranked = _tiles(rows, -(-columns // unit.lanes), unit, min(tallest, largest(rows)))
+    height, vectors = ranked[min(place, len(ranked) - 1)]
     tiles = -(-largest(rows) // height)
     if WINOGRAD in op.attributes:
         most = max(_WINOGRAD_TILES, unit.cache_bytes // (points * 4 * largest(p.depth_axes[-1]))) // height
@@ -128,14 +185,15 @@ def _schedule(op: Operation, unit: VectorUnit, is_family: bool, is_chain: bool) 
         fewest = 4 * _LINE if 4 * depth * columns > unit.cache_bytes else 1
         row_bytes = 4 * (depth if fewest > 1 else 2 * (depth + columns))
         most = max(unit.cache_bytes // row_bytes, fewest) // height
-    block = math.ceil(tiles / math.ceil(tiles / max(most, 1)))
+    block = math.ceil(tiles / math.ceil(tiles / max(int(most * scale), 1)))
     by_columns = largest(rows) < columns and not isinstance(op, aten.Matmul)
     panel = _LINE if is_family else vectors * unit.lanes
     return Schedule(height, vectors, panel, block, "columns" if by_columns else "rows")
 
 
-def _tile(rows: Position, vectors: int, unit: VectorUnit, tallest: int) -> tuple[int, int]:
-    """The one with the fewest cycles for a step of the depth, over the whole result."""
+@lru_cache(maxsize=1024)
+def _tiles(rows: Position, vectors: int, unit: VectorUnit, tallest: int) -> list[tuple[int, int]]:
+    """The best of each width, by the cycles for a step of the depth over the whole result."""
 
     def fits(height: int, width: int) -> bool:
         spare = height + 2 if unit.multiplies_by_lane else (width if height > 1 else 0) + 1
@@ -155,7 +213,8 @@ def _tile(rows: Position, vectors: int, unit: VectorUnit, tallest: int) -> tuple
         return sum(n * (vectors // width * cycles(h, width) + cycles(h, vectors % width)) for h, n in heights)
 
     tiles = [(h, w) for w in range(1, min(vectors, 8) + 1) for h in range(1, max(tallest, 1) + 1) if fits(h, w)]
-    return min(tiles, key=total)
+    by_width = (min(alike, key=total) for _, alike in itertools.groupby(tiles, lambda tile: tile[1]))
+    return sorted(by_width, key=total)
 
 
 def _of_window(
