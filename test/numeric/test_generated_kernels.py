@@ -52,6 +52,14 @@ _CORNERS = [
     "F.scaled_dot_product_attention(x(1, 60, 4), x(1, 17, 4), x(1, 17, 641)).tanh()",
     # What comes before a softmax and a product need not be a matrix.
     "F.linear(x(4), w(5, 4)).softmax(-1)[None] @ x(5, 3)",
+    # Running sums along each axis, of floats, integers and masks.
+    "x(3, n, 19).cumsum(1) + x(3, n, 19).cumsum(-1).tanh() + x(3, n, 19).cumsum(0)",
+    "ints(m, 5).cumsum(0) + mask(m, 5).cumsum(1)",
+    "(x(70001) * 0 + 0.1).cumsum(0)",
+    # Positions of extremes, with ties.
+    "(y := x(m, 5, 19).round()).argmax(1) + y.argmin(-1, keepdim=True)[:, 0] + x(4, 9).round().argmax()",
+    # A transposed convolution of a varying length.
+    "F.conv_transpose1d(x(2, 3, m), w(3, 5, 8), w(5), stride=4, padding=2)",
     # Masks that hide whole rows.
     "F.scaled_dot_product_attention(x(2, m, 4), x(2, 5, 4), x(2, 5, 3), torch.where(mask(m, 1), 0.0, -inf))",
     "x(9, 2).masked_fill(mask(9, 2), -inf).softmax(-1)",

@@ -15,23 +15,39 @@ from ...dialects.prim.constant import blob_of
 from ...dialects.sizes import Dim, Sym, Symbol
 from ...dialects.types import IntType, Value, dtype, is_encoded, is_tensor, rank, shape
 from ...ir.liveness import all_ops
+from ...targets.cpus import resolve
 from ..analysis.weights import computes_in_half
 from ..rewrite import Options
 from .formulas import FORMULAS, POWERS
-from .kinds import FROM_POSITIONS, JOINS, LOOKUPS, PRODUCTS, REDUCTIONS, SOFTMAXES, WINDOWS, is_elementwise, tensors_of
+from .kinds import (
+    FROM_POSITIONS,
+    JOINS,
+    LOOKUPS,
+    PRODUCTS,
+    REDUCTIONS,
+    SOFTMAXES,
+    WINDOWS,
+    WINOGRAD,
+    is_elementwise,
+    tensors_of,
+)
 from .movement import MOVES
 from .weights import as_stored
 
 DECLINED = "gen.declined"
 """On an op or a method: why no kernel was generated for it."""
 _DTYPES = (F32, F16, BF16, I64, I32, BOOL)
-_KNOWN = (*PRODUCTS, *WINDOWS, *SOFTMAXES, *REDUCTIONS, *LOOKUPS, *JOINS, *FROM_POSITIONS, *MOVES)
+_KNOWN = (*PRODUCTS, *WINDOWS, *SOFTMAXES, *REDUCTIONS, *LOOKUPS, *JOINS, *FROM_POSITIONS, *MOVES, aten.Cumsum)
 
 
 def why_not_method(method: FuncOp, options: Options) -> str | None:
     """XNNPACK's passes for low precision need a method whole."""
+    if resolve(options.target).name == "sme":
+        return "XNNPACK's products use SME, which generated kernels do not"
     is_half = computes_in_half(method, options)
     for op in all_ops(method):
+        if isinstance(op, xnnpack.Subgraph):
+            return "it is already partitioned for XNNPACK"
         if isinstance(op, prim.Quantize | prim.Dequantize | prim.ChooseQparams):
             return "kernels are not generated for quantized methods"
         tensors = [each for each in op.results if is_tensor(each)]
@@ -106,6 +122,10 @@ def _require_arguments(op: AtenOp | xnnpack.Node) -> None:
     elif isinstance(op, PRODUCTS + SOFTMAXES + REDUCTIONS):
         computed = (op.input, op.result) if isinstance(op, xnnpack.Node) else (*tensors_of(op), op.result)
         require(set(map(dtype, computed)) == {F32}, "products and reductions are generated for f32 alone")
+    if isinstance(op, xnnpack.Clamping):
+        is_padded = isinstance(op, xnnpack.Conv2d) and any(op.padding) and WINOGRAD not in op.attributes
+        is_plain = op.output_range == (-math.inf, math.inf) and not is_padded
+        require(is_plain, "it has an output range or a padding that only XNNPACK's node takes")
     if isinstance(op, aten.Linear):
         is_layer = rank(op.weight) == 2 and (op.bias is None or shape(op.bias) == shape(op.weight)[:1])
         require(is_layer and has_constant_weights(op), "its weights are not a constant matrix and vector")
@@ -113,8 +133,10 @@ def _require_arguments(op: AtenOp | xnnpack.Node) -> None:
         require(min(map(rank, op.operands)) >= 2, "a factor is a vector")
     if isinstance(op, SOFTMAXES):
         require(rank(op.input) and op.dim in (-1, rank(op.input) - 1), "it is not along the last axis")
-    if isinstance(op, (*LOOKUPS, aten.SliceTensor, aten.Flip, aten.Cat)):
+    if isinstance(op, (*LOOKUPS, aten.SliceTensor, aten.Flip, aten.Cat, aten.Cumsum)):
         require(all(map(rank, op.operands[: 1 + isinstance(op, aten.Gather)])), "its input has no axis")
+    if isinstance(op, aten.Cumsum):
+        require(dtype(op.result) in (F32, I64), "running sums are generated for f32 and i64 alone")
     if isinstance(op, aten.Cat):
         require(len(kinds) == 1, "its parts differ in dtype")
     if isinstance(op, aten.ConstantPadNd):

@@ -30,7 +30,7 @@ def apply(op: AtenOp, arguments: list[Operand]) -> Vector:
 
     is_comparison = op.has_trait(traits.Predicate) and not op.family.startswith("logical")
     element = dtype(op.input if is_comparison else op.result)
-    function = _masked_scores if HIDES_NAN in op.attributes else FORMULAS[op.name].function
+    function: Callable[..., Vector] = _masked_scores if HIDES_NAN in op.attributes else FORMULAS[op.name].function
     return function(*(converted(at, each) for at, each in enumerate(arguments)))
 
 
@@ -96,7 +96,7 @@ _BY_SHORT_NAME = {
     "sub.Tensor": Formula(lambda x, y, alpha: x - _scaled(y, alpha), _NUMBERS),
     "mul.Tensor": Formula(operator.mul, _NUMBERS),
     "div.Tensor": Formula(operator.truediv),
-    "neg": Formula(operator.neg, _NUMBERS),
+    "neg": Formula(Vector.__neg__, _NUMBERS),
     "abs": Formula(lambda x: x.apply("absf") if x.dtype is F32 else x.maximum(-x), _NUMBERS),
     "sign": Formula(_sign, _NUMBERS),
     "maximum": Formula(Vector.maximum, _NUMBERS),
@@ -124,8 +124,8 @@ _BY_SHORT_NAME = {
     },
     **{f"bitwise_{name}.{kind}": Formula(f, _BITS) for name, f in _BITWISE.items() for kind in ("Tensor", "Scalar")},
     **{f"logical_{name}": Formula(function, _ALL) for name, function in _BITWISE.items()},
-    "bitwise_not": Formula(operator.invert, _BITS),
-    "logical_not": Formula(operator.invert, _ALL),
+    "bitwise_not": Formula(Vector.__invert__, _BITS),
+    "logical_not": Formula(Vector.__invert__, _ALL),
     "isnan": Formula(lambda x: x.compare("ne", x)),
     "isinf": Formula(lambda x: x.apply("absf").compare("eq", math.inf)),
     "where.self": Formula(Vector.select, _ALL + HALVES),

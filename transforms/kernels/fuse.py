@@ -23,6 +23,7 @@ from ...ir.liveness import all_ops, erase_dead
 from ...ir.methods import methods
 from ...ir.settings import settle
 from ...ir.stages import DECOMPOSED
+from ..lowering.elementwise import ops_between_integers
 from ..rewrite import CompilerPass, Options
 from . import kinds
 from .coverage import DECLINED, integer_for, sizes_in, whole, why_not, why_not_method
@@ -108,12 +109,12 @@ def _passed_on(op: Operation, operand: Value, need: _Need) -> _Need:
     if reads is Reads.OFTEN or isinstance(op, kinds.PRODUCTS + kinds.WINDOWS + kinds.LOOKUPS):
         return _Need(stage, Reads.OFTEN)
     if (
-        isinstance(op, kinds.REDUCTIONS)
+        is_row_reduction(op)
         and reads is Reads.PER_ROW
-        and numel(x) * shape(operand)[-1:][0] == numel(operand)
+        and numel(x) * sizes.product(shape(operand)[-1:]) == numel(operand)
     ):
         return _Need(stage, Reads.IN_ROW, (op,))
-    if isinstance(op, kinds.REDUCTIONS + kinds.SOFTMAXES):
+    if is_root(op) or is_row_reduction(op):
         return _Need(stage, Reads.ONCE, (op,))
     if isinstance(op, aten.Permute):
         is_in_step = reads is Reads.IN_STEP and keeps_rows(op, operand)
@@ -229,6 +230,8 @@ class FuseKernels(CompilerPass):
                 method.attributes[DECLINED] = StringAttr(reason)
                 continue
             erase_dead(all_ops(method))
+            for op in ops_between_integers(method):
+                op.attributes[DECLINED] = StringAttr("it computes an integer, which a last bit of error would change")
             for block in dict.fromkeys(op.parent for op in all_ops(method)[1:] if op.parent):
                 _fuse(block)
             erase_dead(list(filter(_widens_constant, all_ops(method))))
@@ -237,6 +240,8 @@ class FuseKernels(CompilerPass):
 def _fuse(block: Block) -> None:
     ops: list[Operation] = []
     for op in [op for op in block.ops if isinstance(op, AtenOp | xnnpack.Node) and not isinstance(op, aten.SymSizeInt)]:
+        if DECLINED in op.attributes and not isinstance(op, xnnpack.Node) and not _widens_constant(op):
+            continue
         if reason := why_not(op):
             op.attributes[DECLINED] = StringAttr(reason)
         elif _widens_constant(op):

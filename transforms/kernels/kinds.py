@@ -43,7 +43,9 @@ def is_row_reduction(op: Operation) -> bool:
 
 def is_root(op: Operation) -> bool:
     """Whether it needs loops of its own. Any other op is an expression in the loops of what uses it."""
-    return isinstance(op, PRODUCTS + WINDOWS + SOFTMAXES) or (isinstance(op, REDUCTIONS) and not is_row_reduction(op))
+    if isinstance(op, REDUCTIONS):
+        return not is_row_reduction(op)
+    return isinstance(op, (*PRODUCTS, *WINDOWS, *SOFTMAXES, aten.Cumsum))
 
 
 def keeps_rows(op: Operation, operand: Value) -> bool:

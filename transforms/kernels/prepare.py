@@ -12,13 +12,15 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.ir import Operation
 
-from ...dialects import aten, traits, xnnpack
+from ...dialects import aten, sizes, traits, xnnpack
 from ...dialects.aten import AtenOp
 from ...dialects.constants.blob import Blob
-from ...dialects.dtypes import F32
+from ...dialects.dtypes import F32, I64
 from ...dialects.prim.constant import blob_of
 from ...dialects.sizes import is_static, static
 from ...dialects.types import Value, axis, rank, shape
+from ...ir import refusals
+from ...ir.liveness import all_ops
 from ...ir.methods import methods
 from ...ir.settings import settle
 from ...ir.stages import DECOMPOSED
@@ -31,7 +33,7 @@ from ..optimize import fold_permutations, sink_transposes
 from ..optimize.fold_into_weights import FoldIntoWeights
 from ..rewrite import CompilerPass, Options, Patterns, Rewriter, driver, matched, producer, require, require_f32
 from ..rewrite import with_operands as rebuilt
-from .coverage import has_constant_weights, require_plain_values, why_not_method
+from .coverage import DECLINED, has_constant_weights, require_plain_values, why_not_method
 from .fuse import FEW_CHANNELS
 from .indices import largest, product
 from .kinds import SOFTMAXES, WINOGRAD
@@ -39,30 +41,30 @@ from .movement import extents
 from .products import WinogradAxis
 from .weights import as_stored
 
-to_images = Patterns()
-to_plain_forms = Patterns()
+before_layout, after_layout = Patterns(), Patterns()
+"""Around the sweeps that move transposes until they cancel."""
 
 _WINOGRAD_CHANNELS = 16
 _TO_NHWC = (0, 2, 3, 1)
 
 
-@to_images.on(traits.Convolution)
+@before_layout.on(traits.Convolution)
 def convolution_on_pixels(op: AtenOp, b: Rewriter) -> Value:
     require_plain_values(op)
     result = convolution.convolution(op, b)
     for node in [each for each in b.created if isinstance(each, xnnpack.ConvTranspose2d)]:
         has_taps = node.dilation == (1, 1) and all(taps >= step for taps, step in zip(node.kernel, node.stride))
-        require(has_taps and is_static(shape(node.input)[1:]), "its outputs do not fall into phases of a fixed size")
+        require(has_taps, "it is dilated, or some of its outputs meet no tap")
     return result
 
 
-@to_images.on("aten.max_pool2d", "aten.avg_pool2d")
+@before_layout.on("aten.max_pool2d", "aten.avg_pool2d")
 def pool_on_pixels(op: AtenOp, b: Rewriter) -> Value:
     require_plain_values(op)
     return pooling.max_pool(op, b) if isinstance(op, aten.MaxPool2d) else pooling.avg_pool(op, b)
 
 
-@to_images.on("aten.upsample_bilinear2d.vec")
+@before_layout.on("aten.upsample_bilinear2d.vec")
 def bilinear_as_lookups(op: AtenOp, b: Rewriter) -> Value:
     """Each axis in turn, with positions and weights that are computed in f32 as torch's are."""
     require_f32(op.input)
@@ -83,14 +85,28 @@ def bilinear_as_lookups(op: AtenOp, b: Rewriter) -> Value:
     return from_nhwc(b, image, op.result)
 
 
-@to_images.on("aten.prelu")
+@before_layout.on("aten.prelu")
 def prelu_as_selection(op: AtenOp, b: Rewriter) -> Value:
     require_f32(x := op.input)
     slope = b.reshape(op.weight, [-1, *[1] * (rank(x) - 2)] if rank(x) else [])
     return b.where(b.compare("gt", x, 0), x, b.mul(x, slope), F32)
 
 
-@to_images.on(*SOFTMAXES)
+@before_layout.on("aten.argmax", "aten.argmin")
+def position_of_the_extreme(op: AtenOp, b: Rewriter) -> Value:
+    """The first that holds it, or that holds NaN. Positions are f32, which is exact for so many."""
+    require_plain_values(op)
+    require_f32(op.input)
+    x, dim = (b.reshape(op.input, [-1]), 0) if op.dim is None else (op.input, axis(op.dim, rank(op.input)))
+    require(rank(x) and sizes.largest(shape(x)[dim]) <= 1 << 24, "its axis is too long, or it has none")
+    extreme = b.reduce("amax" if isinstance(op, aten.Argmax) else "amin", x, [dim], keepdim=True)
+    holds = b.binary("logical_or", b.compare("eq", x, extreme), b.compare("ne", x, x))
+    positions = b.reshape(b.cast(b.arange(shape(x)[dim]), F32), [-1, *[1] * (rank(x) - 1 - dim)])
+    first = b.reduce("amin", b.where(holds, positions, math.inf, F32), [dim], keepdim=True)
+    return b.reshape(b.cast(first, I64), shape(op.result))
+
+
+@before_layout.on(*SOFTMAXES)
 def softmax_of_rows(op: AtenOp, b: Rewriter) -> Value:
     dim = axis(op.dim, rank(op.input))
     matched(dim < rank(op.input) - 1)
@@ -99,7 +115,7 @@ def softmax_of_rows(op: AtenOp, b: Rewriter) -> Value:
     return b.move_axis(rows, -1, dim)
 
 
-@to_plain_forms.on("aten.matmul")
+@after_layout.on("aten.matmul")
 def product_of_matrices(op: AtenOp, b: Rewriter) -> Value:
     left, right = op.operands
     matched(min(rank(left), rank(right)) == 1)
@@ -107,7 +123,7 @@ def product_of_matrices(op: AtenOp, b: Rewriter) -> Value:
     return b.reshape(b.matmul(b.with_rank(left, max(rank(left), 2)), right), shape(op.result))
 
 
-@to_plain_forms.on("aten.linear")
+@after_layout.on("aten.linear")
 def linear_with_computed_weights(op: AtenOp, b: Rewriter) -> Value:
     matched(not has_constant_weights(op) and rank(op.weight) == 2)
     is_constant = blob_of(as_stored(op.weight))
@@ -115,11 +131,11 @@ def linear_with_computed_weights(op: AtenOp, b: Rewriter) -> Value:
     return b.affine(result, None, op.bias)
 
 
-@to_plain_forms.on(xnnpack.ConvTranspose2d)
+@after_layout.on(xnnpack.ConvTranspose2d)
 def transposed_convolution_in_phases(node: xnnpack.ConvTranspose2d, b: Rewriter) -> Value:
     """The outputs at one position modulo the stride are a plain convolution with every stride-th tap, reversed."""
     batch, *size, channels = shape(node.result)
-    counts = [-(-each // step) for each, step in zip(static(size), node.stride)]
+    counts = [(each + step - 1) // step for each, step in zip(size, node.stride)]
     whole_filter, phases = data_of(node.filter), []
     for position in itertools.product(*map(range, node.stride)):
         image, taps = node.input, []
@@ -127,7 +143,7 @@ def transposed_convolution_in_phases(node: xnnpack.ConvTranspose2d, b: Rewriter)
             shift, first = divmod(position[dim] + before, node.stride[dim])
             taps.append(list(range(first, node.kernel[dim], node.stride[dim]))[::-1])
             start, length = shift + 1 - len(taps[-1]), counts[dim] + len(taps[-1]) - 1
-            beyond = max(start + length - int(shape(image)[dim + 1]), 0)
+            beyond = max(start + length - shape(image)[dim + 1], 0)
             image = b.narrow(b.pad(image, {dim + 1: (max(-start, 0), beyond)}), dim + 1, max(start, 0), length)
         kernel = tuple(map(len, taps))
         dims = (whole_filter.shape[0], *kernel, whole_filter.shape[3])
@@ -141,7 +157,7 @@ def transposed_convolution_in_phases(node: xnnpack.ConvTranspose2d, b: Rewriter)
     return b.narrow(b.narrow(whole, 1, 0, size[0]), 2, 0, size[1])
 
 
-@to_plain_forms.on(xnnpack.Conv2d)
+@after_layout.on(xnnpack.Conv2d)
 def convolution_by_winograd(node: xnnpack.Conv2d, b: Rewriter) -> Value:
     """The filter is transformed as it is read, so the file does not grow."""
     matched((node.stride, node.groups) == ((1, 1), 1) and 1 < max(node.kernel) < WinogradAxis.POINTS)
@@ -158,14 +174,14 @@ def convolution_by_winograd(node: xnnpack.Conv2d, b: Rewriter) -> Value:
     return result
 
 
-@to_plain_forms.on(xnnpack.Conv2d)
+@after_layout.on(xnnpack.Conv2d)
 def convolution_of_a_padded_image(node: xnnpack.Conv2d, b: Rewriter) -> Value:
     """What makes the image can write it straight between the margins, and a product then tests no bounds."""
     matched(any(node.padding) and WINOGRAD not in node.attributes)
     return _with_margins(b, node, 0.0, lambda dim: True)
 
 
-@to_plain_forms.on(xnnpack.DepthwiseConv2d, xnnpack.MaxPool2d)
+@after_layout.on(xnnpack.DepthwiseConv2d, xnnpack.MaxPool2d)
 def window_over_a_varying_width(node: xnnpack.DepthwiseConv2d | xnnpack.MaxPool2d, b: Rewriter) -> Value:
     """Which taps meet the padding at either end of a row is settled when the kernel is written."""
     matched(any(node.padding[1::2]) and not is_static(shape(node.input)[2:3]))
@@ -186,10 +202,10 @@ def _with_margins(b: Rewriter, node: xnnpack.Node, fill: float, is_padded: Calla
 
 _SWEEPS = (
     FoldIntoWeights.patterns,
-    to_images,
+    before_layout,
     Patterns(simplify.patterns, sink_transposes.sinking),
     Patterns(simplify.patterns, sink_transposes.merging, fold_permutations.patterns),
-    Patterns(simplify.patterns, to_plain_forms),
+    Patterns(simplify.patterns, after_layout),
 )
 
 
@@ -206,4 +222,8 @@ class PrepareKernels(CompilerPass):
         run = driver.Run(self.name, replace(options, exact_nonfinite=False))
         generated: list[Operation] = [method for method in methods(module) if not why_not_method(method, options)]
         for method, patterns in itertools.product(generated, _SWEEPS):
-            driver.sweep(patterns.by_op, method, replace(run, analyses={}), merge=True, claimants=())
+            fresh = replace(run, explain=patterns is before_layout, analyses={})
+            driver.sweep(patterns.by_op, method, fresh, merge=True, claimants=())
+        for op in (op for method in generated for op in all_ops(method) if op.name in before_layout.by_op):
+            if reason := op.attributes.pop(refusals.DECLINED, None):
+                op.attributes[DECLINED] = reason

@@ -34,12 +34,16 @@ patterns.on("add.Tensor", "sub.Tensor")(arithmetic.alpha_as_mul)
 
 @per_sweep
 def _between_integers(b: Rewriter) -> set[Operation]:
-    """The ops that lead from integers through a logarithm or a root to integers, such as T5's position buckets."""
+    return ops_between_integers(b.root)
+
+
+def ops_between_integers(root: Operation) -> set[Operation]:
+    """Those that lead from integers through a logarithm or a root to integers, such as T5's position buckets."""
     found: set[Operation] = set()
-    for cast in all_ops(b.root):
+    for cast in all_ops(root):
         if isinstance(cast, aten._ToCopy) and dtype(cast.input) is F32 and dtype(cast.result).category == INTEGER:
             ops = _arithmetic_on_integers(cast.input)
-            found.update(ops if any(_NODES.get(op.name) in _APPROXIMATE for op in ops) else ())
+            found.update([*ops, cast] if any(_NODES.get(op.name) in _APPROXIMATE for op in ops) else ())
     return found
 
 

@@ -1,4 +1,8 @@
 // RUN: xdsl-opt %s -p fuse-kernels | filecheck %s
+// RUN: xdsl-opt %s -p 'fuse-kernels{target="sme"}' | filecheck %s --check-prefix=SME
+
+// SME: gen.declined = "XNNPACK's products use SME, which generated kernels do not"
+// SME-NOT: gen.fused
 
 // What no kernel is generated for stays as it is, with the reason.
 
@@ -129,4 +133,52 @@ func.func @a_size_that_no_input_has(%x: tensor<4xi1>) -> !found {
   %0 = aten.nonzero %x : !found
   %1 = aten.neg %0 : !found
   return %1 : !found
+}
+
+// CHECK-LABEL: @a_running_sum_is_a_kernel(
+// CHECK-NEXT: gen.fused
+// CHECK-NEXT: aten.cumsum
+func.func @a_running_sum_is_a_kernel(%x: tensor<3x5xf32>) -> tensor<3x5xf32> {
+  %0 = aten.cumsum %x, dim = 1 : tensor<3x5xf32>
+  return %0 : tensor<3x5xf32>
+}
+
+// CHECK-LABEL: @a_running_sum_in_i32_stays(
+// CHECK-NEXT: aten.cumsum {{.*}}gen.declined = "running sums are generated for f32 and i64 alone"
+func.func @a_running_sum_in_i32_stays(%x: tensor<3x5xi32>) -> tensor<3x5xi32> {
+  %0 = aten.cumsum %x, dim = 1, dtype = i32 : tensor<3x5xi32>
+  return %0 : tensor<3x5xi32>
+}
+
+// CHECK-LABEL: @a_logarithm_between_integers_stays(
+// CHECK-NOT: gen.fused
+// CHECK: aten.log {{.*}}gen.declined = "it computes an integer, which a last bit of error would change"
+// CHECK-NOT: gen.fused
+// CHECK: return
+func.func @a_logarithm_between_integers_stays(%x: tensor<5xi64>) -> tensor<5xi64> {
+  %two = prim.constant 2.0 : tensor<f32>
+  %0 = aten._to_copy %x, dtype = f32 : tensor<5xf32>
+  %1 = aten.add.Tensor %0, %two : tensor<5xf32>
+  %2 = aten.log %1 : tensor<5xf32>
+  %3 = aten._to_copy %2, dtype = i64 : tensor<5xi64>
+  return %3 : tensor<5xi64>
+}
+
+// CHECK-LABEL: @a_node_with_an_output_range_stays(
+// CHECK-NEXT: xnnpack.max_pool2d {{.*}}gen.declined = "it has an output range or a padding that only XNNPACK's node takes"
+func.func @a_node_with_an_output_range_stays(%x: tensor<1x2x2x3xf32>) -> tensor<1x1x1x3xf32> {
+  %0 = xnnpack.max_pool2d %x, window = [2, 2], output_max = 0.5 : tensor<1x1x1x3xf32>
+  return %0 : tensor<1x1x1x3xf32>
+}
+
+// CHECK-LABEL: @a_partitioned_method_stays(
+// CHECK-SAME: gen.declined = "it is already partitioned for XNNPACK"
+// CHECK-NOT: gen.fused
+// CHECK: return
+func.func @a_partitioned_method_stays(%x: tensor<1x2x2x3xf32>) -> tensor<1x1x1x3xf32> {
+  %0 = xnnpack.subgraph -> tensor<1x1x1x3xf32> {
+    %1 = xnnpack.max_pool2d %x, window = [2, 2] : tensor<1x1x1x3xf32>
+    xnnpack.yield %1
+  }
+  return %0 : tensor<1x1x1x3xf32>
 }

@@ -195,3 +195,27 @@ func.func @a_layer_with_constant_weights_stays(%x: tensor<2x3xf32>) -> tensor<2x
   %0 = aten.linear %x, %w : tensor<2x4xf32>
   return %0 : tensor<2x4xf32>
 }
+
+// CHECK-LABEL: @argmax_is_the_least_position_that_holds_the_maximum(
+// CHECK: aten.amax
+// CHECK: aten.amin
+// CHECK-NOT: aten.argmax
+// CHECK: return
+func.func @argmax_is_the_least_position_that_holds_the_maximum(%x: tensor<3x5xf32>) -> tensor<3xi64> {
+  %0 = aten.argmax %x, dim = 1 : tensor<3xi64>
+  return %0 : tensor<3xi64>
+}
+
+// CHECK-LABEL: @argmax_of_integers_stays(
+// CHECK: aten.argmax %x, dim = 1 {gen.declined
+func.func @argmax_of_integers_stays(%x: tensor<3x5xi64>) -> tensor<3xi64> {
+  %0 = aten.argmax %x, dim = 1 : tensor<3xi64>
+  return %0 : tensor<3xi64>
+}
+
+// CHECK-LABEL: @argmin_of_a_number_stays(
+// CHECK: aten.argmin %x, dim = 0 {gen.declined = "its axis is too long, or it has none"}
+func.func @argmin_of_a_number_stays(%x: tensor<f32>) -> tensor<i64> {
+  %0 = aten.argmin %x, dim = 0 : tensor<i64>
+  return %0 : tensor<i64>
+}

@@ -169,7 +169,7 @@ class Code:
             return binary(arith.MuliOp, Index({monomial: 1}), coefficient)
         if len(monomial) > 1:
             return binary(arith.MuliOp, Index({monomial[:-1]: 1}), monomial[-1].index)
-        (atom,) = monomial
+        atom = next(iter(monomial))
         if isinstance(atom, Quotient):
             return binary(arith.DivUIOp, atom.left, maximum(atom.right, 1))
         assert isinstance(atom, Extreme), atom.key

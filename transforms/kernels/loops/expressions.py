@@ -55,7 +55,8 @@ class Tensors:
     def location(self, x: Value, at: Coordinates) -> tuple[Value, Position]:
         """The memory and the address of an element of a tensor that is only moved from one in memory."""
         while x not in self.buffers:
-            assert isinstance(op := x.owner, MOVES)
+            op = x.owner
+            assert isinstance(op, MOVES)
             x, at = op.input, source(op, at)
         return self.buffers[x].memory, self.buffers[x].address(at)
 

@@ -55,7 +55,9 @@ class Fold:
             run *= _LONGEST_RUN
         return between(0, ceil_div(steps, run), run)
 
-    def along(self, code: Code, extent: Position, term: Callable[[Position, Lanes], Vector], most_ways: int = _WAYS) -> Vector:
+    def along(
+        self, code: Code, extent: Position, term: Callable[[Position, Lanes], Vector], most_ways: int = _WAYS
+    ) -> Vector:
         """Of an axis, a vector at a time. The lanes are yet to be combined."""
         width, identity = code.lanes, code.splat(self.identity, self.dtype)
         ways = min(most_ways, max(largest(extent) // (2 * width), 1))

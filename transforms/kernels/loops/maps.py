@@ -1,11 +1,11 @@
-"""Stages that go along rows: element-wise work and norms, and reductions down columns."""
+"""Stages that go along rows: element-wise work and norms, and reductions and running sums down columns."""
 
 from collections.abc import Iterator
 
 from ....dialects import aten
 from ....dialects.aten import AtenOp
 from ....dialects.dtypes import F32
-from ....dialects.types import Value, dtype, numel
+from ....dialects.types import Value, axis, dtype, numel
 from ...analysis.axes import reduced_axes
 from .. import kinds
 from ..indices import Coordinates, Position, Variable, ceil_div, largest, product, stride, unflattened
@@ -150,3 +150,25 @@ def reduce_columns(t: Tensors, stage: Stage, into: Buffer) -> None:
 
             for (at, lanes), total in zip(points, Fold.of(op).over(code, product(steps), len(points), terms)):
                 t.finish(stage, into, at, lanes, averaged(op, total))
+
+
+def running_sums(t: Tensors, stage: Stage, into: Buffer) -> None:
+    """Vectors run along the axes after the summed one. torch sums in f64, so what each step rounds away is kept."""
+    op, code = stage.root, t.code
+    assert isinstance(op, aten.Cumsum)
+    dims, element = extents(op.input), dtype(op.result)
+    dim = axis(op.dim, len(dims))
+    before, after = dims[:dim], dims[dim + 1 :]
+    for row, first, end in code.shared("row", product(before), ceil_div(product(after), code.lanes)):
+        for _, ((column, lanes),) in column_tiles(code, product(after), 1, first, end):
+            carried = [code.splat(0, element)] * 2
+            for step in code.loop("step", 0, dims[dim], carried=carried):
+                at = (*unflattened(row, before), step, *unflattened(column, after))
+                (earlier, lost), x = carried, t.read(op.input, at, lanes).to(element)
+                total = earlier + x
+                if element is F32:
+                    added = total - earlier
+                    error = (earlier - (total - added)) + (x - added)
+                    lost = lost + error.compare("eq", error).select(error, 0)
+                carried[:] = total, lost
+                t.finish(stage, into, at, lanes, total + lost)

@@ -40,10 +40,11 @@ class ProductLoops:
         """This worker's share."""
         code, p, tiles = self.code, self.p, RowTiles(self.p.rows, self.schedule.rows)
         by_columns = self.schedule.split == "columns"
-        for batch, *share in code.shared("batch", p.batch, self.panels if by_columns else tiles.count):
+        for batch, start, stop in code.shared("batch", p.batch, self.panels if by_columns else tiles.count):
+            own_tiles, own_panels = ((0, tiles.count), (start, stop)) if by_columns else ((start, stop), None)
             self.pack(batch)
-            for first, end in blocks(self.t, *((0, tiles.count) if by_columns else share), self.schedule.block):
-                self.block(batch, 0, tiles, first, end, share if by_columns else None)
+            for first, end in blocks(self.t, *own_tiles, self.schedule.block):
+                self.block(batch, 0, tiles, first, end, own_panels)
 
     def pack(self, batch: Position) -> None:
         """Lays a right factor that is computed out as weights are."""
@@ -71,7 +72,7 @@ class ProductLoops:
         tiles: RowTiles,
         first: Position,
         end: Position,
-        panels: list[Position] | None = None,
+        panels: tuple[Position, Position] | None = None,
     ) -> None:
         """A range of tiles, whose rows are counted from `origin`."""
         code, top = self.code, tiles.start(first)

@@ -73,7 +73,8 @@ def undivided_rows(t: Tensors, stage: Stage, first: Position, end: Position, mos
 
     The buffer's rows are padded to whole vectors. Each step has a loop of its own, so that rows overlap in the CPU.
     """
-    assert (op := stage.root) is not None
+    op = stage.root
+    assert op is not None
     code, leading, into = t.code, extents(op.input)[:-1], t.buffers[stage.output]
     kept = code.scratch("of_rows", most * code.lanes)
 

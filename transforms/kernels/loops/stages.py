@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from ....dialects import aten
 from ....dialects.types import Value, axis, rank
 from ...analysis.axes import padding_by_axis
@@ -40,6 +42,8 @@ def compute(t: Tensors, x: Value, into: Buffer) -> None:
         WindowLoops(t, stage, into).whole()
     elif isinstance(stage.root, kinds.SOFTMAXES):
         softmax.whole(t, stage, into)
+    elif isinstance(stage.root, aten.Cumsum):
+        maps.running_sums(t, stage, into)
     else:
         maps.reduce_columns(t, stage, into)
 
@@ -66,20 +70,20 @@ def _attention(t: Tensors, stage: Stage, into: Buffer) -> None:
     schedule = t.schedule(middle.earlier.root)
     most = schedule.block * schedule.rows
     scores = code.scratch("scores", most * row_length)
+
+    def address(leading: Coordinates, at: Coordinates) -> Position:
+        return (flattened(at[:-1], leading) - first_row[0]) * row_length + at[-1]
+
     for held in (middle.output, middle.earlier.output):
-
-        def address(at: Coordinates, leading: Coordinates = extents(held)[:-1]) -> Position:
-            return (flattened(at[:-1], leading) - first_row[0]) * row_length + at[-1]
-
-        t.buffers[held] = Buffer(scores, address)
+        t.buffers[held] = Buffer(scores, partial(address, extents(held)[:-1]))
     with_keys = ProductLoops(t, middle.earlier, t.buffers[middle.earlier.output])
     with_values = ProductLoops(t, stage, into, most)
     queries = with_keys.p.rows
     tiles = RowTiles(queries, schedule.rows)
-    for head, *share in code.shared("head", with_keys.p.batch, tiles.count):
+    for head, start, stop in code.shared("head", with_keys.p.batch, tiles.count):
         with_keys.pack(head)
         with_values.pack(head)
-        for first, end in blocks(t, *share, schedule.block):
+        for first, end in blocks(t, start, stop, schedule.block):
             first_row[0] = head * queries + tiles.start(first)
             with_keys.block(head, 0, tiles, first, end)
             rows = first_row[0], head * queries + tiles.end(end)

@@ -20,7 +20,8 @@ _LONGEST_UNROLLED = 16
 
 class WindowLoops:
     def __init__(self, t: Tensors, stage: Stage, into: Buffer):
-        assert isinstance(op := stage.root, kinds.WINDOWS)
+        op = stage.root
+        assert isinstance(op, kinds.WINDOWS)
         self.t, self.code, self.stage, self.into, self.op = t, t.code, stage, into, op
         self.kernel = op.kernel if isinstance(op, xnnpack.DepthwiseConv2d) else op.window
         self.before = op.padding[0], op.padding[3]

@@ -69,7 +69,8 @@ def _of_products(count: int, m: Sequence[Vector]) -> list[Vector]:
 
 class WinogradLoops:
     def __init__(self, t: Tensors, stage: Stage, into: Buffer):
-        assert isinstance(op := stage.root, xnnpack.Conv2d)
+        op = stage.root
+        assert isinstance(op, xnnpack.Conv2d)
         self.t, self.code, self.stage, self.into, self.op = t, t.code, stage, into, op
         self.schedule, self.filter, self.packing = t.schedule(op), t.weights[op], t.weights[op].packing
         self.inputs, self.outputs = op.group_input_channels, op.group_output_channels
