@@ -53,6 +53,7 @@ nav:
       - in-an-app.md
       - shapes-and-state.md
       - quantization.md
+      - generated-kernels.md
       - tuning.md
       - performance.md
       - numerics.md

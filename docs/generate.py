@@ -21,7 +21,7 @@ from xdsl.parser import Parser
 from xdsl.xdsl_opt_main import xDSLOptMain
 
 from xdsl_xnnpack.base import errors
-from xdsl_xnnpack.dialects import aten, dtypes, prim, xnnpack
+from xdsl_xnnpack.dialects import aten, dtypes, gen, prim, xnnpack
 from xdsl_xnnpack.dialects.prim import constant
 from xdsl_xnnpack.dialects.schema import rebuilt
 from xdsl_xnnpack.dialects.sizes import static
@@ -36,7 +36,7 @@ from xdsl_xnnpack.ir.methods import methods
 from xdsl_xnnpack.ir.settings import IN_IR, settle
 from xdsl_xnnpack.targets.options import choices_of, described
 from xdsl_xnnpack.transforms.pipeline import Pipeline
-from xdsl_xnnpack.transforms.registry import PASSES, pass_class
+from xdsl_xnnpack.transforms.registry import FUSING, GENERATING, PASSES, pass_class
 from xdsl_xnnpack.transforms.rewrite import PatternPass, Patterns, Rewriter, driver
 from xdsl_xnnpack.transforms.rewrite.rewriter import Pattern
 
@@ -78,7 +78,7 @@ def families() -> dict[str, list[type[aten.AtenOp]]]:
 
 
 def ir_reference() -> Iterator[str]:
-    for dialect in (prim.Prim, xnnpack.Xnnpack):
+    for dialect in (prim.Prim, xnnpack.Xnnpack, gen.Gen):
         rows = [(code([op.name]), getattr(op, "signature", ""), summary(op)) for op in dialect.operations]
         yield f"## The {dialect.name} ops"
         yield table(("Op", "Arguments", "Meaning"), [(op, text and code([text]), doc) for op, text, doc in rows])
@@ -117,9 +117,13 @@ def pass_reference() -> Iterator[str]:
     for name in names:
         steps = [str(step) for step, stage in enumerate(stages, 1) if stage == name]
         shared = sorted({home[each] for each in patterns[name]} - {name}, key=names.index)
+        is_generating = name in FUSING | GENERATING
+        otherwise = (
+            "Only with [generated kernels](generated-kernels.md). " if is_generating else "Not a step of its own. "
+        )
         yield f"## {name}"
         yield (
-            (f"Step {' and '.join(steps)}. " if steps else "Not a step of its own. ")
+            (f"Step {' and '.join(steps)}. " if steps else otherwise)
             + summary(pass_class(name))
             + (f" It also runs patterns of {', '.join(f'[{each}](#{each})' for each in shared)}." if shared else "")
         )

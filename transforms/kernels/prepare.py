@@ -7,6 +7,7 @@ import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp, UnitAttr
@@ -214,6 +215,8 @@ class PrepareKernels(CompilerPass):
     """Folds constants into weights, puts images into NHWC, and leaves each op in a form that has a generated kernel."""
 
     name = "prepare-kernels"
+    patterns: ClassVar = Patterns(before_layout, after_layout)
+    """Its own. It also runs those of the passes that fold weights and move transposes."""
 
     def rewrite(self, module: ModuleOp, options: Options) -> None:
         DECOMPOSED.advise(module, self.name)
