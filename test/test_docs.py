@@ -28,7 +28,9 @@ def test_links_lead_to_files():
     assert [f"{page.name}: {target}" for page, target in links if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("page", ["ir.md", "architecture.md", "extending.md", "quantization.md", "generated-kernels.md"])
+@pytest.mark.parametrize(
+    "page", ["ir.md", "architecture.md", "extending.md", "quantization.md", "generated-kernels.md"]
+)
 def test_examples_of_ir_verify(page):
     examples = re.findall(r"```mlir\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL)
     assert examples
