@@ -83,7 +83,7 @@ INLINE vf32 vexp(vf32 x) {
 #endif
 }
 
-// As vexp, for x <= 0 and with one step of reduction, whose error grows to 2 more ulp where the result is least.
+// As vexp, for x <= 0 and with one step of reduction, whose error grows as the result shrinks. Within 5 ulp.
 // From -87.7 down 2^n has the bits of zero.
 INLINE vf32 vdecay(vf32 x) {
   const float rounder = ROUNDER + 127;
@@ -97,8 +97,8 @@ INLINE vf32 vdecay(vf32 x) {
   return vhorner(p, r, 1.0f) * vpower_of_two(rounded);
 }
 
-// factor / (1 + e^-x), with e^-x = 2^(n - 1) 2e^-r, which overflows where torch's does. Within 3 ulp up to |x| = 20,
-// and 7 beyond.
+// factor / (1 + e^-x), with e^-x = 2^(n - 1) 2e^-r, which overflows where torch's does. Within 4.5 ulp up to
+// |x| = 20, and 7.5 beyond.
 INLINE vf32 vgate(vf32 x, vf32 factor) {
   const float rounder = ROUNDER + 126;
   x = vat_most(vat_least(x, vsplat(-89.0f)), vsplat(30.0f));
@@ -111,7 +111,8 @@ INLINE vf32 vgate(vf32 x, vf32 factor) {
   return factor / vhorner(vhorner(p, r, 2.0f), vpower_of_two(rounded), 1.0f);
 }
 
-// 1/2 + x p(x^2) / q(x^2), fitted for its absolute error, which is below 3.5e-7. It reaches 0 at -5.4.
+// 1/2 + x p(x^2) / q(x^2), fitted for its absolute error, which is below 3.3e-7. By that much it may pass 1. It is never
+// negative, and 0 from -5.4 down.
 INLINE vf32 vnormal_cdf(vf32 x) {
   x = vat_most(vat_least(x, vsplat(-5.4f)), vsplat(5.4f));
   vf32 square = x * x;

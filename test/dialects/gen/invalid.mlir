@@ -8,6 +8,14 @@ func.func @f(%x: vector<8xf32>) {
 
 // -----
 
+// CHECK: the function is one of gate, normal_cdf, decay, with its own number of operands
+func.func @f(%x: vector<8xf32>) {
+  %0 = gen.apply "gate"(%x) : vector<8xf32>
+  return
+}
+
+// -----
+
 // CHECK: a library holds functions with distinct names
 gen.library "neon" lanes 4 {
   func.func @twice() {

@@ -38,6 +38,14 @@ gen.library "avx2" lanes 8 {
     %sign = arith.divf %v, %size : vector<8xf32>
     // CHECK: gen.convert %sign : vector<8xf32> to vector<8xi32>
     %whole = gen.convert %sign : vector<8xf32> to vector<8xi32>
+    // CHECK-NEXT: gen.apply "gate"(%v, %minus) : vector<8xf32>
+    %gated = gen.apply "gate"(%v, %minus) : vector<8xf32>
+    // CHECK-NEXT: gen.apply "normal_cdf"(%gated) : vector<8xf32>
+    %share = gen.apply "normal_cdf"(%gated) : vector<8xf32>
+    // CHECK-NEXT: gen.apply "decay"(%share) : vector<8xf32>
+    %rest = gen.apply "decay"(%share) : vector<8xf32>
+    // CHECK-NEXT: gen.convert %rest : vector<8xf32> to vector<8xbf16>
+    %short = gen.convert %rest : vector<8xf32> to vector<8xbf16>
     vector.store %whole, %result[%worker] : memref<8xi32>, vector<8xi32>
     func.return
   }
