@@ -1,6 +1,6 @@
 """The vector units that kernels are generated for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from . import cpus
 
@@ -15,6 +15,7 @@ class VectorUnit:
     """Whether a product can take one factor from a lane of a register, and so needs no broadcast."""
     cache_bytes: int
     """What a kernel may fill of one core's second-level cache, on the smaller CPUs that have this unit."""
+    has_half_arithmetic: bool = False
 
 
 UNITS = {
@@ -25,6 +26,8 @@ UNITS = {
         VectorUnit("neon", 4, 32, True, 256 << 10),
     )
 }
+NEON_FP16 = replace(UNITS["neon"], name="neon_fp16", has_half_arithmetic=True)
+"""A module has kernels for it beside those for NEON, if some layer is to compute in f16."""
 
 
 def units_for(target: str) -> list[VectorUnit]:

@@ -13,7 +13,7 @@ from xdsl.ir import Operation
 
 from ...base.errors import CompileError
 from ...dialects import gen
-from .printer_words import HALVES
+from .printer_words import HALVES, PAIR
 
 Array = NDArray[Any]
 
@@ -31,6 +31,7 @@ class OutOfBounds(RuntimeError):
 
 def meaning(op: Operation, kind: str, lanes: int) -> Callable[..., Any]:
     """`kind` is that of the result."""
+    kind, lanes = ("vf16", 2 * lanes) if kind == PAIR else (kind, lanes)
     element = DTYPES.get(kind.removeprefix("v"), int)
     match op:
         case arith.MinSIOp() | arith.MaxSIOp() if kind == "index":
@@ -123,7 +124,7 @@ def _quotient(dividend: int, divisor: int) -> int:
 
 def _fma(a: Array, b: Array, addend: Array) -> Array:
     """The product is exact in doubles."""
-    return (a.astype(np.float64) * b + addend).astype(np.float32)
+    return (a.astype(np.float64) * b + addend).astype(a.dtype)
 
 
 def _fold(combine: Callable[[Array, Array], Array], values: Array) -> np.generic:

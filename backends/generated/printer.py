@@ -18,7 +18,7 @@ from ...dialects import gen
 from . import printer_formulas as formulas
 from .printer_formulas import ATOM, PRODUCT, Formula, suffix
 from .printer_values import Values, constant_in, lane_in
-from .printer_words import BODY_PREFIX, C_TYPES, IN_MEMORY, check_function_name, kind_of, literal, number_of
+from .printer_words import BODY_PREFIX, C_TYPES, IN_MEMORY, PAIR, check_function_name, kind_of, literal, number_of
 
 _PARAMETERS = "void *const *tensors, const int64_t *sizes, void *scratch, int64_t worker, int64_t workers"
 _SCRATCH_ALIGNMENT = 64
@@ -177,7 +177,7 @@ class _Printer(Values):
 
     def load(self, op: vector.LoadOp) -> None:
         base, *indices = op.operands
-        self.define(op.result, f"vload{suffix(self.elements[base])}(&{self.element(op, base, indices)})", ATOM)
+        self.define(op.result, f"vload{suffix(self.kind(op.result)[1:])}(&{self.element(op, base, indices)})", ATOM)
 
     def store(self, op: vector.StoreOp) -> None:
         value, base, *indices = op.operands
@@ -244,12 +244,13 @@ class _Printer(Values):
     def fma(self, op: vector.FMAOp) -> None:
         """Always a statement: as part of a later one it would keep its factors in registers until then."""
         a, b, addend = op.operands
-        if self.kind(addend) != "vf32":
-            raise _unknown(op, addend.type)
         if self.lanes == 4 and lane_in(a):
             a, b = b, a
-        if self.lanes == 4 and (lane := lane_in(b)):
-            text = f"vfma_lane({self.text(a)}, {self.text(lane[0])}, {lane[1]}, {self.text(addend)})"
+        kind, lane = self.kind(addend), lane_in(b) if self.lanes == 4 else None
+        if kind != "vf32" and not (kind == PAIR and lane):
+            raise _unknown(op, addend.type)
+        if lane:
+            text = f"vfma_lane{suffix(kind[1:])}({self.text(a)}, {self.text(lane[0])}, {lane[1]}, {self.text(addend)})"
         else:
             text = f"vfma({self.text(a)}, {self.text(b)}, {self.text(addend)})"
         if self.is_free_after(addend, op):

@@ -25,12 +25,14 @@ from ...dialects import dtypes
 
 HALVES = {str(each): each for each in dtypes.HALVES}
 """By kind. In C their bits are integers."""
+PAIR = "vf16x2"
+"""The kind of a vector of twice the lanes, which in f16 fill a register."""
 IN_MEMORY = ("f32", *HALVES, "i64", "i32", "i8")
 
 C_TYPES = {
     **{"index": "int64_t", "f32": "float", "i64": "int64_t", "i32": "int32_t", "i8": "int8_t", "i1": "int"},
     **{"vf32": "vf32", "vi64": "vi64", "vi32": "vi32", "vi8": "vi8", "vi1": "vi1"},
-    **{"f16": "uint16_t", "bf16": "uint16_t", "vf16": "vf16", "vbf16": "vbf16"},
+    **{"f16": "uint16_t", "bf16": "uint16_t", "vf16": "vf16", "vbf16": "vbf16", PAIR: PAIR},
 }
 """By kind: the name of an element type, with a v before it for a vector."""
 
@@ -55,6 +57,8 @@ def kind_of(type: Attribute, lanes: int) -> str:
             return f"i{type.bitwidth}"
         case VectorType() if type.get_shape() == (lanes,) and not isinstance(type.element_type, IndexType):
             return "v" + kind_of(type.element_type, lanes)
+        case VectorType() if type.get_shape() == (2 * lanes,) and isinstance(type.element_type, Float16Type):
+            return PAIR
     raise CompileError(f"a kernel of {lanes} lanes cannot hold a {type}")
 
 

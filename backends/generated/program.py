@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -29,6 +29,7 @@ class Variant:
     unit: Unit
     lanes: int
     kernels: dict[str, Printed]
+    """Without those that a plainer unit has too."""
 
     def text(self, names: Iterable[str] | None = None) -> str:
         """A C file with these kernels, or with all."""
@@ -60,8 +61,8 @@ class Program:
         calls = [step.call for entry in entries.values() for step in entry.steps]
         names = list(dict.fromkeys(each.function for each in calls))
         variants = _variants(module, calls) if calls else []
-        units, options = [each.unit for each in variants], options_of(module)
-        architecture = (units[0] if units else UNITS[units_for(options.target)[0].name]).architecture
+        units, options = {each.unit: each.kernels.keys() for each in variants}, options_of(module)
+        architecture = (variants[0].unit if variants else UNITS[units_for(options.target)[0].name]).architecture
         plain, commented = (
             program_text(list(entries.values()), names, units, with_origins)
             for with_origins in (False, options.debug_info is not False)
@@ -104,7 +105,13 @@ def _variants(module: Operation, calls: Sequence[gen.Call]) -> list[Variant]:
         )
     if len(units) < len(libraries) or len({each.architecture for each in units}) > 1:
         raise CompileError(f"no kind of CPU has the vector units {', '.join(libraries)}")
-    return [_variant(unit, libraries[unit.name], calls) for unit in units]
+    variants = [_variant(unit, libraries[unit.name], calls) for unit in units]
+    return [variants[0], *(_without_repeats(each, variants[0]) for each in variants[1:])]
+
+
+def _without_repeats(variant: Variant, plainest: Variant) -> Variant:
+    shared = plainest.kernels if variant.lanes == plainest.lanes else {}
+    return replace(variant, kernels={name: each for name, each in variant.kernels.items() if each != shared.get(name)})
 
 
 def _variant(unit: Unit, library: gen.Library, calls: Sequence[gen.Call]) -> Variant:

@@ -1,6 +1,6 @@
 """program.c: the tables from which the back end runs each delegate call. c/tables.h has their types."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from ...base.errors import CompileError
@@ -14,10 +14,12 @@ from .units import Unit
 _TYPES = {dtypes.F32: "FLOAT32", dtypes.I64: "INT64", dtypes.I32: "INT32", dtypes.BOOL: "BOOL"}
 _TYPES |= {dtypes.F16: "FLOAT16", dtypes.BF16: "BFLOAT16"}
 _INT64_MAX = 2**63 - 1
+_Units = Mapping[Unit, Collection[str]]
+"""From the plainest to the most capable, each with its own kernels. For the others it runs those of the plainest."""
 
 
-def program_text(entries: Sequence[Entry], kernels: Sequence[str], units: Sequence[Unit], with_origins: bool) -> str:
-    """`kernels` are the functions' names, and `units` go from the plainest to the most capable."""
+def program_text(entries: Sequence[Entry], kernels: Sequence[str], units: _Units, with_origins: bool) -> str:
+    """`kernels` are the functions' names."""
     lines = ["// The steps of each delegate call, and where their tensors lie.", '#include "program.h"', ""]
     fields = [".digest = XDSL_DIGEST"]
     if entries:
@@ -26,7 +28,7 @@ def program_text(entries: Sequence[Entry], kernels: Sequence[str], units: Sequen
             lines += _sizes(number, entry) + _steps(number, entry, with_origins)
         rows = (line for number, entry in enumerate(entries) for line in _entry(number, entry))
         lines += _block("static const XdslEntry entries[] =", rows)
-        fields += [f'.needs = "{units[0].needs}"', f".variant_count = {len(units)}", ".variants = variants"]
+        fields += [f'.needs = "{next(iter(units)).needs}"', f".variant_count = {len(units)}", ".variants = variants"]
         fields += [f".entry_count = {len(entries)}", ".entries = entries"]
     return "\n".join(lines + _block("XdslProgram XDSL_NAME(program) =", (f"{each}," for each in fields)))
 
@@ -44,13 +46,13 @@ def _counted(type: str, items: Sequence[object]) -> str:
     return f"{len(items)}, (const {type}[]){{{', '.join(map(str, items))}}}" if items else "0, 0"
 
 
-def _variants(kernels: Sequence[str], units: Sequence[Unit]) -> list[str]:
+def _variants(kernels: Sequence[str], units: _Units) -> list[str]:
     lines = _block("enum", (f"KERNEL_{each}," for each in kernels))
-    for unit in units:
-        symbols = [kernel_symbol(unit, each) for each in kernels]
+    for unit, own in units.items():
+        symbols = [kernel_symbol(unit if each in own else next(iter(units)), each) for each in kernels]
         lines += [f"extern const XdslKernel {each};" for each in symbols]
         lines += _block(f"static const XdslKernel *const {unit.name}[] =", (f"&{each}," for each in symbols))
-    rows = (f"{{has_{unit.name}, {unit.name}}}," for unit in reversed(units))
+    rows = (f"{{has_{unit.name}, {unit.name}}}," for unit in reversed(list(units)))
     return lines + _block("static const XdslVariant variants[] =", rows)
 
 

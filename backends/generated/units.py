@@ -21,6 +21,7 @@ UNITS = {
         Unit("avx2", "x86_64", "AVX2, FMA and F16C", _AVX2),
         Unit("avx512", "x86_64", "AVX-512 F, DQ, VL and BW", _AVX512),
         Unit("neon", "aarch64", "NEON", ()),
+        Unit("neon_fp16", "aarch64", "NEON and f16 arithmetic", ("-march=armv8.2-a+fp16",)),
     )
 }
 """From the plainest to the most capable."""

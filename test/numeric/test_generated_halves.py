@@ -1,8 +1,16 @@
-"""Generated kernels on f16 and bf16, which are stored short and computed in f32."""
+"""Generated kernels on f16 and bf16: stored short, and computed in f32 but for the layers of an f16 model on Arm."""
+
+import random
 
 import pytest
+import torch
+from torch import nn
 
-from support.kernels import check_kernels
+import xdsl_xnnpack
+from support import devices, export, run_file
+from support.kernels import Cases, check_kernels, libraries_of, lowered, serving
+from xdsl_xnnpack.backends.generated.library import Kernels
+from xdsl_xnnpack.interpreter import Machine
 
 # Here eager widens the weights too, so the tolerance is that of f32.
 _LAYERS = [
@@ -19,7 +27,6 @@ _LAYERS = [
     "F.linear(F.embedding(ids(515, m), (c := w(515, 65, dtype=H))).float(), c.float())",
     "F.linear(F.embedding(ids(515, 3), (c := w(515, 65, dtype=H).float())), c, w(515))",
 ]
-# These round once at most, so they have eager's bits.
 _MOVES = [
     "x(m, n).to(H)",
     "x(n, dtype=H).float() * 3",
@@ -36,10 +43,40 @@ _MOVES = [
     "mask(n).to(H)",
     "x(n, dtype=f16).to(bf16)",
 ]
+_IN_HALF = [
+    "F.linear(x(m, 130, dtype=f16), w(35, 130, dtype=f16), w(35, dtype=f16)).relu()",
+    "F.linear(x(7, 9, dtype=f16), w(5, 9, dtype=f16))",
+    "F.conv2d(x(1, 3, 7, 8, dtype=f16), w(12, 3, 3, 3, dtype=f16), w(12, dtype=f16), stride=2, padding=1)",
+    "F.conv2d(x(1, 14, 6, 6, dtype=f16), w(22, 7, 1, 2, dtype=f16), groups=2).sign()",
+]
 
 
-@pytest.mark.parametrize("target", ["x86-64", "neon"])
-@pytest.mark.parametrize("half", ["f16", "bf16"])
-def test_against_eager(half, target):
-    names = check_kernels([each.replace("H", half) for each in _LAYERS + _MOVES], target)
-    assert "winograd_0" in names
+@pytest.mark.parametrize(("target", "halves"), [("avx2", ("f16", "bf16")), ("neon", ("bf16", "f16"))])
+def test_short_tensors_with_arithmetic_in_f32(target, halves):
+    texts = [each.replace("H", halves[at % 2]) for at, each in enumerate(_LAYERS + _MOVES)]
+    assert "winograd_0" in check_kernels(texts, target)
+
+
+def test_layers_in_f16_are_exact_on_small_integers():
+    torch.manual_seed(0)
+    model, draw = Cases(_IN_HALF), random.Random(0)
+    calls = model.calls(draw)
+    for each in (*model.weights, *(x for call in calls for x in call)):
+        each.copy_(torch.randint_like(each, -3, 4))
+    module, left = lowered(model.exported(), "arm64")
+    assert not left and ["vector<8xf16>" in str(each) for each in libraries_of(module)] == [False, True]
+    for library in libraries_of(module):
+        with serving(library):
+            for call in calls:
+                torch.testing.assert_close(list(Machine(module)(*call)), model(*call), rtol=0, atol=0)
+
+
+@pytest.mark.devices("cortex-a53", "cortex-a76")
+def test_a_cpu_sums_in_f16_only_if_it_can(device):
+    """2,049 is no f16."""
+    layer, x = nn.Linear(2, 9), torch.tensor([[2048.0, 1.0]])
+    nn.init.ones_(layer.weight)
+    nn.init.zeros_(layer.bias)
+    result = xdsl_xnnpack.compile(export(layer, (x,)), kernels="generated", target="arm64", precision="fp16")
+    ((got,),) = run_file(result.buffer, [("forward", (x,))], libraries=[Kernels.of(result.module).built()])
+    assert got.tolist() == [[2049.0 if devices.current.cpu == "cortex-a53" else 2048.0] * 9]

@@ -16,7 +16,6 @@ from ...dialects.sizes import Dim, Sym, Symbol
 from ...dialects.types import IntType, Value, dtype, is_encoded, is_tensor, rank, shape
 from ...ir.liveness import all_ops
 from ...targets.cpus import resolve
-from ..analysis.weights import computes_in_half
 from ..rewrite import Options
 from .formulas import FORMULAS, POWERS
 from .kinds import (
@@ -44,17 +43,13 @@ def why_not_method(method: FuncOp, options: Options) -> str | None:
     """XNNPACK's passes for low precision need a method whole."""
     if resolve(options.target).name == "sme":
         return "XNNPACK's products use SME, which generated kernels do not"
-    is_half = computes_in_half(method, options)
     for op in all_ops(method):
         if isinstance(op, xnnpack.Subgraph):
             return "it is already partitioned for XNNPACK"
         if isinstance(op, prim.Quantize | prim.Dequantize | prim.ChooseQparams):
             return "kernels are not generated for quantized methods"
-        tensors = [each for each in op.results if is_tensor(each)]
-        if any(map(is_encoded, tensors)):
+        if any(is_tensor(each) and is_encoded(each) for each in op.results):
             return "kernels are not generated for quantized methods"
-        if is_half and F16 in map(dtype, tensors):
-            return "kernels are not generated for methods that compute in f16"
     return None
 
 

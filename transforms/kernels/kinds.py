@@ -27,6 +27,8 @@ HELD = "gen.held"
 """On an op in a kernel: it ends a stage, whose result is kept for the next one a few rows at a time."""
 WINOGRAD = "gen.winograd"
 """On a convolution: it is computed by Winograd's algorithm."""
+IN_HALF = "gen.in_half"
+"""On a layer: it multiplies and sums in f16, on a CPU that can."""
 
 
 def is_elementwise(op: Operation) -> bool:

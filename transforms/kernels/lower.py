@@ -17,7 +17,7 @@ from ...dialects.regions import DelegateOp
 from ...dialects.types import Value, dtype, is_tensor, nbytes, numel, shape, tensor_type
 from ...ir.builder import Builder
 from ...ir.liveness import all_ops, erase_dead
-from ...targets.vector_units import VectorUnit, units_for
+from ...targets.vector_units import VectorUnit
 from ..rewrite import CompilerPass, Options
 from . import kinds
 from .indices import Variable, largest
@@ -29,6 +29,7 @@ from .loops.memory import Buffer, Weights, stored_as
 from .loops.packed import Layer, PackedWeights
 from .movement import MOVES, extents
 from .products import Product
+from .schedule import units_of
 from .weights import WEIGHTED, uses_as_stored
 
 _WORTH_THREADS = 200_000
@@ -45,7 +46,7 @@ class LowerKernelsToLoops(CompilerPass):
         kernels = [op for op in all_ops(module) if isinstance(op, gen.Fused)]
         if not kernels:
             return
-        units = units_for(options.target)
+        units = units_of(module, options)
         libraries = [gen.Library.of(unit.name, unit.lanes, Region(Block())) for unit in units]
         names: dict[Hashable, str] = {}
         counts: Counter[str] = Counter()

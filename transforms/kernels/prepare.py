@@ -16,18 +16,19 @@ from xdsl.ir import Operation
 from ...dialects import aten, sizes, traits, xnnpack
 from ...dialects.aten import AtenOp
 from ...dialects.constants.blob import Blob
-from ...dialects.dtypes import F32, I64
+from ...dialects.dtypes import F16, F32, I64
 from ...dialects.prim.constant import blob_of
 from ...dialects.sizes import is_static, static
-from ...dialects.types import Value, axis, rank, shape
+from ...dialects.types import Value, axis, dtype, rank, shape
 from ...ir import refusals
 from ...ir.liveness import all_ops
 from ...ir.methods import methods
 from ...ir.settings import settle
 from ...ir.stages import DECOMPOSED
 from ..analysis.axes import order
-from ..analysis.weights import data_of
+from ..analysis.weights import computes_in_half, data_of, stored_weight
 from ..canonicalize import simplify
+from ..low_precision.half import fits_half, rows_would_stall
 from ..lowering import convolution, pooling
 from ..lowering.nhwc import from_nhwc, to_nhwc
 from ..optimize import fold_permutations, sink_transposes
@@ -37,15 +38,19 @@ from ..rewrite import with_operands as rebuilt
 from .coverage import DECLINED, has_constant_weights, require_plain_values, why_not_method
 from .fuse import FEW_CHANNELS
 from .indices import largest, product
-from .kinds import SOFTMAXES, WINOGRAD
+from .kinds import IN_HALF, SOFTMAXES, WINOGRAD
 from .movement import extents
 from .products import WinogradAxis
 from .weights import as_stored
 
 before_layout, after_layout = Patterns(), Patterns()
 """Around the sweeps that move transposes until they cancel."""
+in_half = Patterns()
+"""These come before a transposed convolution is taken apart, which XNNPACK too computes in f32."""
 
 _WINOGRAD_CHANNELS = 16
+_HALF_COST = 0.55
+"""Of a direct sum in f16, beside one in f32. Winograd's transforms need the digits of f32."""
 _TO_NHWC = (0, 2, 3, 1)
 
 
@@ -116,6 +121,23 @@ def softmax_of_rows(op: AtenOp, b: Rewriter) -> Value:
     return b.move_axis(rows, -1, dim)
 
 
+@in_half.on("aten.linear", xnnpack.Conv2d)
+def layer_in_half(op: AtenOp | xnnpack.Conv2d, b: Rewriter) -> Value:
+    """Those that XNNPACK would run so."""
+    x, weight, *bias = op.operands
+    matched(computes_in_half(op, b.options) and op.attributes.keys().isdisjoint((IN_HALF, WINOGRAD)))
+    matched(blob_of(as_stored(weight)) and rank(weight) > 1 and dtype(x) is F32)
+    filter = stored_weight(weight, "the weight") if isinstance(op, aten.Linear) else data_of(weight)
+    matched(filter.dtype is F16 and filter.size)
+    require(all((blob := blob_of(each)) and fits_half(blob) for each in bias), "f16 cannot hold its bias")
+    require(not rows_would_stall(filter), "its sums would outgrow their terms")
+    if dtype(as_stored(weight)) is not F16:
+        weight = b.cast(b.constant(filter), F32)
+    result = rebuilt(b, op, op.result.type, [x, weight, *bias])
+    b.created[-1].attributes[IN_HALF] = UnitAttr()
+    return result
+
+
 @after_layout.on("aten.matmul")
 def product_of_matrices(op: AtenOp, b: Rewriter) -> Value:
     left, right = op.operands
@@ -168,6 +190,7 @@ def convolution_by_winograd(node: xnnpack.Conv2d, b: Rewriter) -> Value:
     # In multiplications. A transform at one point takes as long as about twelve, and the filter's as three.
     at_each_point = tiles * (inputs * outputs + 12 * (inputs + outputs)) + 3 * inputs * outputs * -(-tiles // 48)
     direct = largest(product(extents(node.result))) * math.prod(node.kernel) * inputs
+    direct *= _HALF_COST if IN_HALF in node.attributes else 1
     is_quicker = math.prod(each.points for each in axes) * at_each_point < 0.85 * direct
     require(is_quicker and min(inputs, outputs) >= _WINOGRAD_CHANNELS, "the transforms would not pay")
     result = rebuilt(b, node, node.result.type, node.operands)
@@ -179,7 +202,9 @@ def convolution_by_winograd(node: xnnpack.Conv2d, b: Rewriter) -> Value:
 def convolution_of_a_padded_image(node: xnnpack.Conv2d, b: Rewriter) -> Value:
     """What makes the image can write it straight between the margins, and a product then tests no bounds."""
     matched(any(node.padding) and WINOGRAD not in node.attributes)
-    return _with_margins(b, node, 0.0, lambda dim: True)
+    result = _with_margins(b, node, 0.0, lambda dim: True)
+    b.created[-1].attributes.update({IN_HALF: UnitAttr()} if IN_HALF in node.attributes else {})
+    return result
 
 
 @after_layout.on(xnnpack.DepthwiseConv2d, xnnpack.MaxPool2d)
@@ -206,6 +231,7 @@ _SWEEPS = (
     before_layout,
     Patterns(simplify.patterns, sink_transposes.sinking),
     Patterns(simplify.patterns, sink_transposes.merging, fold_permutations.patterns),
+    in_half,
     Patterns(simplify.patterns, after_layout),
 )
 

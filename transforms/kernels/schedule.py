@@ -16,18 +16,20 @@ from xdsl.ir import Operation
 from ...base.errors import CompileError
 from ...dialects import aten, gen, xnnpack
 from ...dialects.constants.blob import Blob
+from ...dialects.dtypes import HALVES
 from ...dialects.gen.kernels import SCHEDULE
 from ...dialects.prim.constant import blob_of
 from ...dialects.prim.records import RecordAttr
-from ...dialects.types import shape
+from ...dialects.types import dtype, shape
 from ...ir.liveness import all_ops
 from ...ir.locations import Origin
 from ...ir.settings import options_of
-from ...targets.vector_units import VectorUnit, units_for
+from ...targets.cpus import has_half_arithmetic
+from ...targets.vector_units import NEON_FP16, VectorUnit, units_for
 from ..convolution.timings import MARGIN, Timings
 from ..rewrite import CompilerPass, Options
-from .indices import Position, largest
-from .kinds import HELD, PRODUCTS, WINDOWS, WINOGRAD, tensors_of
+from .indices import Position, bounds, largest
+from .kinds import HELD, IN_HALF, PRODUCTS, WINDOWS, WINOGRAD, tensors_of
 from .movement import extents
 from .products import Product, WinogradAxis
 from .weights import WEIGHTED, as_stored
@@ -43,6 +45,7 @@ _TALLEST, _ROW_POINTERS = 14, 8
 """Rows that are no fixed distance apart each take one of x86's few integer registers."""
 _BUSY_SUMS = 8
 """Two multipliers with a latency of four cycles need so many independent sums."""
+_MANY_ROWS = 24
 _FEWEST_TILES = 4
 """In a block of a chain, to repay fetching each panel."""
 _WINOGRAD_TILES = 48
@@ -77,7 +80,8 @@ class Schedule:
         counts = found.rows, found.vectors, found.panel, found.block
         if not all(type(each) is int and each > 0 for each in counts) or found.split not in ("rows", "columns"):
             raise CompileError(f"the schedule of {place} must have positive numbers, and split rows or columns")
-        if found.rows * found.vectors > _MOST_IN_TILE or found.panel > _MOST_IN_TILE * _LINE:
+        registers = found.rows * found.vectors / vectors_in_register(op, unit)
+        if registers > _MOST_IN_TILE or found.panel > _MOST_IN_TILE * _LINE:
             raise CompileError(f"the schedule of {place} has over {_MOST_IN_TILE} vectors in a tile or panel")
         if found.panel % unit.lanes or any(
             isinstance(e, dict) and e.get("panel") != found.panel for e in entries.values()
@@ -112,7 +116,9 @@ class Variants:
         ops = [op for op in kernel.ops if isinstance(op, PRODUCTS + WINDOWS) and SCHEDULE not in op.attributes]
 
         def schedules(op: Operation, variant: int) -> dict[str, Schedule]:
-            return {unit.name: _schedule(op, unit, len(units) > 1, is_chain, variant) for unit in units}
+            is_family = len({unit.lanes for unit in units}) > 1
+            own = {unit.name: _schedule(op, unit, is_family, is_chain, variant) for unit in units}
+            return {name: replace(each, panel=own[units[-1].name].panel) for name, each in own.items()}
 
         described = [(op.name, *map(shape, (*tensors_of(op), *op.results))) for op in kernel.ops]
         key = hashlib.sha256(repr(described).encode()).hexdigest()[:16]
@@ -130,12 +136,37 @@ class Variants:
         return ratios.index(min(ratios))
 
 
+def units_of(module: ModuleOp, options: Options) -> list[VectorUnit]:
+    """Those of the target that the module has kernels for."""
+    units = units_for(options.target)
+    ops = (op for kernel in all_ops(module) if isinstance(kernel, gen.Fused) for op in kernel.ops)
+    is_in_half = has_half_arithmetic(options.target) and any(IN_HALF in op.attributes for op in ops)
+    return [*units, NEON_FP16] if is_in_half else units
+
+
+def vectors_in_register(op: Operation, unit: VectorUnit) -> int:
+    return 2 if unit.has_half_arithmetic and IN_HALF in op.attributes else 1
+
+
+def widens_ahead(op: Operation, unit: VectorUnit) -> bool:
+    """Whether a panel of 16-bit weights is widened once for a block of rows, and not by each tile.
+
+    On Arm each conversion takes the place of a multiplication.
+    """
+    return unit.multiplies_by_lane and _widens(op, unit) and bounds(Product.of(op).rows)[0] >= _MANY_ROWS
+
+
+def _widens(op: Operation, unit: VectorUnit) -> bool:
+    is_direct = isinstance(op, WEIGHTED) and WINOGRAD not in op.attributes and vectors_in_register(op, unit) == 1
+    return is_direct and dtype(as_stored(op.operands[1])) in HALVES
+
+
 def assign(module: ModuleOp, choose: Callable[[Variants], int]) -> None:
     """Weights with several readers are packed one way for all.
 
     Those are often the steps of a recurrent layer. They read to and fro, so that each starts with what is in the cache.
     """
-    units = units_for(options_of(module).target)
+    units = units_of(module, options_of(module))
     chosen: dict[Operation, dict[str, Schedule]] = {}
     readers: defaultdict[Blob, list[Operation]] = defaultdict(list)
     for kernel in [op for op in all_ops(module) if isinstance(op, gen.Fused)]:
@@ -173,8 +204,12 @@ def _schedule(op: Operation, unit: VectorUnit, is_family: bool, is_chain: bool, 
     tallest = _ROW_POINTERS if is_strided or not isinstance(rows, int) else _TALLEST
     # Rows that lie a multiple of a page apart compete for one set of the first-level cache.
     tallest = min(tallest, _SPARE_WAYS * _PAGE // math.gcd(largest(p.depth_axes[-1]), _PAGE))
-    ranked = _tiles(rows, -(-columns // unit.lanes), unit, min(tallest, largest(rows)))
-    height, vectors = ranked[min(place, len(ranked) - 1)]
+    if unit.multiplies_by_lane and _widens(op, unit) and not widens_ahead(op, unit):
+        unit = replace(unit, registers=unit.registers - 2)  # for weights that are yet to be widened
+    packed = vectors_in_register(op, unit)
+    ranked = _tiles(rows, -(-columns // (packed * unit.lanes)), unit, min(tallest, largest(rows)))
+    height, width = ranked[min(place, len(ranked) - 1)]
+    vectors = width * packed
     tiles = -(-largest(rows) // height)
     if WINOGRAD in op.attributes:
         most = max(_WINOGRAD_TILES, unit.cache_bytes // (points * 4 * largest(p.depth_axes[-1]))) // height

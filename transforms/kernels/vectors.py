@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from xdsl.dialects import arith, math, vector
-from xdsl.dialects.builtin import DenseArrayBase, StringAttr, i64
+from xdsl.dialects.builtin import DenseArrayBase, StringAttr, VectorType, i64
 from xdsl.ir import Attribute, Operation
 
 from ...dialects import gen
@@ -120,6 +120,15 @@ class Vector:
     def shuffle(self, other: Vector, lanes: Sequence[int]) -> Vector:
         """The lanes of `other` are counted after its own."""
         return self._with(vector.ShuffleOp, other, properties={"mask": DenseArrayBase.from_list(i64, lanes)})
+
+    def picked(self, other: Vector, lanes: Sequence[int]) -> Vector:
+        """As `shuffle`, into a vector of any length. A register holds twice the usual lanes of f16."""
+        type, mask = VectorType(self.dtype.element, [len(lanes)]), {"mask": DenseArrayBase.from_list(i64, lanes)}
+        return Vector(self.code, self.code.op(vector.ShuffleOp, [self.value, other.value], type, mask), self.dtype)
+
+    def filled(self, scalar: Value) -> Vector:
+        """A vector of this one's type."""
+        return Vector(self.code, self.code.op(vector.BroadcastOp, [scalar], self.value.type), self.dtype)
 
     def extract(self, lane: int) -> Value:
         return self.code.op(vector.ExtractOp, [self.value], self.dtype.element, _position(lane))

@@ -20,7 +20,7 @@ from ...dialects.prim.constant import blob_of
 from ...dialects.types import Value, dtype, shape, tensor_type
 from ...dialects.xnnpack.subgraph import FOR_PLAIN_NEON, has_half_constant
 from ...ir.builder import Builder
-from ...ir.liveness import erase_dead
+from ...ir.liveness import all_ops, erase_dead
 from ...ir.methods import methods
 from ...targets.cpus import includes_plain_neon
 from ..analysis.weights import LARGEST_HALF, coherent_depth, computes_in_half, converted, data_of
@@ -48,12 +48,12 @@ class NarrowToHalf(CompilerPass):
     def rewrite(self, module: ModuleOp, options: Options) -> None:
         for method in methods(module):
             if computes_in_half(method, options):
-                for block in list(method.walk_blocks()):
+                for block in dict.fromkeys(op.parent for op in all_ops(method)[1:] if op.parent):
                     _Narrowing(block).run()
-                erase_dead(list(method.walk()))
+                erase_dead(all_ops(method))
                 if includes_plain_neon(options.target):
                     _guard_widening(method)
-            if includes_plain_neon(options.target) and any(map(has_half_constant, method.walk())):
+            if includes_plain_neon(options.target) and any(map(has_half_constant, all_ops(method))):
                 method.attributes[FOR_PLAIN_NEON] = UnitAttr()
 
 
@@ -86,7 +86,7 @@ class _Narrowing:
         numbers = [Blob.of(each, F32) for each in node.arguments().values() if isinstance(each, float)]
         computed = [each for each in node.operands if not blob_of(each)]
         is_reached = is_layer or (bool(computed) and all(each in self._short for each in computed))
-        return is_reached and all(map(_fits, (*constants, *numbers)))
+        return is_reached and all(map(fits_half, (*constants, *numbers)))
 
     def _narrowed(self, b: Builder, value: Value) -> Value:
         if blob := blob_of(value):
@@ -113,6 +113,10 @@ def _sums_would_stall(layer: xnnpack.Node) -> bool:
         filter = filter.permute((3, 0, 1, 2))
     elif isinstance(layer, xnnpack.FullyConnected) and layer.transpose_weights:
         filter = filter.permute((1, 0))
+    return rows_would_stall(filter)
+
+
+def rows_would_stall(filter: Blob) -> bool:
     depth = filter.size // filter.shape[0]
     return depth > _DEEPEST or (depth > _MOST_COHERENT and coherent_depth(filter) > _MOST_COHERENT)
 
@@ -145,7 +149,7 @@ def _guard_widening(method: FuncOp) -> None:
                 times_one(node.input, node)
 
 
-def _fits(blob: Blob) -> bool:
+def fits_half(blob: Blob) -> bool:
     """Whether f16 holds the constant to its own precision, as it does not a mask of -1e30 or an epsilon."""
     if blob.dtype is F16:
         return True

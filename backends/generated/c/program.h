@@ -25,6 +25,19 @@ static inline int has_avx512(void) {
 }
 #elif defined(__aarch64__)
 static inline int has_neon(void) { return 1; }
+
+#if defined(__linux__)
+extern unsigned long getauxval(unsigned long);
+
+static inline int has_neon_fp16(void) {
+  enum { CAPABILITIES = 16, SCALAR_AND_VECTOR_F16 = 3 << 9 };  // AT_HWCAP, and its bits FPHP and ASIMDHP
+  return (getauxval(CAPABILITIES) & SCALAR_AND_VECTOR_F16) == SCALAR_AND_VECTOR_F16;
+}
+#elif defined(__ARM_FEATURE_FP16_VECTOR_ARITHMETIC)
+static inline int has_neon_fp16(void) { return 1; }
+#else
+static inline int has_neon_fp16(void) { return 0; }
+#endif
 #endif
 
 static inline int64_t size_min(int64_t a, int64_t b) { return a < b ? a : b; }

@@ -75,3 +75,26 @@ INLINE vf16 vto_f16(vf32 x) {
   return vconvert(bits | ((vi32)x >> 16 & 0x8000), vf16);
 }
 #endif
+
+// A whole register of f16, for the sums of a product on an Arm CPU that has the arithmetic.
+#if defined(ON_NEON) && defined(__ARM_FEATURE_FP16_VECTOR_ARITHMETIC)
+typedef uint16_t vf16x2 __attribute__((vector_size(16)));
+typedef uint16_t vf16x2_in_memory __attribute__((vector_size(16), aligned(1), may_alias));
+#define vload_f16x2(from) ((vf16x2)(*(const vf16x2_in_memory *)(from)))
+
+// a * b[lane] + c, where b is a vf16.
+#if defined(__clang__) && __has_builtin(__builtin_elementwise_fma)
+typedef _Float16 vf16x2_as_numbers __attribute__((vector_size(16)));
+#define vlane_f16x2(v, lane) vshuffle(v, v, EACH_LANE(LANE_SAME, lane), EACH_LANE(LANE_SAME, lane))
+#define vfma_lane_f16x2(a, b, lane, c) \
+  ((vf16x2)vfma((vf16x2_as_numbers)(a), (vf16x2_as_numbers)vlane_f16x2(b, lane), (vf16x2_as_numbers)(c)))
+#else
+// The instruction takes a lane only from the first 16 registers. Older versions of clang want a whole one for that.
+#define vfma_lane_f16x2(a, b, lane, c)                                                      \
+  __extension__({                                                                           \
+    vf16x2 Factor = a, Lanes = vshuffle(b, b, 0, 1, 2, 3, -1, -1, -1, -1), Sum = c;         \
+    __asm__("fmla %0.8h, %1.8h, %2.h[" #lane "]" : "+w"(Sum) : "w"(Factor), "x"(Lanes));    \
+    Sum;                                                                                    \
+  })
+#endif
+#endif

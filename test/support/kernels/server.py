@@ -19,6 +19,7 @@ from xdsl.dialects import memref
 from xdsl_xnnpack.backends.generated import meanings
 from xdsl_xnnpack.backends.generated.printer import print_function
 from xdsl_xnnpack.backends.generated.toolchain import Toolchain
+from xdsl_xnnpack.backends.generated.units import UNITS
 from xdsl_xnnpack.dialects import sizes
 from xdsl_xnnpack.dialects.types import dtype, is_tensor, shape
 from xdsl_xnnpack.ir.torch_bridge import to_array, to_tensor
@@ -49,8 +50,8 @@ def _built(library, folder):
         + "typedef int Kernel(void *const *, const int64_t *, void *, int64_t, int64_t);\n"
         + f"Kernel *const kernels[] = {{{', '.join(library.functions)}}};\n"
     )
-    if library.cpu.data == "neon":
-        machine, linker = ["--target=aarch64-linux-gnu"], [tools.program("aarch64-linux-gnu-gcc")]
+    if (unit := UNITS[library.cpu.data]).architecture == "aarch64":
+        machine, linker = ["--target=aarch64-linux-gnu", *unit.flags], [tools.program("aarch64-linux-gnu-gcc")]
         emulator = [tools.program(tools.EMULATOR), "-L", "/usr/aarch64-linux-gnu"]
     else:
         machine, linker, emulator = ["-march=native", *_SANITIZED], [tools.program("gcc"), "-fsanitize=address"], []

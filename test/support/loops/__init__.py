@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Block
 from xdsl.parser import Parser
@@ -20,6 +19,7 @@ from xdsl_xnnpack.backends.generated import meanings
 from xdsl_xnnpack.backends.generated.printer import print_function
 from xdsl_xnnpack.dialects import dtypes, gen
 from xdsl_xnnpack.dialects.types import IntType, tensor_type
+from xdsl_xnnpack.ir.torch_bridge import to_array, to_tensor
 
 from .. import tools
 
@@ -27,11 +27,13 @@ CONTEXT = xDSLOptMain(args=[]).ctx
 _HEADERS = files("xdsl_xnnpack.backends.generated") / "c"
 _MAIN = Path(__file__).with_name("main.c")
 _DTYPES = {"f32": np.float32, "i64": np.int64, "i32": np.int32, "i8": np.int8}
+_DTYPES |= {str(each): each.numpy for each in dtypes.HALVES}
 
 
 def parse(functions, lanes):
     """A module with one library. In the text, vf32 and the like are vector types, and %cN is the index N."""
-    text = re.sub(r"(?<![%\w])v(f32|i64|i32|i8|i1)\b", rf"vector<{lanes}x\1>", functions).replace("%cL", f"%c{lanes}")
+    text = re.sub(r"(?<![%\w])v(f32|b?f16|i64|i32|i8|i1)\b", rf"vector<{lanes}x\1>", functions)
+    text = text.replace("%cL", f"%c{lanes}")
 
     def with_constants(function):
         head, body = function.group().split("{\n", 1)
@@ -63,8 +65,8 @@ def interpret(module, name, *operands, size=None):
     call = gen.Call.of(name, inputs, type_of(_empty_result(module, name, size)), [], 0, parallel=True)
     module.body.block.add_op(call)
     try:
-        tensors = [each if isinstance(each, int) else torch.from_numpy(each) for each in operands]
-        return meanings.run(call, tensors)[0].numpy()
+        tensors = [each if isinstance(each, int) else to_tensor(each) for each in operands]
+        return to_array(meanings.run(call, tensors)[0])
     finally:
         module.body.block.erase_op(call)
 

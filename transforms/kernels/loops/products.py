@@ -6,14 +6,17 @@ import math
 from collections.abc import Callable, Iterator
 
 from ....dialects import aten
+from ....dialects.dtypes import F16
 from ..indices import Coordinates, Position, Variable, ceil_div, largest, minimum, stride
 from ..kinds import Stage
 from ..products import Product
+from ..schedule import vectors_in_register, widens_ahead
 from ..vectors import Vector
 from ..weights import Packing, as_stored
 from .expressions import Tensors
+from .halves import summed_in_half
 from .memory import Buffer, Lanes, Weights, load, prefetch, store, transposed, vector_at
-from .tiles import Left, Location, RowTiles, column_tiles, multiply
+from .tiles import Left, Location, Right, RowTiles, column_tiles, multiply
 
 
 class ProductLoops:
@@ -35,6 +38,10 @@ class ProductLoops:
         else:
             self.weights = t.weights[self.p.op]
         self.right, self.packing = self.weights.memory, self.weights.packing
+        has_pairs = self.packing.dtype is F16 and math.gcd(self.width, self.packing.panel) % (2 * self.code.lanes) == 0
+        self.is_in_half = has_pairs and vectors_in_register(self.p.op, self.code.unit) == 2
+        is_widened = widens_ahead(self.p.op, self.code.unit)
+        self.widened = self.code.scratch("widened", self.packing.depth * self.width) if is_widened else None
 
     def whole(self) -> None:
         """This worker's share."""
@@ -80,9 +87,10 @@ class ProductLoops:
             code, self.p.columns, self.schedule.vectors, *(panels or (0, self.panels)), self.schedule.backwards
         ):
             offsets = range(0, len(starts) * code.lanes, code.lanes)
+            self._widen(batch, starts)
             for tile, rows in tiles.each(code, first, end):
                 turns = min(largest(tiles.count), self.schedule.block)
-                sums = iter(self._tile(batch, [origin + row for row in rows], starts, tile - first, turns))
+                sums = self._tile(batch, [origin + row for row in rows], starts, tile - first, turns)
                 for row in rows:
                     if self.sums is None:
                         self._finish(batch, origin + row, columns, sums)
@@ -94,6 +102,14 @@ class ProductLoops:
                     kept = (load(code, self.sums, (row - top) * self.width + offset) for offset in offsets)
                     self._finish(batch, origin + row, columns, kept)
 
+    def _widen(self, group: Position, starts: list[Position]) -> None:
+        if self.widened is None:
+            return
+        for depth in self.code.loop("depth", 0, self.packing.depth):
+            for at, start in enumerate(starts):
+                weight = self.weights.load(self.code, group, depth, start)
+                store(self.code, self.widened, depth * self.width + at * self.code.lanes, weight)
+
     def _finish(
         self, batch: Position, row: Position, columns: list[tuple[Position, Lanes]], sums: Iterator[Vector]
     ) -> None:
@@ -104,7 +120,7 @@ class ProductLoops:
 
     def _tile(
         self, batch: Position, rows: list[Position], starts: list[Position], turn: Position, turns: int
-    ) -> list[Vector]:
+    ) -> Iterator[Vector]:
         code, p, packing = self.code, self.p, self.packing
         group = 0 if self.is_packed_here else batch
 
@@ -112,6 +128,8 @@ class ProductLoops:
             return [self.t.location(p.op.input, p.left(batch, row, depth)) for row in rows]
 
         def right(depth: Position) -> Iterator[Vector]:
+            if (widened := self.widened) is not None:
+                return (load(code, widened, depth * self.width + at * code.lanes) for at in range(len(starts)))
             return (self.weights.load(code, group, depth, start) for start in starts)
 
         def ask_ahead(step: Position) -> None:
@@ -121,11 +139,16 @@ class ProductLoops:
             for line in range(0, share, packing.line):
                 prefetch(code, self.right, ahead + (turn * packing.depth + step) * (share // 4) + line)
 
+        def add_to(sums: list[Vector], weights: Right) -> None:
+            is_far = not self.is_packed_here and packing.is_large and turns > 1
+            multiply(code, sums, *_in_runs(p.depth_axes, left), weights, ask_ahead if is_far else None)
+
+        if self.is_in_half:
+            return summed_in_half(code, self.weights, group, starts, len(rows), add_to)
         biases = [code.splat(0) if self.is_packed_here else self.weights.bias(code, group, start) for start in starts]
         sums = biases * len(rows)
-        is_far = not self.is_packed_here and packing.is_large and turns > 1
-        multiply(code, sums, *_in_runs(p.depth_axes, left), right, ask_ahead if is_far else None)
-        return sums
+        add_to(sums, right)
+        return iter(sums)
 
 
 def blocks(t: Tensors, first: Position, end: Position, size: int) -> Iterator[tuple[Position, Position]]:

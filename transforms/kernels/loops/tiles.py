@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from ....dialects.dtypes import F32
 from ....dialects.types import Value
 from ..indices import Coordinates, Position, Variable, ceil_div, flattened, maximum, minimum, stride
 from ..vectors import Vector
@@ -13,6 +14,7 @@ from .memory import Lanes, load, load_for_all, vector_at
 
 Location = tuple[Value, Position]
 Left = Callable[[Coordinates], Sequence[Location]]
+Right = Callable[[Position], Iterator[Vector]]
 UNROLLED = 4
 
 
@@ -85,29 +87,31 @@ def multiply(
     sums: list[Vector],
     depth: Coordinates,
     left: Left,
-    right: Callable[[Position], Iterator[Vector]],
+    right: Right,
     each_round: Callable[[Position], None] | None = None,
 ) -> None:
     """Adds to a tile, whose sums are listed by rows. `left` has an element of each row, and `right` loads vectors."""
     probe = Variable.below("depth", depth[-1])
     is_dense = all(stride(address, probe) == 1 for _, address in left((*[0] * (len(depth) - 1), probe.index)))
     by_lane = code.unit.multiplies_by_lane and is_dense
+    element = sums[0].dtype
 
     def step(at: Coordinates) -> None:
         """The weights stay in registers, and one factor after another is broadcast."""
         weights = list(right(flattened(at, depth)))
         for row, location in enumerate(left(at)):
             factor = load_for_all(code, *location)
+            factor = factor if element is F32 else sums[0].filled(factor.to(element).extract(0))
             for column, weight in enumerate(weights, row * len(weights)):
                 sums[column] = factor.fma(weight, sums[column])
 
     def steps_by_lane(outer: Coordinates, first: Position) -> None:
         """The factors stay in registers, and one weight after another is loaded."""
-        factors = [load(code, *each) for each in left((*outer, first))]
+        factors = [load(code, *each).to(element) for each in left((*outer, first))]
         for lane in range(code.lanes):
             for column, weight in enumerate(right(flattened((*outer, first + lane), depth))):
                 for at, factor in zip(range(column, len(sums), len(sums) // len(factors)), factors):
-                    sums[at] = code.broadcast(factor.extract(lane)).fma(weight, sums[at])
+                    sums[at] = weight.filled(factor.extract(lane)).fma(weight, sums[at])
 
     def steps(outer: Coordinates, first: Position, count: int) -> None:
         if by_lane and count == code.lanes:
