@@ -89,12 +89,17 @@ typedef _Float16 vf16x2_as_numbers __attribute__((vector_size(16)));
 #define vfma_lane_f16x2(a, b, lane, c) \
   ((vf16x2)vfma((vf16x2_as_numbers)(a), (vf16x2_as_numbers)vlane_f16x2(b, lane), (vf16x2_as_numbers)(c)))
 #else
-// The instruction takes a lane only from the first 16 registers. Older versions of clang want a whole one for that.
-#define vfma_lane_f16x2(a, b, lane, c)                                                      \
-  __extension__({                                                                           \
-    vf16x2 Factor = a, Lanes = vshuffle(b, b, 0, 1, 2, 3, -1, -1, -1, -1), Sum = c;         \
-    __asm__("fmla %0.8h, %1.8h, %2.h[" #lane "]" : "+w"(Sum) : "w"(Factor), "x"(Lanes));    \
-    Sum;                                                                                    \
+// The instruction takes a lane only from the first 16 registers, where clang puts nothing but a whole vector.
+#ifdef __clang__
+#define IN_LOW_REGISTER(v) "x"(vshuffle(v, v, 0, 1, 2, 3, -1, -1, -1, -1))
+#else
+#define IN_LOW_REGISTER(v) "x"(v)
+#endif
+#define vfma_lane_f16x2(a, b, lane, c)                                                                    \
+  __extension__({                                                                                         \
+    vf16x2 Factor = a, Sum = c;                                                                           \
+    __asm__ volatile("fmla %0.8h, %1.8h, %2.h[" #lane "]" : "+w"(Sum) : "w"(Factor), IN_LOW_REGISTER(b)); \
+    Sum;                                                                                                  \
   })
 #endif
 #endif

@@ -125,13 +125,14 @@ INLINE vf32 vfma(vf32 a, vf32 b, vf32 c) {
 }
 #endif
 
-// a * b[lane] + c. gcc would copy a lane that is used twice to a register of its own.
+// a * b[lane] + c. gcc would copy a lane that is used twice to a register of its own. And without
+// `volatile`, it would gather the steps of each sum, and so spill their factors.
 #if defined(ON_NEON) && !defined(__clang__)
-#define vfma_lane(a, b, lane, c)                                                      \
-  __extension__({                                                                     \
-    vf32 Factor = a, Sum = c;                                                         \
-    __asm__("fmla %0.4s, %1.4s, %2.s[" #lane "]" : "+w"(Sum) : "w"(Factor), "w"(b));  \
-    Sum;                                                                              \
+#define vfma_lane(a, b, lane, c)                                                              \
+  __extension__({                                                                             \
+    vf32 Factor = a, Sum = c;                                                                 \
+    __asm__ volatile("fmla %0.4s, %1.4s, %2.s[" #lane "]" : "+w"(Sum) : "w"(Factor), "w"(b)); \
+    Sum;                                                                                      \
   })
 #else
 #define vfma_lane(a, b, lane, c) vfma(a, vlane(b, lane), c)
