@@ -19,8 +19,7 @@ from ..runtime.child import Child, RuntimeFailure
 from ..runtime.inputs import made_up
 from ..runtime.pte import signatures_of
 from ..runtime.runnable import Runnable
-from ..targets.vector_units import units_for
-from ..transforms.kernels.schedule import VARIANTS, Variants, assign
+from ..transforms.kernels.schedule import VARIANTS, Variants, assign, units_of
 from ..transforms.steps import Step, transformed
 from .programs import runnable
 
@@ -31,7 +30,7 @@ Times = dict[str, dict[str, float]]
 
 def variants_in(module: ModuleOp) -> dict[tuple[int, int], Variants]:
     """Of the kernels that have a choice, by their delegate call and their position in it."""
-    units = units_for(options_of(module).target)
+    units = units_of(module, options_of(module))
     calls = [op for op in all_ops(module) if isinstance(op, DelegateOp) and op.backend == BACKEND]
     kernels = (((entry, step), op) for entry, call in enumerate(calls) for step, op in enumerate(call.ops))
     found = {place: Variants.of(op, units) for place, op in kernels if isinstance(op, gen.Fused)}

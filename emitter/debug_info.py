@@ -29,7 +29,6 @@ from ..ir.methods import assumptions
 from ..ir.summaries import OpReport, describe, running_ops
 
 KEY = "xdsl_xnnpack.debug_info.1"
-_NOT_GENERATED = "gen.declined"
 
 
 @dataclass(frozen=True)
@@ -160,7 +159,7 @@ def _generated(method: FuncOp, ops: Sequence[Operation], guards: set[Operation])
 
 
 def _why_not_generated(op: Operation) -> str:
-    reason = op.attributes.get(_NOT_GENERATED)
+    reason = op.attributes.get(gen.kernels.DECLINED)
     return reason.data if isinstance(reason, StringAttr) else ""
 
 

@@ -85,10 +85,11 @@ WITH_A_BOUND: dict[type[Operation], Formula] = {
 COMPARISONS: dict[tuple[str, str], Formula] = {
     **{(f"s{name}" if name[0] in "lg" else name, "index"): _infix(sign, LOOSE) for name, sign in _SIGNS.items()},
     **{(name, kind): _infix(sign, LOOSE) for name, sign in _SIGNS.items() for kind in ("vf32", "vi32")},
+    **{(name, "vi64"): Formula(f"vconvert({{}} {sign} {{}}, vi1)", ATOM, (SUM, SUM)) for name, sign in _SIGNS.items()},
+    # Bytes would compare into chars, which Arm widens without their sign.
     **{
-        (name, kind): Formula(f"vconvert({{}} {sign} {{}}, vi1)", ATOM, (SUM, SUM))
+        (name, "vi8"): Formula(f"vconvert({{}}, vi32) {sign} vconvert({{}}, vi32)", LOOSE)
         for name, sign in _SIGNS.items()
-        for kind in ("vi64", "vi8")
     },
     # A lane that is set holds -1.
     **{(name, "vi1"): Formula(f"-{{}} {sign} -{{}}", LOOSE, (ATOM, ATOM)) for name, sign in _SIGNS.items()},
@@ -106,6 +107,8 @@ REDUCTIONS = {
 def _conversion(source: str, target: str) -> Formula:
     if source == target:
         return Formula("{}", ATOM, (ATOM,))
+    if (source, target) == ("vi8", "vi1"):
+        return Formula("vconvert({}, vi32) != 0", LOOSE)
     if target == "vi1":
         return Formula("vconvert({} != 0, vi1)", ATOM, (SUM,))
     if source == "vi1":

@@ -28,6 +28,8 @@ from ..shapes import expect, expect_results
 from ..types import Value
 
 BACKEND = "generated"
+DECLINED = "gen.declined"
+"""On an op or a method: why no kernel was generated for it."""
 SCHEDULE = "gen.schedule"
 """On an op in a kernel: a record of how its loops are tiled, for each kind of CPU."""
 
@@ -140,7 +142,7 @@ class Call(IRDLOperation):
         inputs = parser.parse_comma_separated_list(parser.Delimiter.PAREN, lambda: parse_value(parser))
         parser.parse_punctuation(":")
         type = parser.parse_type()
-        properties = {"callee": callee, **parser.parse_optional_attr_dict()}
+        properties = {"callee": callee, "origins": ArrayAttr(()), **parser.parse_optional_attr_dict()}
         return cls.create(operands=inputs, result_types=[type], properties=properties)
 
     def print(self, printer: Printer) -> None:
@@ -150,7 +152,8 @@ class Call(IRDLOperation):
             printer.print_list(self.inputs, printer.print_ssa_value)
         printer.print_string(" : ")
         printer.print_attribute(self.result.type)
-        printer.print_op_attributes({name: each for name, each in self.properties.items() if name != "callee"})
+        hidden = ("callee",) if printer.print_debuginfo else ("callee", "origins")
+        printer.print_op_attributes({name: each for name, each in self.properties.items() if name not in hidden})
 
 
 @irdl_op_definition

@@ -33,8 +33,6 @@ from .kinds import (
 from .movement import MOVES
 from .weights import as_stored
 
-DECLINED = "gen.declined"
-"""On an op or a method: why no kernel was generated for it."""
 _DTYPES = (F32, F16, BF16, I64, I32, BOOL)
 _KNOWN = (*PRODUCTS, *WINDOWS, *SOFTMAXES, *REDUCTIONS, *LOOKUPS, *JOINS, *FROM_POSITIONS, *MOVES, aten.Cumsum)
 

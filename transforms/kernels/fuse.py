@@ -16,6 +16,7 @@ from xdsl.ir import Block, Operation, SSAValue, Use
 
 from ...dialects import aten, gen, prim, sizes, xnnpack
 from ...dialects.aten import AtenOp
+from ...dialects.gen.kernels import DECLINED
 from ...dialects.prim.constant import blob_of
 from ...dialects.types import Value, is_tensor, numel, rank, shape
 from ...ir.builder import Builder
@@ -26,7 +27,7 @@ from ...ir.stages import DECOMPOSED
 from ..lowering.elementwise import ops_between_integers
 from ..rewrite import CompilerPass, Options
 from . import kinds
-from .coverage import DECLINED, integer_for, sizes_in, whole, why_not, why_not_method
+from .coverage import integer_for, sizes_in, whole, why_not, why_not_method
 from .kinds import is_elementwise, is_root, is_row_reduction, keeps_rows, tensors_of
 from .movement import MOVES, step_in_memory
 from .weights import as_stored

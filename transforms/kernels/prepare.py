@@ -17,6 +17,7 @@ from ...dialects import aten, sizes, traits, xnnpack
 from ...dialects.aten import AtenOp
 from ...dialects.constants.blob import Blob
 from ...dialects.dtypes import F16, F32, I64
+from ...dialects.gen.kernels import DECLINED
 from ...dialects.prim.constant import blob_of
 from ...dialects.sizes import is_static, static
 from ...dialects.types import Value, axis, dtype, rank, shape
@@ -35,7 +36,7 @@ from ..optimize import fold_permutations, sink_transposes
 from ..optimize.fold_into_weights import FoldIntoWeights
 from ..rewrite import CompilerPass, Options, Patterns, Rewriter, driver, matched, producer, require, require_f32
 from ..rewrite import with_operands as rebuilt
-from .coverage import DECLINED, has_constant_weights, require_plain_values, why_not_method
+from .coverage import has_constant_weights, require_plain_values, why_not_method
 from .fuse import FEW_CHANNELS
 from .indices import largest, product
 from .kinds import IN_HALF, SOFTMAXES, WINOGRAD
@@ -101,8 +102,8 @@ def prelu_as_selection(op: AtenOp, b: Rewriter) -> Value:
 @before_layout.on("aten.argmax", "aten.argmin")
 def position_of_the_extreme(op: AtenOp, b: Rewriter) -> Value:
     """The first that holds it, or that holds NaN. Positions are f32, which is exact for so many."""
-    require_plain_values(op)
     require_f32(op.input)
+    require_plain_values(op)
     x, dim = (b.reshape(op.input, [-1]), 0) if op.dim is None else (op.input, axis(op.dim, rank(op.input)))
     require(rank(x) and sizes.largest(shape(x)[dim]) <= 1 << 24, "its axis is too long, or it has none")
     extreme = b.reduce("amax" if isinstance(op, aten.Argmax) else "amin", x, [dim], keepdim=True)
@@ -226,14 +227,15 @@ def _with_margins(b: Rewriter, node: xnnpack.Node, fill: float, is_padded: Calla
     return b.node(type(node), **{**node.arguments(), "input": image, "padding": rest})
 
 
-_SWEEPS = (
-    FoldIntoWeights.patterns,
-    before_layout,
-    Patterns(simplify.patterns, sink_transposes.sinking),
-    Patterns(simplify.patterns, sink_transposes.merging, fold_permutations.patterns),
-    in_half,
-    Patterns(simplify.patterns, after_layout),
-)
+def _sweeps() -> tuple[Patterns, ...]:
+    return (
+        FoldIntoWeights.patterns,
+        before_layout,
+        Patterns(simplify.patterns, sink_transposes.sinking),
+        Patterns(simplify.patterns, sink_transposes.merging, fold_permutations.patterns),
+        in_half,
+        Patterns(simplify.patterns, after_layout),
+    )
 
 
 @dataclass(frozen=True)
@@ -241,7 +243,7 @@ class PrepareKernels(CompilerPass):
     """Folds constants into weights, puts images into NHWC, and leaves each op in a form that has a generated kernel."""
 
     name = "prepare-kernels"
-    patterns: ClassVar = Patterns(before_layout, after_layout)
+    patterns: ClassVar = Patterns(before_layout, after_layout, in_half)
     """Its own. It also runs those of the passes that fold weights and move transposes."""
 
     def rewrite(self, module: ModuleOp, options: Options) -> None:
@@ -250,7 +252,7 @@ class PrepareKernels(CompilerPass):
         # That option keeps an op off an XNNPACK node that would be inexact. These nodes will not run there.
         run = driver.Run(self.name, replace(options, exact_nonfinite=False))
         generated: list[Operation] = [method for method in methods(module) if not why_not_method(method, options)]
-        for method, patterns in itertools.product(generated, _SWEEPS):
+        for method, patterns in itertools.product(generated, _sweeps()):
             fresh = replace(run, explain=patterns is before_layout, analyses={})
             driver.sweep(patterns.by_op, method, fresh, merge=True, claimants=())
         for op in (op for method in generated for op in all_ops(method) if op.name in before_layout.by_op):

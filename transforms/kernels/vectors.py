@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import DenseArrayBase, StringAttr, VectorType, i64
 from xdsl.ir import Attribute, Operation
 
 from ...dialects import gen
-from ...dialects.dtypes import BOOL, F32, HALVES, I8, I32, DType
+from ...dialects.dtypes import BOOL, F32, HALVES, DType
 from ...dialects.types import Value
 from .indices import Index
 
@@ -111,8 +111,6 @@ class Vector:
     def to(self, element: DType) -> Vector:
         if element is self.dtype:
             return self
-        if (self.dtype, element) == (I8, BOOL):  # C compares bytes into chars, which Arm would widen without their sign
-            return self.to(I32).to(BOOL)
         if F32 not in (self.dtype, element) and (self.dtype in HALVES or element in HALVES):
             return self.to(F32).to(element)
         return Vector(self.code, self.code.op(gen.Convert, [self.value], self.code.vector_type(element)), element)

@@ -14,10 +14,10 @@ func.func @fused(%x: tensor<8xf32>, %y: tensor<8xf32>) {
 
 // CHECK-LABEL: @calls(
 func.func @calls(%x: tensor<8xf32>, %n: !aten.int<n where n in [1, 8]>) {
-  // CHECK-NEXT: gen.call @signs(%x, %n) : tensor<8xi32> {about = #prim.record<{ops = ["aten.sign"], flops = 8}>, origins = []}
-  %0 = gen.call @signs(%x, %n) : tensor<8xi32> {about = #prim.record<{ops = ["aten.sign"], flops = 8}>, origins = []}
-  // CHECK-NEXT: gen.call @signs(%x, %n) : tensor<8xi32> {about = #prim.record<{}>, origins = [], parallel}
-  %1 = gen.call @signs(%x, %n) : tensor<8xi32> {about = #prim.record<{}>, origins = [], parallel}
+  // CHECK-NEXT: gen.call @signs(%x, %n) : tensor<8xi32> {about = #prim.record<{ops = ["aten.sign"], flops = 8}>}
+  %0 = gen.call @signs(%x, %n) : tensor<8xi32> {about = #prim.record<{ops = ["aten.sign"], flops = 8}>}
+  // CHECK-NEXT: gen.call @signs(%x, %n) : tensor<8xi32> {about = #prim.record<{}>, parallel}
+  %1 = gen.call @signs(%x, %n) : tensor<8xi32> {about = #prim.record<{}>, parallel}
   return
 }
 

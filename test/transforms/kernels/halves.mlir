@@ -104,3 +104,11 @@ func.func @an_op_outside_kernels_keeps_the_cast_of_its_weight(%x: tensor<1x12x2x
   %1 = aten.conv_transpose2d.input %x, %0, dilation = [2, 2] : tensor<1x12x6x6xf32>
   return %1 : tensor<1x12x6x6xf32>
 }
+
+// CHECK-LABEL: @a_weight_that_is_a_vector_is_no_layer(
+// CHECK-NOT: gen.in_half
+// CHECK: return
+func.func @a_weight_that_is_a_vector_is_no_layer(%x: tensor<2x3xf32>, %w: tensor<3xf32>) -> tensor<2xf32> {
+  %0 = aten.linear %x, %w : tensor<2xf32>
+  return %0 : tensor<2xf32>
+}

@@ -219,3 +219,10 @@ func.func @argmin_of_a_number_stays(%x: tensor<f32>) -> tensor<i64> {
   %0 = aten.argmin %x, dim = 0 : tensor<i64>
   return %0 : tensor<i64>
 }
+
+// CHECK-LABEL: @argmax_of_no_rows_stays(
+// CHECK: aten.argmax %x, dim = 1 {gen.declined = "a tensor is empty"}
+func.func @argmax_of_no_rows_stays(%x: tensor<0x5xf32>) -> tensor<0xi64> {
+  %0 = aten.argmax %x, dim = 1 : tensor<0xi64>
+  return %0 : tensor<0xi64>
+}
