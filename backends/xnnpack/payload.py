@@ -7,7 +7,7 @@ A constant lies in one of three places, by what the runtime does once it has bui
 - The rest follows the graph in the payload. The payload is part of the program's flatbuffer, which is never freed.
 
 On a CPU without f16 arithmetic, XNNPACK widens each f16 constant as it loads, and tells the weights cache so through a
-function that ExecuTorch leaves null. A call without named data gets no cache, so such a call has none.
+function that ExecuTorch leaves unset. A call without named data gets no cache, so such a call has none.
 """
 
 import struct
@@ -61,6 +61,12 @@ def payload(subgraph: xnnpack.Subgraph, data: NamedData) -> bytes:
 
 
 def _must_avoid_cache(subgraph: xnnpack.Subgraph) -> bool:
+    """On x86 XNNPACK has no f16 convolution but the depthwise one, so it widens those filters there too."""
+    if any(
+        isinstance(node, xnnpack.Conv2d | xnnpack.ConvTranspose2d) and has_half_constant(node)
+        for node in subgraph.nodes
+    ):
+        return True
     method: Operation | None = subgraph
     while method is not None and FOR_PLAIN_NEON not in method.attributes:
         method = method.parent_op()

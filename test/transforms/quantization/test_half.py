@@ -8,6 +8,9 @@ from torch import nn
 import xdsl_xnnpack
 from support import assert_close, function, run_file
 from support.numeric import ops_of
+from xdsl_xnnpack.backends.xnnpack.payload import payload
+from xdsl_xnnpack.dialects import xnnpack
+from xdsl_xnnpack.emitter.segments import Segments
 
 pytestmark = pytest.mark.devices("wheel", "cortex-a76", "cortex-a53")
 HALF = 1e-2
@@ -77,6 +80,24 @@ def test_weights_that_are_only_stored_short_load_without_f16_arithmetic(device, 
     result = compiled(model, x, quantize={"0": "fp16", "2": "int8-dynamic"}, optimize="size")
     assert layers(result) == {"f32 f16": 1, "qdint8 qcint8": 1}
     assert_close(run_file(result.buffer, [(x,)])[0], [model(x)], 2 / 127)
+
+
+@pytest.mark.parametrize(
+    ("layer", "is_cached"),
+    [
+        (lambda: nn.Conv2d(8, 6, 3, stride=2), False),
+        (lambda: nn.ConvTranspose2d(8, 6, 3, stride=2, dilation=2), False),
+        (lambda: nn.Linear(5, 6), True),
+    ],
+)
+def test_a_filter_that_x86_widens_stays_out_of_the_weights_cache(layer, is_cached):
+    """Whether the runtime crashes on it there depends on what was in its memory before."""
+    model, x = layer().half(), torch.randn(1, 8, 5, 5).half()
+    result, names = xdsl_xnnpack.compile(model, (x,), target="x86-64"), Segments()
+    for subgraph in (op for op in result.module.walk() if isinstance(op, xnnpack.Subgraph)):
+        payload(subgraph, names)
+    assert bool(names.named) == is_cached
+    assert_close(run_file(result.buffer, [(x,)])[0], [model(x)], HALF)
 
 
 def test_padding_with_a_number(device):
