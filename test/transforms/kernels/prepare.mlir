@@ -220,9 +220,11 @@ func.func @argmin_of_a_number_stays(%x: tensor<f32>) -> tensor<i64> {
   return %0 : tensor<i64>
 }
 
-// CHECK-LABEL: @argmax_of_no_rows_stays(
-// CHECK: aten.argmax %x, dim = 1 {gen.declined = "a tensor is empty"}
-func.func @argmax_of_no_rows_stays(%x: tensor<0x5xf32>) -> tensor<0xi64> {
-  %0 = aten.argmax %x, dim = 1 : tensor<0xi64>
-  return %0 : tensor<0xi64>
+// CHECK-LABEL: @argmax_of_selected_elements_stays(
+// CHECK: aten.argmax {{.*}}gen.declined = "a size depends on the data"
+func.func @argmax_of_selected_elements_stays(%x: tensor<4xf32>) -> tensor<i64> {
+  %mask = aten.eq.Tensor %x, %x : tensor<4xi1>
+  %0 = aten.masked_select %x, %mask : tensor<?xf32, #aten.dims<u0 where u0 in [1, 4]>>
+  %1 = aten.argmax %0, dim = 0 : tensor<i64>
+  return %1 : tensor<i64>
 }

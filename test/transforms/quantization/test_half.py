@@ -85,14 +85,14 @@ def test_weights_that_are_only_stored_short_load_without_f16_arithmetic(device, 
 @pytest.mark.parametrize(
     ("layer", "is_cached"),
     [
-        (lambda: nn.Conv2d(8, 6, 3, stride=2), False),
-        (lambda: nn.ConvTranspose2d(8, 6, 3, stride=2, dilation=2), False),
+        (lambda: nn.Conv2d(40, 48, 3, stride=2, bias=False), False),
+        (lambda: nn.ConvTranspose2d(40, 48, 3, stride=2, dilation=2, bias=False), False),
         (lambda: nn.Linear(5, 6), True),
     ],
 )
 def test_a_filter_that_x86_widens_stays_out_of_the_weights_cache(layer, is_cached):
     """Whether the runtime crashes on it there depends on what was in its memory before."""
-    model, x = layer().half(), torch.randn(1, 8, 5, 5).half()
+    model, x = layer().half(), torch.randn(1, 40, 5, 5).half()
     result, names = xdsl_xnnpack.compile(model, (x,), target="x86-64"), Segments()
     for subgraph in (op for op in result.module.walk() if isinstance(op, xnnpack.Subgraph)):
         payload(subgraph, names)
