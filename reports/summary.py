@@ -22,7 +22,7 @@ from ..targets import runtimes
 from ..targets.backends import XNNPACK
 from ..targets.cpus import resolve
 from . import generated
-from .wording import channels_last_note, counted, in_units, limited
+from .wording import by_reason, channels_last_note, counted, in_units
 
 if TYPE_CHECKING:
     from ..decide.errors import OutputError
@@ -227,13 +227,7 @@ def _shared_state(module: ModuleOp) -> Iterator[SharedState]:
 
 
 def _reasons(ops: Sequence[OpReport], most: int | None) -> Iterator[str]:
-    counts = Counter((each.op, each.reason) for each in ops)
-    first = {(each.op, each.reason): each for each in reversed(ops)}
-    lines = [
-        f"  {count} x {op}: {reason} ({'first at ' if count > 1 else ''}{first[op, reason].where})"
-        for (op, reason), count in counts.most_common()
-    ]
-    return limited(lines, most, "kind")
+    return by_reason([(each.op, each.reason, each.where) for each in ops], most)
 
 
 def _listed(heading: str, lines: Sequence[str], most: int | None) -> Iterator[str]:

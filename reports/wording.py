@@ -1,5 +1,6 @@
 """Phrases that several reports and messages share."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 
@@ -22,6 +23,17 @@ def limited(lines: Sequence[str], most: int | None, noun: str) -> Iterator[str]:
     yield from lines[:most]
     if most is not None and len(lines) > most:
         yield f"  and {counted(len(lines) - most, f'more {noun}')}; `xdsl-xnnpack explain` lists them all"
+
+
+def by_reason(ops: Sequence[tuple[str, str, str]], most: int | None) -> Iterator[str]:
+    """Each op is its name, a reason and its place. Gives a line for each kind, the most common first."""
+    counts = Counter((op, reason) for op, reason, _ in ops)
+    first = {(op, reason): place for op, reason, place in reversed(ops)}
+    lines = [
+        f"  {count} x {op}: {reason} ({'first at ' if count > 1 else ''}{first[op, reason]})"
+        for (op, reason), count in counts.most_common()
+    ]
+    return limited(lines, most, "kind")
 
 
 def channels_last_note(input: str) -> str:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ...emitter.debug_info import FusedKernel, Generated, Source
-from ..wording import counted, in_flops, limited
+from ..wording import by_reason, counted, in_flops, limited
 
 
 def lines(generated: Generated, most: int | None) -> Iterator[str]:
@@ -17,13 +17,7 @@ def lines(generated: Generated, most: int | None) -> Iterator[str]:
         yield f"  no kernels are generated for it: {generated.why_none}"
     if generated.declined:
         yield f"  not generated, {counted(len(generated.declined), 'op')}:"
-        counts = Counter((each.op, each.reason) for each in generated.declined)
-        first = {(each.op, each.reason): each.source for each in reversed(generated.declined)}
-        reasons = [
-            f"  {count} x {op}: {reason} ({'first at ' if count > 1 else ''}{first[op, reason]})"
-            for (op, reason), count in counts.most_common()
-        ]
-        yield from limited(reasons, most, "kind")
+        yield from by_reason([(each.op, each.reason, str(each.source)) for each in generated.declined], most)
 
 
 def ops_of(kernel: FusedKernel) -> str:
