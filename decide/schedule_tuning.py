@@ -11,9 +11,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ..base.progress import Show
 from ..dialects import gen
-from ..dialects.gen.kernels import BACKEND
-from ..dialects.regions import DelegateOp
-from ..ir.liveness import all_ops
+from ..dialects.gen.kernels import generated_calls
 from ..ir.settings import options_of
 from ..runtime.child import Child, RuntimeFailure
 from ..runtime.inputs import made_up
@@ -31,7 +29,7 @@ Times = dict[str, dict[str, float]]
 def variants_in(module: ModuleOp) -> dict[tuple[int, int], Variants]:
     """Of the kernels that have a choice, by their delegate call and their position in it."""
     units = units_of(module, options_of(module))
-    calls = [op for op in all_ops(module) if isinstance(op, DelegateOp) and op.backend == BACKEND]
+    calls = generated_calls(module)
     kernels = (((entry, step), op) for entry, call in enumerate(calls) for step, op in enumerate(call.ops))
     found = {place: Variants.of(op, units) for place, op in kernels if isinstance(op, gen.Fused)}
     return {place: each for place, each in found.items() if len(set(each.names)) > 1}

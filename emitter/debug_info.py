@@ -17,9 +17,8 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
 
 from ..dialects import gen, prim
-from ..dialects.gen.kernels import BACKEND
+from ..dialects.gen.kernels import generated_calls
 from ..dialects.prim.checks import EXACT
-from ..dialects.regions import DelegateOp
 from ..dialects.sizes import symbols
 from ..dialects.types import is_tensor, shape
 from ..dialects.xnnpack.subgraph import CUT_FOR_MEMORY
@@ -137,7 +136,7 @@ def _generated(method: FuncOp, ops: Sequence[Operation], guards: set[Operation])
     module = method.get_toplevel_object()
     assert isinstance(module, Operation)
     units = [op.cpu.data for op in module.regions[0].ops if isinstance(op, gen.Library)]
-    delegates = [op for op in module.walk() if isinstance(op, DelegateOp) and op.backend == BACKEND] if units else []
+    delegates = generated_calls(module) if units else []
     positions = {op: (entry, step) for entry, call in enumerate(delegates) for step, op in enumerate(call.body.ops)}
     of_inputs = set(symbols(*(dim for each in method.args if is_tensor(each) for dim in shape(each))))
 

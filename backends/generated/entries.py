@@ -8,7 +8,6 @@ from xdsl.ir import Operation
 from ...base.errors import CompileError
 from ...dialects import gen
 from ...dialects.constants.blob import Blob
-from ...dialects.gen.kernels import BACKEND
 from ...dialects.prim import blob_of
 from ...dialects.regions import DelegateOp
 from ...dialects.types import Value, is_tensor, nbytes
@@ -56,12 +55,6 @@ class Entry:
 
         workspace_bytes = max((each.offset + aligned(each.size) for each in buffers.values()), default=0)
         return Entry(inputs, outputs, list(weights.values()), list(map(step, calls)), workspace_bytes)
-
-
-def generated_calls(module: Operation) -> list[DelegateOp]:
-    """In the order of their entries."""
-    methods = (op for op in module.regions[0].block.ops if not isinstance(op, gen.Library))
-    return [op for each in methods for op in each.walk() if isinstance(op, DelegateOp) and op.backend == BACKEND]
 
 
 def _as_call(op: Operation) -> gen.Call:

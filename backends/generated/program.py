@@ -12,11 +12,12 @@ from xdsl.ir import Attribute, Operation
 
 from ...base.errors import CompileError, Declined
 from ...dialects import dtypes, gen
+from ...dialects.gen.kernels import generated_calls
 from ...dialects.regions import DelegateOp
 from ...dialects.types import Value, dtype, is_tensor, nbytes
 from ...ir.settings import options_of
 from ...targets.vector_units import units_for
-from .entries import Entry, generated_calls
+from .entries import Entry
 from .printer import Printed, print_function
 from .tables import kernel_symbol, program_text
 from .units import UNITS, Unit

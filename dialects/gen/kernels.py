@@ -23,7 +23,7 @@ from xdsl.traits import IsolatedFromAbove, NoTerminator, Pure
 from ..arguments import parse_value
 from ..prim.control_flow import Yield
 from ..prim.records import RecordAttr
-from ..regions import yielded
+from ..regions import DelegateOp, yielded
 from ..shapes import expect, expect_results
 from ..types import Value
 
@@ -192,3 +192,9 @@ class Library(IRDLOperation):
         printer.print_string_literal(self.cpu.data)
         printer.print_string(f" lanes {self.lanes.value.data} ")
         printer.print_region(self.body)
+
+
+def generated_calls(module: Operation) -> list[DelegateOp]:
+    """In the order of their entries, by which the library, the debug information and tuning name them."""
+    methods = (op for op in module.regions[0].block.ops if not isinstance(op, Library))
+    return [op for each in methods for op in each.walk() if isinstance(op, DelegateOp) and op.backend == BACKEND]
