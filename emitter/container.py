@@ -24,6 +24,8 @@ from .weights_file import Entry
 
 _HEADER = struct.Struct("<4sIQQQ")
 _PAGE = 4096
+_MOST_INLINE = 2**31 - 2**24
+"""A flatbuffer ends at 2 GiB, and the program's own tables need some of that."""
 _LEAST_EXTERNAL = 4096
 """A smaller constant stays in the program: a loader maps each entry of a .ptd by itself."""
 
@@ -110,6 +112,7 @@ def _program(module: ModuleOp, with_debug_info: bool, weights: _External | None)
         for plan in plans
     }
     delegates = {name: [payloads.setdefault(each, len(payloads)) for each in calls] for name, calls in written.items()}
+    _require_room(sum(map(len, payloads)))
     twins = non_null_names(module)
     tables = [plan.table(delegates[plan.name], key_of) for plan in plans]
     tables += [plan.table(delegates[plan.name], key_of, twins[plan.name]) for plan in plans if plan.name in twins]
@@ -132,6 +135,14 @@ def _program(module: ModuleOp, with_debug_info: bool, weights: _External | None)
         named_data=[ET12.NamedData(key=name, segment_index=index) for index, name in enumerate(named, len(segments))],
     )
     return Emitted(_assemble(serialize(program, b"ET12"), data), infos, entries)
+
+
+def _require_room(payload_bytes: int) -> None:
+    if payload_bytes > _MOST_INLINE:
+        raise CompileError(
+            "the weights that must lie inside the program take more than its 2 GiB; f16 weights do for the targets "
+            "host, arm64 and neon, so name another target, or quantize them"
+        )
 
 
 def _assemble(flatbuffer: bytes, data: Segments) -> bytes:

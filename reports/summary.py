@@ -11,7 +11,6 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects import prim
 from ..dialects.gen.kernels import BACKEND
-from ..dialects.xnnpack.subgraph import has_half_constant
 from ..emitter.debug_info import DebugInfo, Generated
 from ..ir.methods import shared_state
 from ..ir.settings import options_of
@@ -28,9 +27,6 @@ if TYPE_CHECKING:
     from ..decide.errors import OutputError
 
 _MOST_REASONS = 8
-_NOT_FOR_PLAIN_NEON = (
-    "these f16 weights crash a phone without f16 arithmetic, such as a Cortex-A53; for phones, name the target arm64"
-)
 
 
 @dataclass(frozen=True)
@@ -175,8 +171,7 @@ class Report:
 def report_of(module: ModuleOp, buffer: bytes, infos: dict[str, DebugInfo], seconds: float) -> Report:
     report = report_of_file(replace(read_contents(buffer), debug_info=infos), len(buffer))
     target, shared = resolve(options_of(module).target).name, list(_shared_state(module))
-    is_unsafe = options_of(module).target.startswith("host") and any(map(has_half_constant, module.walk()))
-    return replace(report, target=target, seconds=seconds, shared_state=shared, notes=[_NOT_FOR_PLAIN_NEON] * is_unsafe)
+    return replace(report, target=target, seconds=seconds, shared_state=shared)
 
 
 def report_of_file(contents: Contents, size: int) -> Report:

@@ -86,7 +86,8 @@ def has_half_arithmetic(name: str) -> bool:
 
 
 def includes_plain_neon(name: str) -> bool:
-    return name in ("arm64", "neon")
+    """A file for the `host` may be copied to any processor."""
+    return name in ("arm64", "neon") or name.startswith("host")
 
 
 def _host() -> str:

@@ -198,9 +198,3 @@ def test_a_crash_leaves_the_ir_before_the_pass_and_its_command(net, keywords, tm
     assert "xnnpack.fully_connected" in text and "xnnpack.subgraph" not in text and 'runtime = "1.4"' in text
     with pytest.raises(ZeroDivisionError):
         xDSLOptMain(args=arguments).run()
-
-
-@pytest.mark.parametrize(("target", "is_named"), [("host", True), ("arm64", False)])
-def test_the_summary_names_the_phones_that_cannot_take_f16_weights(target, is_named):
-    result = xdsl_xnnpack.compile(nn.Linear(128, 128), (torch.randn(4, 128),), quantize="fp16", target=target)
-    assert ("Cortex-A53" in str(result.report)) == is_named

@@ -82,6 +82,11 @@ def test_weights_that_are_only_stored_short_load_without_f16_arithmetic(device, 
     assert_close(run_file(result.buffer, [(x,)])[0], [model(x)], 2 / 127)
 
 
+def test_an_f16_model_with_no_option_loads_without_f16_arithmetic(device):
+    model, x = nn.Sequential(nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 8)).half(), torch.randn(3, 64).half()
+    assert_close(run_file(xdsl_xnnpack.compile(model, (x,)).buffer, [(x,)])[0], [model(x)], HALF)
+
+
 @pytest.mark.parametrize(
     ("layer", "is_cached"),
     [
@@ -111,3 +116,11 @@ def test_a_wide_output_whose_source_has_other_users(device):
         torch.randn(8, 8),
     )
     assert_close(run_file(compiled(model, x, precision="fp16").buffer, [(x,)])[0], model(x), HALF)
+
+
+def test_more_f16_weights_than_the_program_holds_are_refused(monkeypatch):
+    monkeypatch.setattr("xdsl_xnnpack.emitter.container._MOST_INLINE", 20_000)
+    model, x = nn.Linear(128, 128), torch.randn(4, 128)
+    assert xdsl_xnnpack.compile(model, (x,), quantize="fp16", target="x86-64").buffer
+    with pytest.raises(xdsl_xnnpack.CompileError, match="name another target"):
+        xdsl_xnnpack.compile(model, (x,), quantize="fp16")
