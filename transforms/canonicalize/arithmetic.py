@@ -45,9 +45,21 @@ def promote_operands(op: AtenOp, b: Rewriter) -> Value:
 
 @patterns.on("aten.add.Tensor", "aten.sub.Tensor")
 def alpha_as_mul(op: AtenOp, b: Rewriter) -> Value:
-    alpha = op.argument("alpha")
+    """torch does not round the product, so only the sum can overflow. A product that may grow is added in halves."""
+    alpha, element = op.argument("alpha"), dtype(op.result)
     matched(isinstance(alpha, bool) or alpha != 1)
-    return b.binary(type(op), op.input, b.mul(op.other, b.tensor(alpha, dtype(op.result))))
+    if not element.is_float or not _may_overflow(op.other, alpha):
+        return b.binary(type(op), op.input, b.mul(op.other, b.tensor(alpha, element)))
+    factor = alpha / 2 if isinstance(alpha, int | float) else b.scale(b.tensor(alpha, element), 0.5)
+    half = b.scale(op.other, factor)
+    return b.binary(type(op), b.binary(type(op), op.input, half), half)
+
+
+def _may_overflow(x: Value, factor: Value | float) -> bool:
+    if not isinstance(factor, int | float):
+        return True
+    number = number_of(x)
+    return abs(factor) > 1 and (number is None or abs(number * factor) > 1e38)
 
 
 @patterns.on("aten.div.Tensor_mode")

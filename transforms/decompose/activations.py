@@ -112,6 +112,9 @@ def scaled_elu(op: AtenOp, b: Rewriter) -> Value:
     matched((op.scale, op.input_scale) != (1, 1))
     require_f32(op.input)
     require(op.input_scale > 0, "the input scale is not positive")
+    if op.input_scale > 1:  # it could make a positive input overflow
+        below = b.unary("elu", b.scale(b.clamp(op.input, None, 0), op.input_scale), alpha=op.alpha)
+        return b.scale(b.add(b.clamp(op.input, 0), below), op.scale)
     plain = b.unary("elu", b.scale(op.input, op.input_scale), alpha=op.alpha * op.input_scale)
     return b.scale(plain, op.scale / op.input_scale)
 

@@ -60,12 +60,23 @@ func.func @condition_is_not_promoted(%c: tensor<3xi1>, %x: tensor<3xf32>, %y: te
 }
 
 // CHECK-LABEL: @alpha_is_a_product(
-// CHECK: [[C:%.*]] = prim.constant 2.0 : tensor<f32>
+// CHECK: [[C:%.*]] = prim.constant 0.5 : tensor<f32>
 // CHECK: [[MUL:%.*]] = aten.mul.Tensor %y, [[C]] :
 // CHECK: [[SUB:%.*]] = aten.sub.Tensor %x, [[MUL]] :
 // CHECK: return [[SUB]]
 func.func @alpha_is_a_product(%x: tensor<3xf32>, %y: tensor<3xf32>) -> tensor<3xf32> {
-  %0 = aten.sub.Tensor %x, %y, alpha = 2 : tensor<3xf32>
+  %0 = aten.sub.Tensor %x, %y, alpha = 0.5 : tensor<3xf32>
+  return %0 : tensor<3xf32>
+}
+
+// CHECK-LABEL: @a_product_that_could_overflow_is_taken_in_halves(
+// CHECK: [[C:%.*]] = prim.constant 1.5 : tensor<f32>
+// CHECK: [[HALF:%.*]] = aten.mul.Tensor %y, [[C]] :
+// CHECK: [[MIDWAY:%.*]] = aten.sub.Tensor %x, [[HALF]] :
+// CHECK: [[SUB:%.*]] = aten.sub.Tensor [[MIDWAY]], [[HALF]] :
+// CHECK: return [[SUB]]
+func.func @a_product_that_could_overflow_is_taken_in_halves(%x: tensor<3xf32>, %y: tensor<3xf32>) -> tensor<3xf32> {
+  %0 = aten.sub.Tensor %x, %y, alpha = 3 : tensor<3xf32>
   return %0 : tensor<3xf32>
 }
 

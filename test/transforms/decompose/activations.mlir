@@ -170,6 +170,18 @@ func.func @celu(%x: tensor<8xf32>) -> tensor<8xf32> {
   return %0 : tensor<8xf32>
 }
 
+// CHECK-LABEL: @steep_celu_scales_only_what_is_negative(
+// CHECK: [[BELOW:%.*]] = aten.clamp %x, max = 0 :
+// CHECK: [[MUL:%.*]] = aten.mul.Tensor [[BELOW]],
+// CHECK: [[ELU:%.*]] = aten.elu [[MUL]], alpha = 0.5 :
+// CHECK: [[ABOVE:%.*]] = aten.clamp %x, min = 0 :
+// CHECK: [[ADD:%.*]] = aten.add.Tensor [[ABOVE]], [[ELU]] :
+// CHECK: return [[ADD]]
+func.func @steep_celu_scales_only_what_is_negative(%x: tensor<8xf32>) -> tensor<8xf32> {
+  %0 = aten.elu %x, alpha = 0.5, input_scale = 2.0 : tensor<8xf32>
+  return %0 : tensor<8xf32>
+}
+
 // CHECK-LABEL: @plain_elu_stays(
 // CHECK: [[ELU:%.*]] = aten.elu %x, alpha = 2.0 :
 // CHECK: return [[ELU]]
