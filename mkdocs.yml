@@ -54,6 +54,7 @@ nav:
       - shapes-and-state.md
       - quantization.md
       - generated-kernels.md
+      - c-library.md
       - tuning.md
       - performance.md
       - numerics.md

@@ -1,7 +1,8 @@
-"""A folder that is written beside a .pte. Users may keep files of their own in it."""
+"""A folder that a save writes, such as one beside a .pte. Users may keep files of their own in it."""
 
 import hashlib
 import re
+import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +11,7 @@ from .errors import CompileError
 from .files import write_bytes
 
 _LIST = "written-by-xdsl-xnnpack.txt"
-_HEADING = "xdsl-xnnpack replaces these files whenever it saves the .pte beside this folder, unless they were edited.\n"
+_HEADING = "xdsl-xnnpack replaces these files whenever it saves the model again, unless they were edited.\n"
 _ENTRY = re.compile(r"^([0-9a-f]{64})  (.+)$", re.MULTILINE)
 
 
@@ -20,6 +21,27 @@ def saved_with(folder: Path, new: Mapping[str, bytes], what: str) -> Iterator[No
     require_ours(folder, what)
     ours = _replaceable(folder, new) if folder.exists() else set()
     yield
+    _write(folder, new, ours)
+
+
+def save(folder: Path, new: Mapping[str, bytes], what: str) -> None:
+    """For a folder that goes with no file. A new one appears only once it is whole, and an empty one is filled."""
+    if is_empty(folder):
+        _write(folder, {}, set())  # from here on it is ours, whatever fails
+    if folder.exists() or folder.is_symlink():
+        require_ours(folder, what)
+        return _write(folder, new, _replaceable(folder, new))
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=folder.parent) as temporary:
+        _write(whole := Path(temporary, "folder"), new, set())
+        whole.rename(folder)
+
+
+def is_empty(folder: Path) -> bool:
+    return folder.is_dir() and not any(folder.iterdir())
+
+
+def _write(folder: Path, new: Mapping[str, bytes], ours: set[str]) -> None:
     for name, data in new.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         write_bytes(folder / name, data)

@@ -36,7 +36,7 @@ from xdsl_xnnpack.ir.methods import methods
 from xdsl_xnnpack.ir.settings import IN_IR, settle
 from xdsl_xnnpack.targets.options import choices_of, described
 from xdsl_xnnpack.transforms.pipeline import Pipeline
-from xdsl_xnnpack.transforms.registry import FUSING, GENERATING, PASSES, pass_class
+from xdsl_xnnpack.transforms.registry import FUSING, GENERATING, PASSES, WITHOUT_RUNTIME, pass_class
 from xdsl_xnnpack.transforms.rewrite import PatternPass, Patterns, Rewriter, driver
 from xdsl_xnnpack.transforms.rewrite.rewriter import Pattern
 
@@ -117,10 +117,10 @@ def pass_reference() -> Iterator[str]:
     for name in names:
         steps = [str(step) for step, stage in enumerate(stages, 1) if stage == name]
         shared = sorted({home[each] for each in patterns[name]} - {name}, key=names.index)
-        is_generating = name in FUSING | GENERATING
-        otherwise = (
-            "Only with [generated kernels](generated-kernels.md). " if is_generating else "Not a step of its own. "
-        )
+        otherwise = {
+            **dict.fromkeys(FUSING | GENERATING, "Only with [generated kernels](generated-kernels.md). "),
+            **dict.fromkeys(WITHOUT_RUNTIME, "Only for [a C library](c-library.md). "),
+        }.get(name, "Not a step of its own. ")
         yield f"## {name}"
         yield (
             (f"Step {' and '.join(steps)}. " if steps else otherwise)

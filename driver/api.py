@@ -55,7 +55,7 @@ def compile(
     example_kwargs: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> CompileResult:
-    """Compiles a model to a .pte for the stock ExecuTorch runtime.
+    """Compiles a model to a .pte for the stock ExecuTorch runtime, or with `emit="c"` to a C library.
 
     Args:
         model: an ExportedProgram; an nn.Module, with `example_args`; the path of a .pt2 or .mlir; IR from
@@ -112,6 +112,8 @@ def _progress(options: CompileOptions) -> AbstractContextManager[Show]:
 
 def _warn_without_compiler(options: CompileOptions) -> None:
     """Not an error yet, as the report and the IR need none."""
+    if options.emit == "c":  # which the app builds
+        return
     try:
         require_compiler(options)
     except CompileError as error:

@@ -30,6 +30,7 @@ from .options import CompileOptions
 from .sources import ONE_AT_A_TIME, Source, collector_paused, require_plannable_inputs
 
 if TYPE_CHECKING:
+    from ..backends.c_library.library import Library
     from ..backends.generated.library import Kernels
     from ..decide.outcome import Quantized
 
@@ -83,6 +84,8 @@ class Built:
     job: Job
     module: ModuleOp
     emitted: Emitted
+    """For a C library too: reports and traces of faults run its kernels on the runtime."""
+    c_library: Library | None
     quantized: Quantized | None
     seconds: float
 
@@ -94,14 +97,12 @@ class Built:
     def runnable(self) -> Runnable:
         """Builds the library, if the file calls one. Raises ValueError if this machine could not run that."""
         options = settings.options_of(self.module)
-        if not (has_loops(self.module) and self.kernels):
-            return Runnable(self.emitted.program)
-        if not runs_here(options):
+        if has_loops(self.module) and not runs_here(options):
             raise ValueError(
                 f"this machine cannot run kernels that are generated for {options.target}; "
                 'to try the model here, compile it with target="host" (--target host)'
             )
-        return Runnable(self.emitted.program, self.kernels.built())
+        return runnable(self.module, self.emitted.program)
 
 
 def decided(source: Source, module: ModuleOp, wishes: Wishes, show: Show) -> Job:
@@ -157,8 +158,17 @@ def run(job: Job, module: ModuleOp, observers: Sequence[Observer], show: Show, b
                 raise
             observe(step.name, at + 1)
         show("emit")
+        c_library = _c_library(module)
         emitted = emit_parts(module, bool(settings.options_of(module).debug_info))
         if job.decisions.search and runs_here(settings.options_of(module)):
             job.decisions.search.confirmation.require_of(runnable(module, emitted.program))
         history.write(module, pipeline.history(len(steps)))
-    return Built(job, module, emitted, quantized, time.perf_counter() - began)
+    return Built(job, module, emitted, c_library, quantized, time.perf_counter() - began)
+
+
+def _c_library(module: ModuleOp) -> Library | None:
+    if settings.options_of(module).emit != "c":
+        return None
+    from ..backends.c_library.library import Library
+
+    return Library.of(module)

@@ -131,6 +131,8 @@ class CompileOptions(Options):
         for unknown in keywords.keys() - names:
             close = "".join(f"; did you mean {each!r}?" for each in get_close_matches(unknown, names, 1))
             raise UsageError(f"there is no option {unknown!r}{close}")
+        if keywords.get("emit") == "c" and (keywords.get("kernels") == "stock" or keywords.get("backends")):
+            raise UsageError("a C library has no runtime, so it takes neither stock kernels nor a back end")
         options = cls(**keywords)
         object.__setattr__(options, "given", frozenset(keywords))
         return options

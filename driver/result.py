@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from xdsl.dialects.builtin import ModuleOp
 
+from ..base.errors import UsageError
 from ..base.files import require_apart
 from ..base.progress import Progress, Show
 from ..ir.settings import options_of
@@ -34,11 +35,14 @@ class CompileResult:
         self._built, self._source = built, built.job.source
 
     def __repr__(self) -> str:
-        return f"<CompileResult of {len(self.buffer):,} bytes>"
+        library = self._built.c_library
+        return f"<CompileResult of {len(library.weights if library else self.buffer):,} bytes>"
 
     @property
     def buffer(self) -> bytes:
         """The .pte file."""
+        if self._built.c_library:
+            raise UsageError("a C library is no single file; `save` writes its folder")
         return self._built.emitted.program
 
     @property
@@ -69,12 +73,16 @@ class CompileResult:
     @cached_property
     def report(self) -> Report:
         """What runs on XNNPACK, what does not, and why. Print it for a summary."""
+        from ..reports.c_library import LibraryReport
         from ..reports.summary import report_of
 
         built, recipe = self._built, self._source.recipe
-        report = report_of(self.module, self.buffer, built.emitted.debug_info, built.seconds)
-        notes = [*report.notes, *(recipe.notes if recipe else ()), *built.job.decisions.notes]
+        report = report_of(self.module, built.emitted.program, built.emitted.debug_info, built.seconds)
+        for_runners = recipe.notes if recipe and not built.c_library else ()
+        notes = [*report.notes, *for_runners, *built.job.decisions.notes]
         report = replace(report, tuning=built.job.decisions.tuning, notes=notes)
+        if built.c_library:
+            report = LibraryReport.of(report, built.c_library)
         if built.quantized is None:
             return report
         from ..reports.quantization import with_quantization
@@ -87,14 +95,18 @@ class CompileResult:
 
         With `weights`, those go to that .ptd instead. What it holds already stays, so several programs can share it.
         A file that the compile read is never replaced, and if writing fails, a file at `path` stays as it was.
+
+        With `emit="c"`, `path` is the library's folder, and gives it its name.
         """
         return save(self._built, Path(path), None if weights is None else Path(weights))
 
     def explain(self, depth: int = 2) -> str:
         """The report by module, to so many levels, with every op that is outside XNNPACK."""
+        from ..reports.c_library import LibraryReport
         from ..reports.explain import lines
 
-        return "\n".join(lines(self.report, depth))
+        report = self.report
+        return "\n".join(report.lines(None) if isinstance(report, LibraryReport) else lines(report, depth))
 
     def profile(
         self,
@@ -114,7 +126,7 @@ class CompileResult:
         if min(repeat, depth) < 1:
             raise ValueError("repeat and depth must be at least 1")
         source, emitted = self._source, self._built.emitted
-        name, flat = profile.call_of(self.buffer, method, inputs, source.example_inputs())
+        name, flat = profile.call_of(emitted.program, method, inputs, source.example_inputs())
         measured = profile.of_emitted(emitted, self._built.runnable.kernels, name, flat, threads, repeat, depth)
         program = source.programs.get(name)
         return profile.beside_eager(measured, program, self.module, flat, repeat, depth) if program else measured

@@ -1,4 +1,4 @@
-"""Writing what a compile gives: the .pte, its debug file, a .ptd if asked for, its kernels and a tokenizer."""
+"""Writing what a compile gives: the .pte with its debug file, .ptd, kernels and tokenizer, or a C library."""
 
 from __future__ import annotations
 
@@ -7,18 +7,23 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
-from ..base.errors import CompileError
+from ..base.errors import CompileError, UsageError
 from ..base.files import is_special, locked, require_apart, write_bytes
 from ..emitter import debug_file, emit, emit_parts, weights_file
 from ..emitter.debug_info import DebugInfo
 from ..ir.settings import options_of
 from ..recipes import processor_folder, tokenizer_folder
-from . import kernels_folder
+from . import c_folder, kernels_folder
 from .job import Built
 
 
 def save(built: Built, path: Path, weights: Path | None) -> list[Path]:
     """Gives what it wrote."""
+    if built.c_library:
+        if weights:
+            raise UsageError("a C library has its weights in its folder, and takes no .ptd")
+        c_folder.save(built.c_library, built.job.source.recipe, path)
+        return [path]
     recipe, with_names = built.job.source.recipe, options_of(built.module).debug_info
     folder = processor_folder(path, recipe.task) if recipe and not is_special(path) else None
     debug = debug_path(path, with_names)

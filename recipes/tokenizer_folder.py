@@ -13,10 +13,10 @@ if TYPE_CHECKING:
 
 def saved_with(recipe: "Recipe", folder: Path) -> AbstractContextManager[None]:
     """Refuses before the block if a user's file is in the way, and writes the folder if the block succeeds."""
-    return folders.saved_with(folder, _files_of(recipe), "the model's tokenizer or processor")
+    return folders.saved_with(folder, files_of(recipe), "the model's tokenizer or processor")
 
 
-def _files_of(recipe: "Recipe") -> dict[str, bytes]:
+def files_of(recipe: "Recipe") -> dict[str, bytes]:
     from .checkpoint import quietly
 
     with tempfile.TemporaryDirectory() as temporary, quietly():

@@ -14,13 +14,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-from .runnable import Runnable
+from .runnable import BuiltLibrary, Runnable
 from .signatures import Calls
 
 _LEAST_ROUNDS = 7
-File = Runnable | bytes
-_Saved = tuple[str, Path | None]
-"""The paths of a .pte and of its kernels."""
+File = Runnable | BuiltLibrary | bytes
+_Saved = tuple[str, Path | None] | BuiltLibrary
+"""The paths of a .pte and of its kernels, or a C library."""
 
 
 class RuntimeFailure(Exception):
@@ -87,14 +87,19 @@ class Child:
 
     def _saved(self, file: File, name: str) -> _Saved:
         """Some faults of lifetime show only in a file that is loaded from a path."""
+        if isinstance(file, BuiltLibrary):
+            return file
         buffer, kernels = file if isinstance(file, Runnable) else Runnable(file)
         (path := Path(self._folder.name, name)).write_bytes(buffer)
         return str(path), kernels and kernels.absolute()
 
 
 def _load(saved: _Saved) -> Any:
+    from .c_library import LoadedLibrary
     from .model import load
 
+    if isinstance(saved, BuiltLibrary):
+        return LoadedLibrary(saved)
     path, kernels = saved
     return load(path, threads=1, kernels=kernels)
 

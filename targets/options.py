@@ -83,6 +83,11 @@ class Options:
         "`generated` makes [kernels for the model](generated-kernels.md), as a library that an app loads beside the "
         "runtime. `stock` needs nothing but the runtime.",
     )
+    emit: Literal["pte", "c"] = option(
+        "pte",
+        "`c` writes a folder with the model as [a C library](c-library.md), which needs no runtime. "
+        "Its kernels are all generated.",
+    )
     backends: Sequence[str] = option(
         (),
         "Further [back ends](writing-a-back-end.md), which may claim ops ahead of XNNPACK.",
@@ -107,6 +112,8 @@ class Options:
         if not isinstance(names, Sequence) or not all(isinstance(each, str) for each in names):
             raise UsageError(f"backends is a list of names, not {self.backends!r}")
         object.__setattr__(self, "backends", tuple(names))
+        if self.emit == "c":
+            object.__setattr__(self, "kernels", "generated")
 
     @property
     def backend_names(self) -> tuple[str, ...]:

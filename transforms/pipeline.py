@@ -23,7 +23,7 @@ from ..targets import backends
 from ..targets.options import Options
 from .quantization import plans
 from .quantization.plans import INTEGER_SCHEMES, ROTATED, STATIC, QuantizationPlan
-from .registry import DECOMPOSING, FINISHING, FUSING, GENERATING, OPTIMIZING, PASSES, pass_class
+from .registry import DECOMPOSING, FINISHING, FUSING, GENERATING, OPTIMIZING, PASSES, WITHOUT_RUNTIME, pass_class
 from .rewrite.passes import CompilerPass
 from .rewrite.stock import RewritePatternPass
 from .steps import Step
@@ -116,6 +116,8 @@ def _quantizing(module: ModuleOp, plan: QuantizationPlan) -> list[ModulePass]:
 
 def _lowering(options: Options) -> list[ModulePass]:
     """XNNPACK's passes come before those of other back ends, which may start from its nodes."""
+    if options.emit == "c":
+        return _resolved([*DECOMPOSING, *FUSING, *WITHOUT_RUNTIME, *GENERATING])
     of_backends = [each for backend in reversed(backends.in_order(options.backends)) for each in backend.passes]
     fusing, generating = (FUSING, GENERATING) if options.kernels == "generated" else ((), ())
     return _resolved([*DECOMPOSING, *fusing, *OPTIMIZING, *of_backends, *FINISHING, *generating])

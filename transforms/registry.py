@@ -22,6 +22,11 @@ FUSING = {
     "chain-kernels": "kernels.chain",
 }
 """With generated kernels, these take what they can first. The passes for XNNPACK get the rest."""
+WITHOUT_RUNTIME = {
+    "check-c-library": "fallback.c_library",
+    "partition": "lowering.partition",
+}
+"""For a C library, these take the place of all steps between fusing and generating."""
 OPTIMIZING = {
     "guard-special-values": "guards.passes",
     "fold-into-weights": "optimize.fold_into_weights",
@@ -52,6 +57,7 @@ PASSES = {
     "narrow-to-half": "low_precision.half",
     **FINISHING,
     **GENERATING,
+    **WITHOUT_RUNTIME,
     "prepare-quantization": "quantization.schemes",
     "equalize": "calibration.equalize",
     "calibrate": "calibration.calibrate",

@@ -1,7 +1,7 @@
 """The C of a module's generated kernels, and the digest that ties it to the file."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -34,13 +34,14 @@ class Variant:
 
     def text(self, names: Iterable[str] | None = None) -> str:
         """A C file with these kernels, or with all."""
-        parts = [f"// The kernels for CPUs with {self.unit.needs}.\n#define LANES {self.lanes}\n"]
-        parts[0] += '#include "model.h"\n#include "vectors.h"\n'
+        head = f"// The kernels for CPUs with {self.unit.needs}.\n#define LANES {self.lanes}\n"
+        return "\n".join([f'{head}#include "model.h"\n#include "vectors.h"\n', *self.definitions(names)])
+
+    def definitions(self, names: Iterable[str] | None = None) -> Iterator[str]:
         for name in self.kernels if names is None else names:
             text, scratch_bytes = self.kernels[name]
             symbol = kernel_symbol(self.unit, name)
-            parts.append(f"{text.rstrip()}\n\nXDSL_INTERNAL const XdslKernel {symbol} = {{{name}, {scratch_bytes}}};\n")
-        return "\n".join(parts)
+            yield f"{text.rstrip()}\n\nXDSL_INTERNAL const XdslKernel {symbol} = {{{name}, {scratch_bytes}}};\n"
 
 
 @dataclass(frozen=True)

@@ -23,44 +23,54 @@ def program_text(entries: Sequence[Entry], kernels: Sequence[str], units: _Units
     lines = ["// The steps of each delegate call, and where their tensors lie.", '#include "program.h"', ""]
     fields = [".digest = XDSL_DIGEST"]
     if entries:
-        lines += _variants(kernels, units)
-        for number, entry in enumerate(entries):
-            lines += _sizes(number, entry) + _steps(number, entry, with_origins)
-        rows = (line for number, entry in enumerate(entries) for line in _entry(number, entry))
-        lines += _block("static const XdslEntry entries[] =", rows)
+        lines += kernel_numbers(kernels) + variant_tables(kernels, units) + entry_tables(entries, with_origins)
         fields += [f'.needs = "{next(iter(units)).needs}"', f".variant_count = {len(units)}", ".variants = variants"]
         fields += [f".entry_count = {len(entries)}", ".entries = entries"]
-    return "\n".join(lines + _block("XdslProgram XDSL_NAME(program) =", (f"{each}," for each in fields)))
+    return "\n".join(lines + braced("XdslProgram XDSL_NAME(program) =", (f"{each}," for each in fields)))
 
 
 def kernel_symbol(unit: Unit, kernel: str) -> str:
     return f"XDSL_NAME({unit.name}_{kernel})"
 
 
-def _block(head: str, lines: Iterable[str], end: str = ";") -> list[str]:
+def braced(head: str, lines: Iterable[str], end: str = ";") -> list[str]:
     return [f"{head} {{", *(f"  {line}" for line in lines), f"}}{end}", ""]
 
 
-def _counted(type: str, items: Sequence[object]) -> str:
+def counted_array(type: str, items: Sequence[object]) -> str:
     """A count and an array. C has no empty ones."""
     return f"{len(items)}, (const {type}[]){{{', '.join(map(str, items))}}}" if items else "0, 0"
 
 
-def _variants(kernels: Sequence[str], units: _Units) -> list[str]:
-    lines = _block("enum", (f"KERNEL_{each}," for each in kernels))
+def kernel_numbers(kernels: Sequence[str]) -> list[str]:
+    return braced("enum", (f"KERNEL_{each}," for each in kernels))
+
+
+def variant_tables(kernels: Sequence[str], units: _Units, test: str | None = None) -> list[str]:
+    """Defines `variants`. `test` names a function that replaces each unit's test of the CPU."""
+    lines: list[str] = []
     for unit, own in units.items():
         symbols = [kernel_symbol(unit if each in own else next(iter(units)), each) for each in kernels]
         lines += [f"extern const XdslKernel {each};" for each in symbols]
-        lines += _block(f"static const XdslKernel *const {unit.name}[] =", (f"&{each}," for each in symbols))
-    rows = (f"{{has_{unit.name}, {unit.name}}}," for unit in reversed(list(units)))
-    return lines + _block("static const XdslVariant variants[] =", rows)
+        lines += braced(f"static const XdslKernel *const {unit.name}[] =", (f"&{each}," for each in symbols))
+    rows = (f"{{{test or f'has_{unit.name}'}, {unit.name}}}," for unit in reversed(list(units)))
+    return lines + braced("static const XdslVariant variants[] =", rows)
+
+
+def entry_tables(entries: Sequence[Entry], with_origins: bool) -> list[str]:
+    """Defines `entries`."""
+    lines: list[str] = []
+    for number, entry in enumerate(entries):
+        lines += _sizes(number, entry) + _steps(number, entry, with_origins)
+    rows = (line for number, entry in enumerate(entries) for line in _entry(number, entry))
+    return lines + braced("static const XdslEntry entries[] =", rows)
 
 
 def _entry(number: int, entry: Entry) -> list[str]:
     arguments = ", ".join(map(_argument, [*entry.inputs, *entry.outputs]))
     return [
         f"{{{len(entry.inputs)}, {len(entry.outputs)}, (const XdslArgument[]){{{arguments}}}, sizes_{number},",
-        f" /* weights */ {_counted('int64_t', [each.nbytes for each in entry.weights])},",
+        f" /* weights */ {counted_array('int64_t', [each.nbytes for each in entry.weights])},",
         f" /* workspace */ {entry.workspace_bytes}, {len(entry.steps)}, steps_{number}}},",
     ]
 
@@ -85,18 +95,22 @@ def _steps(number: int, entry: Entry, with_origins: bool) -> list[str]:
         return [
             *([f"// {_described(step.call)}"] if with_origins else []),
             f"{{KERNEL_{step.call.function}, {threads},",
-            f" /* tensors */ {_counted('XdslPlace', places)},",
-            f" /* integers */ {_counted('int32_t', step.integers)}}},",
+            f" /* tensors */ {counted_array('XdslPlace', places)},",
+            f" /* integers */ {counted_array('int32_t', step.integers)}}},",
         ]
 
-    return _block(f"static const XdslStep steps_{number}[] =", (line for step in entry.steps for line in lines(step)))
+    return braced(f"static const XdslStep steps_{number}[] =", (line for step in entry.steps for line in lines(step)))
 
 
 def _described(call: gen.Call) -> str:
     origins = (replace(each, file=portable(each.file)) for each in map(Origin.at, call.origins))
     places = dict.fromkeys(str(each) for each in origins if each.file or each.module)
     text = " at ".join(filter(None, [", ".join(call.about.entries.get("ops", ())), "; ".join(places)]))
-    # A backslash, or the trigraph for one, would take the next line into the comment.
+    return for_comment(text)
+
+
+def for_comment(text: str) -> str:
+    """A backslash, or the trigraph for one, would take the next line into the comment."""
     return "".join(each if each.isprintable() and each not in "\\?" else "_" for each in text)
 
 
@@ -111,15 +125,15 @@ def _sizes(number: int, entry: Entry) -> list[str]:
     wanted += [dim for each in entry.outputs for dim in shape(each)]
     if unknown := [each for each in sizes.symbols(*wanted) if each not in symbols]:
         raise CompileError(f"a call of generated kernels depends on the size {unknown[0]}, and no operand gives it")
-    lines = [f"sizes[{at}] = {_expression(dim, symbols)};" for at, dim in enumerate(wanted)]
-    return _block(f"static void sizes_{number}(const int64_t *arguments, int64_t *sizes)", lines, end="")
+    lines = [f"sizes[{at}] = {size_expression(dim, symbols)};" for at, dim in enumerate(wanted)]
+    return braced(f"static void sizes_{number}(const int64_t *arguments, int64_t *sizes)", lines, end="")
 
 
-def _expression(dim: Dim, symbols: Mapping[Symbol, str]) -> str:
+def size_expression(dim: Dim, symbols: Mapping[Symbol, str]) -> str:
     def factor(atom: Symbol | sizes.Call) -> str:
         if isinstance(atom, Symbol):
             return symbols[atom]
-        return f"size_{atom.function}({_expression(atom.left, symbols)}, {_expression(atom.right, symbols)})"
+        return f"size_{atom.function}({size_expression(atom.left, symbols)}, {size_expression(atom.right, symbols)})"
 
     def term(monomial: sizes.Monomial, coefficient: int) -> str:
         return " * ".join([str(coefficient)] * (coefficient != 1 or not monomial) + list(map(factor, monomial)))

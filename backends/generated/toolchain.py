@@ -26,7 +26,7 @@ _CXX = (
     *("-D_LIBCPP_ABI_VARIANT_INDEX_TYPE_OPTIMIZATION", "-D_LIBCPP_VERBOSE_ABORT(...)=__builtin_trap()"),
 )
 _BASELINE = {"x86_64": ("-march=x86-64", "-mtune=generic"), "aarch64": ("-march=armv8-a",)}
-_EXPORTS = "{ global: xdsl_kernels_profile; xdsl_kernels_digest; xdsl_kernels_supported; local: *; };"
+_EXPORTS = ("xdsl_kernels_profile", "xdsl_kernels_digest", "xdsl_kernels_supported")
 _LINK = ("-shared", "--strip-all", "--gc-sections", "--eh-frame-hdr", "-znow", "-znodelete", "-znoexecstack")
 _SHIM_HEADERS = ("buffers.h", "delegate.h", "spin_lock.h", "tables.h", "threads.h", "weights.h")
 
@@ -54,11 +54,17 @@ class Toolchain:
         headers, version = _installed("executorch", "executorch/include", "the runtime's headers", "executorch")
         return Toolchain(architecture, zig, headers, (zig_version, version))
 
-    def library(self, sources: Sequence[Source], headers: Mapping[str, str], shim: Mapping[str, str]) -> Path:
+    def library(
+        self,
+        sources: Sequence[Source],
+        headers: Mapping[str, str],
+        shim: Mapping[str, str],
+        exports: Sequence[str] = _EXPORTS,
+    ) -> Path:
         """A shared library in the cache, from C `sources` and the C++ files of the `shim`."""
 
         def build(folder: Path) -> Path:
-            _write(folder, {**headers, "exports": _EXPORTS})
+            _write(folder, {**headers, "exports": f"{{ global: {'; '.join(exports)}; local: *; }};"})
             with ThreadPoolExecutor(processors()) as pool:
                 objects = [pool.submit(self._shim_object, name, text, headers) for name, text in shim.items()]
                 objects += [pool.submit(self._object, folder, f"{at}.c", each) for at, each in enumerate(sources)]
@@ -66,11 +72,11 @@ class Toolchain:
             self._run(folder, "ld.lld", *_LINK, "--version-script=exports", "-o", "library.so", *inputs)
             return folder / "library.so"
 
-        return cached((self._settings, sources, headers, shim), ".so", build)
+        return cached((self._settings, sources, headers, shim, exports), ".so", build)
 
     @property
     def _settings(self) -> object:
-        return self.architecture, self.versions, _COMMON, _C, _CXX, _BASELINE, _EXPORTS, _LINK
+        return self.architecture, self.versions, _COMMON, _C, _CXX, _BASELINE, _LINK
 
     def _object(self, folder: Path, name: str, source: Source) -> Path:
         """`zig clang` is clang itself. It starts sooner than `zig cc`, and keeps no cache of its own."""
@@ -124,4 +130,5 @@ def _installed(package: str, path: str, what: str, requirement: str) -> tuple[Pa
 
 def _write(folder: Path, files: Mapping[str, str]) -> None:
     for name, text in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text(text, "utf-8")

@@ -7,7 +7,7 @@ class Unit(NamedTuple):
     name: str
     architecture: str
     needs: str
-    """For the message on a CPU that lacks it. c/program.h has the test."""
+    """For the message on a CPU that lacks it. c/cpu.h has the test."""
     flags: tuple[str, ...]
 
 

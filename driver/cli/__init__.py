@@ -20,6 +20,7 @@ REFUSED, USAGE, MISMATCH, INTERRUPTED = 1, 2, 3, 130
 
 _EPILOG = "exit codes: 0 done, 1 bad input or a model that cannot be compiled, 2 bad usage, 3 the results differ."
 _MAX_TOKENS = "default: the model's saved limit, or until the text ends or the context is full"
+_OUTPUT = "default: the model's name with .pte; with --emit c, a folder"
 _KERNELS = "the folder of the .pte's generated kernels, or their library, which is code that will run"
 
 
@@ -88,8 +89,8 @@ def parser() -> argparse.ArgumentParser:
 
     command("demo", "compile and run a built-in example, and compare it with eager PyTorch", model=False)
 
-    compile = command("compile", "compile a model to a .pte")
-    compile.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: the model's name with .pte")
+    compile = command("compile", "compile a model to a .pte, or to a C library")
+    compile.add_argument("-o", "--output", type=Path, metavar="FILE", help=_OUTPUT)
     compile.add_argument("--save-plan", type=Path, metavar="FILE", help="write each layer's scheme to this .json")
     compile.add_argument("--verify", action="store_true", help="write the file only if its results are right")
     compile.add_argument("--weights", type=Path, metavar="FILE", help="add the weights to this .ptd, not to the .pte")

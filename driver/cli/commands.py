@@ -65,6 +65,8 @@ def _compile(arguments: Namespace, progress: Progress) -> Iterator[object]:
     result = _compiled(arguments, progress) if may_have_plan or not arguments.save_plan else None
     if result is None or (arguments.save_plan and not result.plan):
         raise UsageError("--save-plan goes with --quantize, or with IR that has a plan")
+    if result.options.emit == "c" and not outputs.is_c_library(arguments):
+        raise UsageError(f"{arguments.model} was made for a C library; add --emit c")
     progress("measuring the error" if result.plan else "writing the report")
     yield result.report
     if arguments.verify:
@@ -290,7 +292,8 @@ def _compiled(arguments: Namespace, progress: Progress, **more: Any) -> CompileR
 
     given = flags.keywords(arguments)
     only_saves = arguments.command == "compile" and not arguments.verify
-    if arguments.command != "explain" and (HAS_LIBRARY or not only_saves):
+    saves_library = HAS_LIBRARY and given.get("emit") != "c"
+    if arguments.command != "explain" and (saves_library or not only_saves):
         require_compiler(CompileOptions.of(given))
     result = compile(arguments.model, **given, **more, progress=progress)
     tuning_file = vars(arguments).get("tuning_file")  # which tuning both reads and writes

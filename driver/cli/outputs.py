@@ -4,17 +4,21 @@ from argparse import Namespace
 from collections.abc import Iterable
 from pathlib import Path
 
-from ...base.errors import CompileError
+from ...base.errors import CompileError, UsageError
 from ...base.files import is_special, require_apart
 from ...recipes import checkpoint_name
-from .. import kernels_folder
+from .. import c_folder, kernels_folder
 
 _SUFFIXES = {"compile": ".pte", "import": ".mlir"}
 
 
+def is_c_library(arguments: Namespace) -> bool:
+    return arguments.command == "compile" and vars(arguments).get("emit") == "c"
+
+
 def main_output(arguments: Namespace) -> Path:
     """Of `compile` or `import`."""
-    name, suffix = checkpoint_name(arguments.model), _SUFFIXES[arguments.command]
+    name, suffix = checkpoint_name(arguments.model), "" if is_c_library(arguments) else _SUFFIXES[arguments.command]
     if arguments.output:
         return arguments.output
     return arguments.model.with_suffix(suffix) if name is None else Path(Path(name).resolve().name + suffix)
@@ -26,11 +30,17 @@ def require_writable(arguments: Namespace) -> None:
             raise CompileError(f"{model}: Is a directory, and it has no config.json of a model")
         model.open("rb").close()  # a mistyped name should not wait for torch
     reproducer = getattr(arguments, "reproducer", None)  # not being able to write it must not hide a mismatch
-    for output in written(arguments):
+    c_library = main_output(arguments) if is_c_library(arguments) else None
+    for output in (each for each in written(arguments) if each != c_library):
         if output.is_dir() or not (output.parent.is_dir() or (reproducer and output.parent == reproducer.parent)):
             raise CompileError(f"{output}: {'this is a folder' if output.is_dir() else 'its folder does not exist'}")
     require_sparing(arguments, read(arguments))
-    if arguments.command == "compile" and vars(arguments).get("kernels") == "generated":
+    if c_library:
+        if arguments.weights:
+            raise UsageError("--weights goes with a .pte; a C library has its weights in its folder")
+        require_apart([c_library, vars(arguments).get("dump_ir")])
+        c_folder.require_free(c_library)
+    elif arguments.command == "compile" and vars(arguments).get("kernels") == "generated":
         _require_room_for_kernels(arguments)
     if folder := vars(arguments).get("dump_ir"):
         from ..dumps import require_spared
@@ -55,7 +65,7 @@ def written(arguments: Namespace) -> list[Path]:
     found = [main_output(arguments) if arguments.command in _SUFFIXES else given.get("output")]
     if arguments.command == "compile":
         pte = main_output(arguments)
-        has_debug_file = given.get("debug_info") is not False and not is_special(pte)
+        has_debug_file = given.get("debug_info") is not False and not is_special(pte) and not is_c_library(arguments)
         found += [arguments.weights, arguments.save_plan, debug_file.beside(pte) if has_debug_file else None]
     if (reproducer := given.get("reproducer")) and reproducer.name:
         found += [reproducer, reproducer.with_suffix(".inputs.pt")]

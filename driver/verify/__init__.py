@@ -13,6 +13,7 @@ from ..sources import ONE_AT_A_TIME
 from .bisection import Reproducer
 from .library import with_library
 from .outputs import Verification, compare_outputs
+from .shipped import shipped
 
 __all__ = ["Verification", "verify"]
 
@@ -30,7 +31,7 @@ def verify(built: Built, inputs: Any, tolerance: float | None, reproducer: Repro
         if recipe is None:
             return verification
         with job.source.named_in_errors():
-            return with_library(verification, recipe, built.runnable, built.quantized is None, child, show)
+            return with_library(verification, recipe, shipped(built), built.quantized is None, child, show)
 
 
 def _in_float(built: Built) -> Built:

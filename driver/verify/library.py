@@ -8,8 +8,7 @@ import torch
 from ...base.errors import MismatchError
 from ...recipes.recipe import Recipe
 from ...reports.wording import counted
-from ...runtime.child import Child, RuntimeFailure
-from ...runtime.runnable import Runnable
+from ...runtime.child import Child, File, RuntimeFailure
 from .distance import distance
 from .outputs import Verification
 from .tokens import with_tokens
@@ -18,7 +17,7 @@ from .tokens import with_tokens
 def with_library(
     verification: Verification,
     recipe: Recipe,
-    file: Runnable,
+    file: File,
     is_float: bool,
     child: Child,
     progress: Callable[[str], object],

@@ -27,6 +27,7 @@ from .bisection import Investigation, Reproducer
 from .distance import worst
 from .probes import rounds
 from .quantized import QuantizedCheck
+from .shipped import shipped
 
 Run = Callable[[Sequence[Any]], list[Any]]
 
@@ -50,12 +51,13 @@ class Verification:
     library: str | None = None
     library_error: float = 0.0
     """For a recipe that takes a text: its own library, and the error against that, from the saved tokenizer on."""
+    subject: str = "the runtime"
 
     def __str__(self) -> str:
         measured = f"error {self.error:.1e} in {counted(self.calls, 'call')}"
         if self.quantized_nodes:
             measured = f"{counted(self.quantized_nodes, 'quantized node')} to one step, and elsewhere {measured}"
-        lines = [f"the runtime matches {self.reference}: {measured} (tolerance {self.tolerance:.2g})"]
+        lines = [f"{self.subject} matches {self.reference}: {measured} (tolerance {self.tolerance:.2g})"]
         if self.tokens:
             lines.append(f"it picks {self.same_tokens} of transformers' {counted(self.tokens, 'greedy token')}")
         if self.library:
@@ -67,7 +69,7 @@ def compare_outputs(
     built: Built, inputs: Any, tolerance: float | None, reproducer: Reproducer, child: Child, progress: Show
 ) -> Verification:
     """A model that came as IR, or that was quantized here, is held against the interpreter on its first IR."""
-    source, buffer, file = built.job.source, built.emitted.program, built.runnable
+    source, buffer, file = built.job.source, built.emitted.program, shipped(built)
     quantized = built.quantized.module if built.quantized else None
     contents = read_contents(buffer)
     require_installed_runtime(contents)
@@ -99,9 +101,9 @@ def compare_outputs(
     tolerance = _usual_tolerance(start) if tolerance is None else tolerance
     nodewise = QuantizedCheck(start, remaining, tolerance, child, reproducer)
 
-    largest, nodes = 0.0, 0
+    largest, nodes, subject = 0.0, 0, "the C library" if built.c_library else "the runtime"
     for name, given in calls.items():
-        progress(f"running {name} on the runtime: {counted(len(given), 'call')}")
+        progress(f"running {name} on {subject}: {counted(len(given), 'call')}")
         allowed, flipped, is_rounded = tolerance, set[int](), rounds(functions[name])
         try:
             got = child.run(file, {name: given})[name]
@@ -112,7 +114,7 @@ def compare_outputs(
         except MismatchError as mismatch:
             raise MismatchError(f"{source.path}: {mismatch}" if source.path else str(mismatch)) from None
         except RuntimeFailure as failure:
-            finding = f"{name} fails on the runtime: {failure}"
+            finding = f"{name} fails on {subject}: {failure}"
         else:
             error, call, index = worst(got, expected[name], flipped)
             largest = largest if is_rounded else max(largest, error)
@@ -122,7 +124,7 @@ def compare_outputs(
         investigation = Investigation(start, remaining, name, given, expected[name], allowed, child, progress)
         message = "\n".join([finding, *investigation.findings(programs.get(name), reproducer)])
         raise MismatchError(f"{source.path}: {message}" if source.path else message)
-    return Verification(largest, tolerance, reference, sum(map(len, calls.values())), nodes)
+    return Verification(largest, tolerance, reference, sum(map(len, calls.values())), nodes, subject=subject)
 
 
 def _require_interpretable(module: ModuleOp) -> None:

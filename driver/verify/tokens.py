@@ -13,8 +13,7 @@ from torch import Tensor
 from ... import recipes
 from ...base.errors import MismatchError
 from ...recipes.recipe import Continuation, Recipe
-from ...runtime.child import Child, RuntimeFailure
-from ...runtime.runnable import Runnable
+from ...runtime.child import Child, File, RuntimeFailure
 from .distance import distance
 from .outputs import Verification
 
@@ -22,7 +21,7 @@ from .outputs import Verification
 def with_tokens(
     verification: Verification,
     recipe: Recipe,
-    file: Runnable,
+    file: File,
     is_float: bool,
     child: Child,
     progress: Callable[[str], object],
@@ -73,7 +72,7 @@ def _difference(logits: Tensor, token: int, expected: Tensor | None, tolerance: 
     )
 
 
-def _logits(child: Child, file: Runnable, recipe: Recipe, continuations: Sequence[Continuation]) -> list[Tensor]:
+def _logits(child: Child, file: File, recipe: Recipe, continuations: Sequence[Continuation]) -> list[Tensor]:
     """For each generated token. The inputs follow one another with no reset, as a runner has them."""
     calls, wanted = [], []
     if recipe.task == recipes.TEXT_GENERATION:

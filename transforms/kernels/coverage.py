@@ -39,7 +39,7 @@ _KNOWN = (*PRODUCTS, *WINDOWS, *SOFTMAXES, *REDUCTIONS, *LOOKUPS, *JOINS, *FROM_
 
 def why_not_method(method: FuncOp, options: Options) -> str | None:
     """XNNPACK's passes for low precision need a method whole."""
-    if resolve(options.target).name == "sme":
+    if resolve(options.target).name == "sme" and options.emit == "pte":
         return "XNNPACK's products use SME, which generated kernels do not"
     for op in all_ops(method):
         if isinstance(op, xnnpack.Subgraph):
