@@ -148,6 +148,8 @@ class _Functions(InterpreterFunctions):
                 raise CompileError(f"{op.op} cannot be interpreted: {op.reason}")
             case prim.Quantize() | prim.Dequantize() | prim.ChooseQparams():
                 return quantization.run(op, operands)
+            case gen.IntegerLayer():
+                return [quantization.integer_layer(op, *operands)]
         return self.by_dialect[op.dialect_name()].run(op, operands)
 
 
@@ -156,7 +158,8 @@ def _functions(*used: Backend) -> type[_Functions]:
     """With an implementation for each op of aten, of prim and of these back ends."""
     dialects = [aten.Aten, prim.Prim, *(each.dialect for each in used if each.dialect)]
     members: dict[str, object] = {"by_dialect": {each.dialect.name: each for each in used if each.dialect}}
-    for op in (ReturnOp, *(op for dialect in dialects for op in dialect.operations)):
+    layers = gen.IntegerLinear, gen.IntegerConv2d
+    for op in dict.fromkeys((ReturnOp, *layers, *(op for dialect in dialects for op in dialect.operations))):
         if op.has_trait(IsTerminator):
             members[op.name] = impl_terminator(op)(lambda _, __, ___, values: (ReturnedValues(values), ()))
         else:

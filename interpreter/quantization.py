@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..dialects import prim, xnnpack
+from ..dialects import gen, prim, xnnpack
 from ..dialects.prim.quantization import blocked
 from ..dialects.sizes import static
 from ..dialects.types import Value, dtype, shape
@@ -30,6 +30,18 @@ def unrounded(op: prim.Quantize, operands: Sequence[Any]) -> Tensor:
     given = op.arguments(operands)
     data, scale, zero_point = _broadcasting(operands[0], given["scale"], given["zero_point"])
     return (data / scale + zero_point).clamp(*op.limits).reshape(operands[0].shape)
+
+
+def integer_layer(op: gen.IntegerLayer, x: Tensor, weight: Tensor, scales: Tensor, bias: Tensor) -> Tensor:
+    real = (weight.reshape(*scales.shape, -1) * scales[..., None]).flatten(1)
+    if isinstance(op, gen.IntegerConv2d):
+        for dim, (taps, stride, dilation) in enumerate(zip(op.kernel, op.stride, op.dilation), 1):
+            x = x.unfold(dim, (taps - 1) * dilation + 1, stride)[..., ::dilation]
+        rows = x.unflatten(3, (op.groups, -1)).movedim(4, -1).flatten(4)
+    else:
+        rows = x.unsqueeze(-2)
+    rows = rounded_dynamically(rows, 1) if op.is_dynamic else rows.float() - op.zero_point
+    return torch.einsum("...gk,gnk->...gn", rows, real.unflatten(0, (rows.shape[-2], -1))).flatten(-2) + bias
 
 
 def decoded(node: xnnpack.Node, operands: Sequence[Tensor]) -> list[Tensor]:

@@ -16,14 +16,18 @@ class VectorUnit:
     cache_bytes: int
     """What a kernel may fill of one core's second-level cache, on the smaller CPUs that have this unit."""
     has_half_arithmetic: bool = False
+    dot: str = "bytes"
+    """The kind of `gen.dot` that multiplies 8-bit integers most quickly."""
+    dot_registers: int = 0
+    """How many it needs for products on their way to the sum."""
 
 
 UNITS = {
     each.name: each
     for each in (
-        VectorUnit("avx2", 8, 16, False, 256 << 10),
-        VectorUnit("avx512", 16, 32, False, 512 << 10),
-        VectorUnit("neon", 4, 32, True, 256 << 10),
+        VectorUnit("avx2", 8, 16, False, 256 << 10, dot="halves", dot_registers=1),
+        VectorUnit("avx512", 16, 32, False, 512 << 10, dot="halves", dot_registers=1),
+        VectorUnit("neon", 4, 32, True, 256 << 10, dot_registers=3),
     )
 }
 NEON_FP16 = replace(UNITS["neon"], name="neon_fp16", has_half_arithmetic=True)
@@ -34,6 +38,14 @@ def units_for(target: str) -> list[VectorUnit]:
     """From the plainest to the most capable. Every Arm CPU runs the kernels for NEON."""
     resolved = cpus.resolve(target)
     return [UNITS["neon"]] if resolved.family == "arm64" else [UNITS[each.name] for each in resolved.profiles]
+
+
+def with_dot_products(target: str) -> list[VectorUnit]:
+    """The further units that a module with integer layers has kernels for, as some of the target's CPUs have them."""
+    names = {unit.name for unit in units_for(target)}
+    if "neon" in names and cpus.resolve(target).name != "neon":
+        return [replace(NEON_FP16, name="neon_dot", dot_registers=0)]
+    return [replace(UNITS["avx512"], name="avx512_vnni", dot="unsigned_bytes", dot_registers=0)] * ("avx512" in names)
 
 
 def units_of_host() -> list[VectorUnit]:

@@ -151,7 +151,8 @@ class _Translation:
 
     def expression(self, op: Operation) -> str:
         if isinstance(op, memref.AllocaOp):
-            return f"{self.given(ops.scratch)}({op.memref.type.element_count()})"
+            element = ops.DTYPES[kind_of(op.memref.type.element_type, self.lanes)]
+            return f"{self.given(ops.scratch)}({op.memref.type.element_count()}, {self.given(element)})"
         kind = kind_of(op.results[0].type, self.lanes) if op.results else ""
         if kind == "index" and (sign := ops.SIGNS.get(type(op))):
             return f" {sign} ".join(map(self.name, op.operands))

@@ -46,6 +46,15 @@ def meaning(op: Operation, kind: str, lanes: int) -> Callable[..., Any]:
             return _FUNCTIONS[op.function.data]
         case gen.Convert():
             return partial(_convert, element)
+        case gen.Dot():
+            return partial(_dot, _DOT_TYPES[op.kind.data])
+        case gen.Accumulate():
+            part = np.int16 if op.parts.data == "halves" else np.int32
+            return lambda total, term: (total.view(part) + term.view(part)).view(np.int32)
+        case gen.Unpack():
+            return _PARTS[op.part.data]
+        case gen.LoadWords():
+            return partial(_load_words, op.count.value.data, lanes)
         case vector.LoadOp():
             return partial(_load, lanes)
         case vector.CreateMaskOp():
@@ -66,8 +75,8 @@ def meaning(op: Operation, kind: str, lanes: int) -> Callable[..., Any]:
     return _PLAIN[type(op)]
 
 
-def scratch(size: int) -> Array:
-    return np.full(size, _UNWRITTEN, np.int32).view(np.float32)
+def scratch(size: int, element: type[np.generic]) -> Array:
+    return np.full(size, _UNWRITTEN, np.int32).view(element)[:size]
 
 
 def comes_from_unwritten_scratch(values: Array) -> bool:
@@ -111,6 +120,19 @@ def _store_first(memory: Array, start: int, mask: Array, values: Array) -> None:
     _store(values[mask], memory, start)
 
 
+def _load_words(count: int, lanes: int, memory: Array, start: int) -> Array:
+    words = _load(4 * count, memory, start).view(np.int32)
+    return np.repeat(words, lanes) if count == 1 else np.pad(words, (0, lanes - count))
+
+
+def _dot(types: tuple[type[np.generic], ...], a: Array, b: Array, addend: Array | int = 0) -> Array:
+    left, right, result = types
+    sums = (a.view(left).astype(np.int64) * b.view(right).astype(np.int64)).reshape(len(a.view(result)), -1).sum(1)
+    if result is np.int16 and (sums != sums.astype(result)).any():
+        raise RuntimeError("a kernel adds two products that do not fit a half")
+    return sums.astype(result).view(np.int32) + addend
+
+
 def _require(index: int, size: int) -> None:
     if not 0 <= index < size:
         raise IndexError(f"index {index} is out of range for a size of {size}")
@@ -152,6 +174,18 @@ _FUNCTIONS: dict[str, Callable[..., Array]] = {
     "normal_cdf": _in_doubles(lambda x: torch.special.ndtr(torch.from_numpy(x)).numpy()),
     "decay": _in_doubles(np.exp),
 }
+_DOT_TYPES = {
+    "bytes": (np.int8, np.int8, np.int32),
+    "unsigned_bytes": (np.uint8, np.int8, np.int32),
+    "halves": (np.int16, np.int16, np.int32),
+    "into_halves": (np.uint8, np.int8, np.int16),
+}
+_PARTS: dict[str, Callable[[Array], Array]] = {
+    "even_bytes": lambda x: (x.view(np.int16) << 8 >> 8).view(np.int32),
+    "odd_bytes": lambda x: (x.view(np.int16) >> 8).view(np.int32),
+    "low_nibbles": lambda x: (x.view(np.int8) << 4 >> 4).view(np.int32),
+    "high_nibbles": lambda x: (x.view(np.int8) >> 4).view(np.int32),
+}
 _COMBINATIONS = {"add": np.add, "maximumf": np.maximum, "minimumf": np.minimum, "or": np.logical_or}
 _PLAIN: dict[type[Operation], Callable[..., Any]] = {
     memref.LoadOp: _load_scalar,
@@ -161,6 +195,8 @@ _PLAIN: dict[type[Operation], Callable[..., Any]] = {
     vector.MaskedStoreOp: _store_first,
     vector.FMAOp: _fma,
     gen.Require: _require,
+    gen.StoreWords: lambda words, memory, start: _store(words.view(np.int8), memory, start),
+    gen.RoundToByte: lambda values: np.nan_to_num(np.rint(values)).astype(np.int8),
     gen.Select: np.where,
     arith.DivUIOp: _quotient,
     arith.AddfOp: np.add,

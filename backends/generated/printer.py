@@ -22,6 +22,7 @@ from .printer_words import BODY_PREFIX, C_TYPES, IN_MEMORY, PAIR, check_function
 
 _PARAMETERS = "void *const *tensors, const int64_t *sizes, void *scratch, int64_t worker, int64_t workers"
 _SCRATCH_ALIGNMENT = 64
+_IN_SCRATCH = {"f32": 4, "i8": 1}
 _Key = TypeVar("_Key")
 
 
@@ -159,10 +160,12 @@ class _Printer(Values):
         self.statement(f"prefetch({self.text(op.base)}, {self.text(op.index)});")
 
     def alloca(self, op: memref.AllocaOp) -> None:
-        self.pointer(op.memref, "buffer", f"(float *)scratch + {self.scratch_bytes // 4}")
-        if self.elements[op.memref] != "f32" or op.parent is not self.function.body.block:
-            raise CompileError(f"a {op.name} must be of f32, and outside all loops and branches")
-        self.scratch_bytes += math.ceil(op.memref.type.get_shape()[0] * 4 / _SCRATCH_ALIGNMENT) * _SCRATCH_ALIGNMENT
+        element = kind_of(op.memref.type.element_type, self.lanes)
+        if element not in _IN_SCRATCH or op.parent is not self.function.body.block:
+            raise CompileError(f"a {op.name} must be of f32 or i8, and outside all loops and branches")
+        size = _IN_SCRATCH[element]
+        self.pointer(op.memref, "buffer", f"({C_TYPES[element]} *)scratch + {self.scratch_bytes // size}")
+        self.scratch_bytes += math.ceil(op.memref.type.get_shape()[0] * size / _SCRATCH_ALIGNMENT) * _SCRATCH_ALIGNMENT
 
     def element(self, op: Operation, base: SSAValue, indices: Sequence[SSAValue], writes: bool = False) -> str:
         if writes and base in self.read_only:
@@ -253,11 +256,30 @@ class _Printer(Values):
             text = f"vfma_lane{suffix(kind[1:])}({self.text(a)}, {self.text(lane[0])}, {lane[1]}, {self.text(addend)})"
         else:
             text = f"vfma({self.text(a)}, {self.text(b)}, {self.text(addend)})"
-        if self.is_free_after(addend, op):
-            self.statement(f"{self.text(addend)} = {text};")
-            self.hold(op.res, self.text(addend))
+        self.accumulate(op, addend, text)
+
+    def dot(self, op: gen.Dot) -> None:
+        lane = lane_in(op.inputs[0]) if op.kind.data == "bytes" else None
+        factor = f"_lane({self.text(lane[0])}, {lane[1]}" if lane else f"({self.text(op.inputs[0])}"
+        text = f"vdot_{op.kind.data}{factor}, {', '.join(map(self.text, op.inputs[1:]))})"
+        if len(op.inputs) == 3:
+            self.accumulate(op, op.inputs[2], text)
         else:
-            self.hold(op.res, self.declare(op.res, "sum", text))
+            self.hold(op.result, self.declare(op.result, "product", text))
+
+    def add_in_order(self, op: gen.Accumulate) -> None:
+        self.accumulate(op, op.total, f"vaccumulate_{op.parts.data}({self.text(op.total)}, {self.text(op.term)})")
+
+    def load_words(self, op: gen.LoadWords) -> None:
+        place, count = self.element(op, op.base, [op.index]), op.count.value.data
+        whole = {1: f"vload_word(&{place})", self.lanes: f"vload_words(&{place})"}
+        self.define(op.result, whole.get(count, f"vload_first_words(&{place}, {count})"), ATOM)
+
+    def store_words(self, op: gen.StoreWords) -> None:
+        self.statement(f"vstore_words(&{self.element(op, op.base, [op.index], writes=True)}, {self.text(op.words)});")
+
+    def unpack(self, op: gen.Unpack) -> None:
+        self.define(op.result, f"v{op.part.data}({self.text(op.input)})", ATOM)
 
     def extremum(self, op: arith.MaximumfOp | arith.MinimumfOp) -> None:
         bound = constant_in(op.rhs)
@@ -324,6 +346,11 @@ _PRINTERS: dict[type[Operation], Callable[[_Printer, Any], None]] = {
     gen.Compare: _Printer.compare,
     gen.Apply: _Printer.function_of_lanes,
     gen.Convert: _Printer.convert,
+    gen.Dot: _Printer.dot,
+    gen.Accumulate: _Printer.add_in_order,
+    gen.LoadWords: _Printer.load_words,
+    gen.StoreWords: _Printer.store_words,
+    gen.Unpack: _Printer.unpack,
     memref.AllocaOp: _Printer.alloca,
     memref.LoadOp: _Printer.load_scalar,
     memref.StoreOp: _Printer.store_scalar,

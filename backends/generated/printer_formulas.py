@@ -61,6 +61,7 @@ BY_RESULT: dict[tuple[type[Operation], str], Formula] = {
     (arith.NegfOp, "vf32"): Formula("-{}", PRODUCT, (ATOM,)),
     (arith.MaximumfOp, "vf32"): _call("vmax", 2),
     (arith.MinimumfOp, "vf32"): _call("vmin", 2),
+    (gen.RoundToByte, "vi8"): _call("vround_to_byte", 1),
     (vector.FMAOp, "vf32"): _call("vfma", 3),
     **{(op, "vf32"): _infix(*how) for op, how in _ON_FLOATS.items()},
     **{(op, "vf32"): _call(function, 1) for op, function in _MATH.items()},

@@ -100,6 +100,14 @@ class Values:
         text = self.text(first)
         return text if self.is_free_after(first, user) else self.declare(like, "acc", text)
 
+    def accumulate(self, op: Operation, addend: SSAValue, text: str) -> None:
+        """In the addend's own variable, if nothing else needs that."""
+        if self.is_free_after(addend, op):
+            self.statement(f"{self.text(addend)} = {text};")
+            self.hold(op.results[0], self.text(addend))
+        else:
+            self.hold(op.results[0], self.declare(op.results[0], "sum", text))
+
     def statement(self, text: str) -> None:
         if self.waiting:
             self.flush()

@@ -121,6 +121,6 @@ def _reserved() -> frozenset[str]:
     headers = Path(__file__).with_name("c").glob("vector*.h")
     code = re.sub(r"//.*", "", "".join(each.read_text("utf-8") for each in headers))
     called = re.findall(r"\w+(?=\()", code)
-    of_vectors = re.findall(r"\bv[a-z]*_?b?[fiu]\d+\w*", code)
+    of_vectors = re.findall(r"\bv[a-z]*_?b?[fiu]\d+\w*|\bv\w*(?:halves|bytes)|\bword_in_memory", code)
     pasted = [f"{stem}{kind}" for stem in re.findall(r"(\w+_)##kind", code) for kind in IN_MEMORY]
     return frozenset([*f"{_KEYWORDS} {_TAKEN_BY_COMPILERS} {_PARAMETERS}".split(), *called, *of_vectors, *pasted])

@@ -12,7 +12,7 @@ from .entries import Entry, Step
 from .units import Unit
 
 _TYPES = {dtypes.F32: "FLOAT32", dtypes.I64: "INT64", dtypes.I32: "INT32", dtypes.BOOL: "BOOL"}
-_TYPES |= {dtypes.F16: "FLOAT16", dtypes.BF16: "BFLOAT16"}
+_TYPES |= {dtypes.F16: "FLOAT16", dtypes.BF16: "BFLOAT16", dtypes.I8: "INT8"}
 _INT64_MAX = 2**63 - 1
 _Units = Mapping[Unit, Collection[str]]
 """From the plainest to the most capable, each with its own kernels. For the others it runs those of the plainest."""

@@ -20,8 +20,10 @@ UNITS = {
     for each in (
         Unit("avx2", "x86_64", "AVX2, FMA and F16C", _AVX2),
         Unit("avx512", "x86_64", "AVX-512 F, DQ, VL and BW", _AVX512),
+        Unit("avx512_vnni", "x86_64", "AVX-512 with VNNI", (*_AVX512, "-mavx512vnni")),
         Unit("neon", "aarch64", "NEON", ()),
         Unit("neon_fp16", "aarch64", "NEON and f16 arithmetic", ("-march=armv8.2-a+fp16",)),
+        Unit("neon_dot", "aarch64", "NEON, f16 arithmetic and dot products", ("-march=armv8.2-a+fp16+dotprod",)),
     )
 }
 """From the plainest to the most capable."""

@@ -60,6 +60,10 @@ _CORNERS = [
     "(y := x(m, 5, 19).round()).argmax(1) + y.argmin(-1, keepdim=True)[:, 0] + x(4, 9).round().argmax()",
     # A transposed convolution of a varying length.
     "F.conv_transpose1d(x(2, 3, m), w(3, 5, 8), w(5), stride=4, padding=2)",
+    # Few queries, which read a cache where it lies: in f16, with a last vector that is not full, and transposed.
+    "(x(2, m, 19) @ x(2, k, 19, dtype=f16).float().mT).softmax(-1) @ x(2, k, 37, dtype=f16).float()",
+    "(x(3, 9) @ x(9, k)).softmax(-1) @ x(k, 5)",
+    "(x(3, 9) @ x(9, 13)).softmax(-1) @ x(5, 13).T",
     # Masks that hide whole rows.
     "F.scaled_dot_product_attention(x(2, m, 4), x(2, 5, 4), x(2, 5, 3), torch.where(mask(m, 1), 0.0, -inf))",
     "x(9, 2).masked_fill(mask(9, 2), -inf).softmax(-1)",

@@ -34,7 +34,7 @@ ROUNDING = ("calibration", "low_precision", "quantization")
 COMPILED = sorted(
     path
     for path in (ROOT / "transforms").rglob("*.mlir")
-    if path.stem != "refusals" and path.parent.name not in ROUNDING
+    if path.stem not in ("refusals", "integers", "quantized") and path.parent.name not in ROUNDING
 )
 REFUSED = {
     *("dropout_in_training_stays", "batch_norm_in_training_stays", "dropout_in_attention_stays"),

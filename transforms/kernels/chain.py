@@ -6,13 +6,13 @@ from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.ir import Block, BlockArgument
 
 from ...base.errors import Declined, require
-from ...dialects import aten, gen, xnnpack
+from ...dialects import aten, gen
 from ...dialects.sizes import is_static, largest, product
 from ...dialects.types import Value, nbytes, shape
 from ...ir.liveness import all_ops
 from ...targets.vector_units import units_for
 from ..rewrite import CompilerPass, Options
-from .kinds import HELD, SOFTMAXES, WINDOWS, WINOGRAD, Stage
+from .kinds import CONVOLUTIONS, HELD, SOFTMAXES, WINDOWS, WINOGRAD, Stage
 
 _NARROWEST_IMAGE = 14
 """A shorter row does not fill a product's tiles."""
@@ -70,17 +70,17 @@ def _image_rows(kernel: gen.Fused, cache: int) -> list[gen.Fused]:
     root = Stage.of(kernel.output).root
     assert root is not None and stage.root is not None
     if isinstance(root, WINDOWS):
-        is_dense = isinstance(stage.root, xnnpack.Conv2d) and WINOGRAD not in stage.root.attributes
+        is_dense = isinstance(stage.root, CONVOLUTIONS) and WINOGRAD not in stage.root.attributes
         require(is_dense and not stage.earlier, "a window follows a plain convolution")
         layer = stage.root
     else:
-        is_pointwise = isinstance(root, xnnpack.Conv2d) and root.is_pointwise
+        is_pointwise = isinstance(root, CONVOLUTIONS) and root.is_pointwise
         require(is_pointwise and isinstance(stage.root, WINDOWS), "a pointwise convolution follows a window")
         layer = root
     image = shape(stage.root.result)
     require(image == shape(root.input) == shape(stage.output) and is_static(image[1:]), "the image's size varies")
     # The weights are read again for each row.
-    is_worth_it = nbytes(root.input) // largest(image[0]) > cache and nbytes(layer.operands[1]) <= cache // 4
+    is_worth_it = nbytes(stage.root.result) // largest(image[0]) > cache and nbytes(layer.operands[1]) <= cache // 4
     require(is_worth_it and image[2] >= _NARROWEST_IMAGE, "the image is small beside the weights")
     return [earlier]
 

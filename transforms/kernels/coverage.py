@@ -8,9 +8,9 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from ...base.errors import Declined, require
-from ...dialects import aten, prim, sizes, traits, xnnpack
+from ...dialects import aten, sizes, traits, xnnpack
 from ...dialects.aten import AtenOp
-from ...dialects.dtypes import BF16, BOOL, F16, F32, I32, I64
+from ...dialects.dtypes import BF16, BOOL, F16, F32, I8, I32, I64
 from ...dialects.prim.constant import blob_of
 from ...dialects.sizes import Dim, Sym, Symbol
 from ...dialects.types import IntType, Value, dtype, is_encoded, is_tensor, rank, shape
@@ -20,6 +20,7 @@ from ..rewrite import Options
 from .formulas import FORMULAS, POWERS
 from .kinds import (
     FROM_POSITIONS,
+    INTEGER_LAYERS,
     JOINS,
     LOOKUPS,
     PRODUCTS,
@@ -27,36 +28,42 @@ from .kinds import (
     SOFTMAXES,
     WINDOWS,
     WINOGRAD,
+    TensorOp,
     is_elementwise,
     tensors_of,
 )
 from .movement import MOVES
 from .weights import as_stored
 
-_DTYPES = (F32, F16, BF16, I64, I32, BOOL)
+_DTYPES = (F32, F16, BF16, I64, I32, I8, BOOL)
 _KNOWN = (*PRODUCTS, *WINDOWS, *SOFTMAXES, *REDUCTIONS, *LOOKUPS, *JOINS, *FROM_POSITIONS, *MOVES, aten.Cumsum)
 
 
 def why_not_method(method: FuncOp, options: Options) -> str | None:
-    """XNNPACK's passes for low precision need a method whole."""
     if resolve(options.target).name == "sme" and options.emit == "pte":
         return "XNNPACK's products use SME, which generated kernels do not"
     for op in all_ops(method):
         if isinstance(op, xnnpack.Subgraph):
             return "it is already partitioned for XNNPACK"
-        if isinstance(op, prim.Quantize | prim.Dequantize | prim.ChooseQparams):
-            return "kernels are not generated for quantized methods"
         if any(is_tensor(each) and is_encoded(each) for each in op.results):
-            return "kernels are not generated for quantized methods"
+            return "it already has XNNPACK's integer nodes"
     return None
 
 
 def why_not(op: Operation) -> str | None:
     try:
         require(isinstance(op, _KNOWN) or op.name in FORMULAS, "the generator has no kernel for this op")
-        assert isinstance(op, AtenOp | xnnpack.Node)
+        assert isinstance(op, TensorOp)
         require_plain_values(op)
         _require_arguments(op)
+    except Declined as reason:
+        return str(reason)
+    return None
+
+
+def why_not_values(op: Operation) -> str | None:
+    try:
+        require_plain_values(op)
     except Declined as reason:
         return str(reason)
     return None
@@ -77,7 +84,7 @@ def whole(symbol: Symbol) -> Sym:
     return sizes.symbol(symbol.name, symbol.low, symbol.high)
 
 
-def require_plain_values(op: AtenOp | xnnpack.Node) -> None:
+def require_plain_values(op: Operation) -> None:
     values = [*op.operands, *op.results]
     for each in values:
         is_size = isinstance(each.type, IntType) and each.type.data is not None
@@ -108,7 +115,9 @@ def integer_for(symbol: Symbol, user: Operation) -> Value | None:
     return None if parent is None or isinstance(parent, FuncOp) else integer_for(symbol, parent)
 
 
-def _require_arguments(op: AtenOp | xnnpack.Node) -> None:
+def _require_arguments(op: TensorOp) -> None:
+    if isinstance(op, INTEGER_LAYERS):
+        return
     kinds = {dtype(each) for each in (*tensors_of(op), op.result)}
     if isinstance(op, aten.AnyDims):
         require(kinds == {BOOL}, "only a mask is tested")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...dialects import traits
 from ...dialects.aten import AtenOp
-from ...dialects.dtypes import BOOL, F32, HALVES, I32, I64, DType
+from ...dialects.dtypes import BOOL, F32, HALVES, I8, I32, I64, DType
 from ...dialects.gen.vectors import RELATIONS
 from ...dialects.prim.checks import HIDES_NAN
 from ...dialects.types import dtype
@@ -129,6 +129,6 @@ _BY_SHORT_NAME = {
     "isnan": Formula(lambda x: x.compare("ne", x)),
     "isinf": Formula(lambda x: x.apply("absf").compare("eq", math.inf)),
     "where.self": Formula(Vector.select, _ALL + HALVES),
-    "_to_copy": Formula(lambda x, _: x, _ALL + HALVES),
+    "_to_copy": Formula(lambda x, _: x, (*_ALL, *HALVES, I8)),
 }
 FORMULAS = {f"aten.{name}": formula for name, formula in _BY_SHORT_NAME.items()}

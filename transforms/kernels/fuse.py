@@ -14,7 +14,7 @@ from typing import NamedTuple
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Block, Operation, SSAValue, Use
 
-from ...dialects import aten, gen, prim, sizes, xnnpack
+from ...dialects import aten, gen, prim, sizes
 from ...dialects.aten import AtenOp
 from ...dialects.gen.kernels import DECLINED
 from ...dialects.prim.constant import blob_of
@@ -135,6 +135,8 @@ def _may_join(op: Operation, needs: list[_Need], is_epilogue: bool) -> bool:
         return len(needs) <= _MOST_OPS
     if _widens_constant(op) and not any(map(_reads_in_place, op.results[0].uses)):
         return True
+    if as_stored(op.results[0]) is not op.results[0] and len(needs) == 1 and _is_right_factor(op.results[0]):
+        return True  # as a cache in f16 is
     stage, reads, _ = needs[0]
     if any(each.stage is not stage or each.reads is Reads.OFTEN for each in needs) or stage.count > _MOST_OPS:
         return False
@@ -152,6 +154,16 @@ def _may_join(op: Operation, needs: list[_Need], is_epilogue: bool) -> bool:
 
 def _widens_constant(op: Operation) -> bool:
     return isinstance(op, aten._ToCopy) and as_stored(op.result) is op.input and blob_of(op.input) is not None
+
+
+def _is_right_factor(x: Value) -> bool:
+    """Whether it is only moved, and then read once by a matrix product, which widens as it goes."""
+    if not x.has_one_use():
+        return False
+    (use,) = x.uses
+    if isinstance(use.operation, MOVES):
+        return _is_right_factor(use.operation.result)
+    return isinstance(use.operation, aten.Matmul) and use.index == 1
 
 
 def _reads_in_place(use: Use) -> bool:
@@ -178,6 +190,7 @@ def _needs_dense_input(op: Operation) -> bool:
         return False
     step, depth = step_in_memory(op.input, rank(op.input) - 1), shape(op.input)[-1]
     is_few = sizes.largest(depth) <= FEW_CHANNELS and isinstance(op, kinds.PRODUCTS) and step is not None
+    is_few = is_few and not isinstance(op, gen.IntegerLayer)  # whose dot product takes neighbours
     return not (step == 1 or depth == 1 or is_few)
 
 
@@ -240,8 +253,8 @@ class FuseKernels(CompilerPass):
 
 def _fuse(block: Block) -> None:
     ops: list[Operation] = []
-    for op in [op for op in block.ops if isinstance(op, AtenOp | xnnpack.Node) and not isinstance(op, aten.SymSizeInt)]:
-        if DECLINED in op.attributes and not isinstance(op, xnnpack.Node) and not _widens_constant(op):
+    for op in [op for op in block.ops if isinstance(op, kinds.TensorOp) and not isinstance(op, aten.SymSizeInt)]:
+        if DECLINED in op.attributes and isinstance(op, AtenOp) and not _widens_constant(op):
             continue
         if reason := why_not(op):
             op.attributes[DECLINED] = StringAttr(reason)

@@ -6,14 +6,16 @@ from dataclasses import dataclass
 
 from xdsl.ir import Operation
 
-from ...dialects import aten, prim, traits, xnnpack
+from ...dialects import aten, gen, prim, traits, xnnpack
 from ...dialects.aten import AtenOp
 from ...dialects.types import Value, is_tensor, numel, rank, shape
 from ..analysis.axes import order, reduced_axes
 from .indices import Coordinates
 from .movement import target
 
-PRODUCTS = (aten.Linear, aten.Matmul, xnnpack.Conv2d)
+INTEGER_LAYERS = (gen.IntegerLinear, gen.IntegerConv2d)
+CONVOLUTIONS = (xnnpack.Conv2d, gen.IntegerConv2d)
+PRODUCTS = (aten.Linear, aten.Matmul, xnnpack.Conv2d, *INTEGER_LAYERS)
 WINDOWS = (xnnpack.DepthwiseConv2d, xnnpack.MaxPool2d, xnnpack.AvgPool2d)
 SOFTMAXES = (aten._Softmax, aten._LogSoftmax)
 REDUCTIONS = (aten.SumDimIntList, aten.MeanDim, aten.Amax, aten.Amin, aten.AnyDims)
@@ -23,10 +25,14 @@ JOINS = (aten.Cat, aten.ConstantPadNd)
 CHEAP = (aten.AddTensor, aten.SubTensor, aten.MulTensor, aten.Neg, aten.Clamp, aten._ToCopy)
 FROM_POSITIONS = (aten.Full, aten.ScalarTensor, aten.ArangeStartStep, aten.Tril)
 
+TensorOp = AtenOp | xnnpack.Node | gen.IntegerLayer
+
 HELD = "gen.held"
 """On an op in a kernel: it ends a stage, whose result is kept for the next one a few rows at a time."""
 WINOGRAD = "gen.winograd"
 """On a convolution: it is computed by Winograd's algorithm."""
+IN_BYTES = "gen.in_bytes"
+"""On a convolution: its filter holds whole numbers that fit i8, and is stored so."""
 IN_HALF = "gen.in_half"
 """On a layer: it multiplies and sums in f16, on a CPU that can."""
 
@@ -67,7 +73,7 @@ class Stage:
     """What one nest of loops computes: at most one root, and the expression that finishes each of its vectors."""
 
     output: Value
-    root: AtenOp | xnnpack.Node | None = None
+    root: TensorOp | None = None
     path: tuple[tuple[Operation, Value], ...] = ()
     """Ops that lead from the root to the output, each with its operand on that way."""
 
@@ -77,7 +83,7 @@ class Stage:
 
         def search(x: Value, path: tuple[tuple[Operation, Value], ...]) -> Stage | None:
             op = x.owner
-            if x in seen or not isinstance(op, AtenOp | xnnpack.Node) or (path and HELD in op.attributes):
+            if x in seen or not isinstance(op, TensorOp) or (path and HELD in op.attributes):
                 return None
             seen.add(x)
             if is_root(op):

@@ -29,6 +29,7 @@ from .loops.memory import Buffer, Weights, stored_as
 from .loops.packed import Layer, PackedWeights
 from .movement import MOVES, extents
 from .products import Product
+from .quantized.packing import IntegerPacking
 from .schedule import units_of
 from .weights import WEIGHTED, uses_as_stored
 
@@ -132,7 +133,11 @@ def _function(name: str, kernel: gen.Fused, signature: _Signature, unit: VectorU
     for x, layer in signature.tables.items():
         t.buffers[x] = Buffer(next(arguments), layer.packing.address_in_matrix, dtype(x))
     for op, layer in signature.layers.items():
-        t.weights[op] = Weights(layer.packing, *(next(arguments) for _ in layer.blobs))
+        memories: list[Value] = [next(arguments) for _ in layer.blobs]
+        if isinstance(layer.packing, IntegerPacking):
+            t.integer_weights[op] = layer.packing, memories
+        else:
+            t.weights[op] = Weights(layer.packing, *memories)
     for symbol in signature.symbols:
         t.code.bind(Variable.of(symbol), next(arguments))
     stages.compute(t, kernel.output, Buffer.dense(next(arguments), extents(kernel.output), dtype(kernel.output)))

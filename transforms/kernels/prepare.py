@@ -19,6 +19,7 @@ from ...dialects.constants.blob import Blob
 from ...dialects.dtypes import F16, F32, I64
 from ...dialects.gen.kernels import DECLINED
 from ...dialects.prim.constant import blob_of
+from ...dialects.prim.quantization import Affine
 from ...dialects.sizes import is_static, static
 from ...dialects.types import Value, axis, dtype, rank, shape
 from ...ir import refusals
@@ -27,6 +28,7 @@ from ...ir.methods import methods
 from ...ir.settings import settle
 from ...ir.stages import DECOMPOSED
 from ..analysis.axes import order
+from ..analysis.quantized_constants import quantized_constant
 from ..analysis.weights import computes_in_half, data_of, stored_weight
 from ..canonicalize import simplify
 from ..low_precision.half import fits_half, rows_would_stall
@@ -38,10 +40,9 @@ from ..rewrite import CompilerPass, Options, Patterns, Rewriter, driver, matched
 from ..rewrite import with_operands as rebuilt
 from .coverage import has_constant_weights, require_plain_values, why_not_method
 from .fuse import FEW_CHANNELS
-from .indices import largest, product
 from .kinds import IN_HALF, SOFTMAXES, WINOGRAD
-from .movement import extents
-from .products import WinogradAxis
+from .products import suits_winograd, winograd_pays
+from .quantized import arithmetic, layers
 from .weights import as_stored
 
 before_layout, after_layout = Patterns(), Patterns()
@@ -49,7 +50,6 @@ before_layout, after_layout = Patterns(), Patterns()
 in_half = Patterns()
 """These come before a transposed convolution is taken apart, which XNNPACK too computes in f32."""
 
-_WINOGRAD_CHANNELS = 16
 _HALF_COST = 0.55
 """Of a direct sum in f16, beside one in f32. Winograd's transforms need the digits of f32."""
 _TO_NHWC = (0, 2, 3, 1)
@@ -149,7 +149,7 @@ def product_of_matrices(op: AtenOp, b: Rewriter) -> Value:
 
 @after_layout.on("aten.linear")
 def linear_with_computed_weights(op: AtenOp, b: Rewriter) -> Value:
-    matched(not has_constant_weights(op) and rank(op.weight) == 2)
+    matched(not has_constant_weights(op) and rank(op.weight) == 2 and not quantized_constant(op.weight))
     is_constant = blob_of(as_stored(op.weight))
     result = b.linear(op.input, op.weight) if is_constant else b.matmul(op.input, b.permute(op.weight, (1, 0)))
     return b.affine(result, None, op.bias)
@@ -184,16 +184,8 @@ def transposed_convolution_in_phases(node: xnnpack.ConvTranspose2d, b: Rewriter)
 @after_layout.on(xnnpack.Conv2d)
 def convolution_by_winograd(node: xnnpack.Conv2d, b: Rewriter) -> Value:
     """The filter is transformed as it is read, so the file does not grow."""
-    matched((node.stride, node.groups) == ((1, 1), 1) and 1 < max(node.kernel) < WinogradAxis.POINTS)
-    matched(WINOGRAD not in node.attributes)
-    inputs, outputs, axes = node.group_input_channels, node.group_output_channels, WinogradAxis.of(node)
-    tiles = largest(product([extents(node.result)[0], *(each.tiles for each in axes)]))
-    # In multiplications. A transform at one point takes as long as about twelve, and the filter's as three.
-    at_each_point = tiles * (inputs * outputs + 12 * (inputs + outputs)) + 3 * inputs * outputs * -(-tiles // 48)
-    direct = largest(product(extents(node.result))) * math.prod(node.kernel) * inputs
-    direct *= _HALF_COST if IN_HALF in node.attributes else 1
-    is_quicker = math.prod(each.points for each in axes) * at_each_point < 0.85 * direct
-    require(is_quicker and min(inputs, outputs) >= _WINOGRAD_CHANNELS, "the transforms would not pay")
+    matched(suits_winograd(node) and WINOGRAD not in node.attributes)
+    require(winograd_pays(node, _HALF_COST if IN_HALF in node.attributes else 1), "the transforms would not pay")
     result = rebuilt(b, node, node.result.type, node.operands)
     b.created[-1].attributes[WINOGRAD] = UnitAttr()
     return result
@@ -227,14 +219,16 @@ def _with_margins(b: Rewriter, node: xnnpack.Node, fill: float, is_padded: Calla
     return b.node(type(node), **{**node.arguments(), "input": image, "padding": rest})
 
 
-def _sweeps() -> tuple[Patterns, ...]:
+def _sweeps(method: Operation) -> tuple[Patterns, ...]:
+    is_quantized = any(isinstance(op, Affine) for op in all_ops(method))
     return (
+        *((layers.patterns, arithmetic.patterns) if is_quantized else ()),
         FoldIntoWeights.patterns,
         before_layout,
         Patterns(simplify.patterns, sink_transposes.sinking),
         Patterns(simplify.patterns, sink_transposes.merging, fold_permutations.patterns),
         in_half,
-        Patterns(simplify.patterns, after_layout),
+        Patterns(simplify.patterns, after_layout, layers.folding),
     )
 
 
@@ -243,7 +237,9 @@ class PrepareKernels(CompilerPass):
     """Folds constants into weights, puts images into NHWC, and leaves each op in a form that has a generated kernel."""
 
     name = "prepare-kernels"
-    patterns: ClassVar = Patterns(before_layout, after_layout, in_half)
+    patterns: ClassVar = Patterns(
+        before_layout, after_layout, in_half, layers.patterns, layers.folding, arithmetic.patterns
+    )
     """Its own. It also runs those of the passes that fold weights and move transposes."""
 
     def rewrite(self, module: ModuleOp, options: Options) -> None:
@@ -252,9 +248,14 @@ class PrepareKernels(CompilerPass):
         # That option keeps an op off an XNNPACK node that would be inexact. These nodes will not run there.
         run = driver.Run(self.name, replace(options, exact_nonfinite=False))
         generated: list[Operation] = [method for method in methods(module) if not why_not_method(method, options)]
-        for method, patterns in itertools.product(generated, _sweeps()):
-            fresh = replace(run, explain=patterns is before_layout, analyses={})
+        for method, patterns in [(each, sweep) for each in generated for sweep in _sweeps(each)]:
+            fresh = replace(run, explain=patterns in (before_layout, layers.patterns), analyses={})
             driver.sweep(patterns.by_op, method, fresh, merge=True, claimants=())
-        for op in (op for method in generated for op in all_ops(method) if op.name in before_layout.by_op):
+        for op in (
+            op
+            for method in generated
+            for op in all_ops(method)
+            if op.name in {*before_layout.by_op, *layers.patterns.by_op}
+        ):
             if reason := op.attributes.pop(refusals.DECLINED, None):
                 op.attributes[DECLINED] = reason

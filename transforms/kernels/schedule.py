@@ -25,11 +25,11 @@ from ...ir.liveness import all_ops
 from ...ir.locations import Origin
 from ...ir.settings import options_of
 from ...targets.cpus import has_half_arithmetic
-from ...targets.vector_units import NEON_FP16, VectorUnit, units_for
+from ...targets.vector_units import NEON_FP16, VectorUnit, units_for, with_dot_products
 from ..convolution.timings import MARGIN, Timings
 from ..rewrite import CompilerPass, Options
 from .indices import Position, bounds, largest
-from .kinds import HELD, IN_HALF, PRODUCTS, WINDOWS, WINOGRAD, tensors_of
+from .kinds import CONVOLUTIONS, HELD, IN_HALF, INTEGER_LAYERS, PRODUCTS, WINDOWS, WINOGRAD, tensors_of
 from .movement import extents
 from .products import Product, WinogradAxis
 from .weights import WEIGHTED, as_stored
@@ -45,7 +45,8 @@ _TALLEST, _ROW_POINTERS = 14, 8
 """Rows that are no fixed distance apart each take one of x86's few integer registers."""
 _BUSY_SUMS = 8
 """Two multipliers with a latency of four cycles need so many independent sums."""
-_MANY_ROWS = 24
+MANY_ROWS = 24
+"""Enough to repay widening a panel once for all of them."""
 _FEWEST_TILES = 4
 """In a block of a chain, to repay fetching each panel."""
 _WINOGRAD_TILES = 48
@@ -139,9 +140,16 @@ class Variants:
 def units_of(module: ModuleOp, options: Options) -> list[VectorUnit]:
     """Those of the target that the module has kernels for."""
     units = units_for(options.target)
-    ops = (op for kernel in all_ops(module) if isinstance(kernel, gen.Fused) for op in kernel.ops)
+    ops = [op for kernel in all_ops(module) if isinstance(kernel, gen.Fused) for op in kernel.ops]
     is_in_half = has_half_arithmetic(options.target) and any(IN_HALF in op.attributes for op in ops)
-    return [*units, NEON_FP16] if is_in_half else units
+    has_integers = any(isinstance(op, INTEGER_LAYERS) for op in ops)
+    return [*units, *[NEON_FP16] * is_in_half, *(with_dot_products(options.target) if has_integers else ())]
+
+
+def dot_kind(op: Operation, unit: VectorUnit) -> str:
+    """Of the `gen.dot` that an integer layer is written in. Two products with 7 bits or fewer fit a half."""
+    assert isinstance(op, INTEGER_LAYERS)
+    return "into_halves" if unit.dot == "halves" and op.bits < 8 else unit.dot
 
 
 def vectors_in_register(op: Operation, unit: VectorUnit) -> int:
@@ -153,7 +161,7 @@ def widens_ahead(op: Operation, unit: VectorUnit) -> bool:
 
     On Arm each conversion takes the place of a multiplication.
     """
-    return unit.multiplies_by_lane and _widens(op, unit) and bounds(Product.of(op).rows)[0] >= _MANY_ROWS
+    return unit.multiplies_by_lane and _widens(op, unit) and bounds(Product.of(op).rows)[0] >= MANY_ROWS
 
 
 def _widens(op: Operation, unit: VectorUnit) -> bool:
@@ -198,14 +206,18 @@ def _schedule(op: Operation, unit: VectorUnit, is_family: bool, is_chain: bool, 
     if isinstance(op, xnnpack.Conv2d) and WINOGRAD in op.attributes:
         down, across = WinogradAxis.of(op)
         rows, points = p.row_axes[0] * down.tiles * across.tiles, down.points * across.points
-    elif is_chain and isinstance(op, xnnpack.Conv2d):
+    elif is_chain and isinstance(op, CONVOLUTIONS):
         rows = p.row_axes[-1]
-    is_strided = isinstance(op, xnnpack.Conv2d) and not op.is_pointwise and WINOGRAD not in op.attributes
+    is_strided = isinstance(op, CONVOLUTIONS) and not op.is_pointwise and WINOGRAD not in op.attributes
     tallest = _ROW_POINTERS if is_strided or not isinstance(rows, int) else _TALLEST
     # Rows that lie a multiple of a page apart compete for one set of the first-level cache.
     tallest = min(tallest, _SPARE_WAYS * _PAGE // math.gcd(largest(p.depth_axes[-1]), _PAGE))
     if unit.multiplies_by_lane and _widens(op, unit) and not widens_ahead(op, unit):
         unit = replace(unit, registers=unit.registers - 2)  # for weights that are yet to be widened
+    size = 4
+    if isinstance(op, INTEGER_LAYERS):
+        size, tallest = 2 if dot_kind(op, unit) == "halves" else 1, _ROW_POINTERS
+        unit = replace(unit, registers=unit.registers - _spare_for_integers(op, unit, largest(rows)))
     packed = vectors_in_register(op, unit)
     ranked = _tiles(rows, -(-columns // (packed * unit.lanes)), unit, min(tallest, largest(rows)))
     height, width = ranked[min(place, len(ranked) - 1)]
@@ -217,13 +229,20 @@ def _schedule(op: Operation, unit: VectorUnit, is_family: bool, is_chain: bool, 
         most = max(unit.cache_bytes // (2 * 4 * max(depth, columns) * height), _FEWEST_TILES)
     else:
         # Weights that do not stay in the cache are read again for each block, which many rows must repay.
-        fewest = 4 * _LINE if 4 * depth * columns > unit.cache_bytes else 1
-        row_bytes = 4 * (depth if fewest > 1 else 2 * (depth + columns))
+        fewest = 4 * _LINE if size * depth * columns > unit.cache_bytes else 1
+        row_bytes = size * depth if fewest > 1 else 2 * (size * depth + 4 * columns)
         most = max(unit.cache_bytes // row_bytes, fewest) // height
     block = math.ceil(tiles / math.ceil(tiles / max(int(most * scale), 1)))
     by_columns = largest(rows) < columns and not isinstance(op, aten.Matmul)
     panel = _LINE if is_family else vectors * unit.lanes
     return Schedule(height, vectors, panel, block, "columns" if by_columns else "rows")
+
+
+def _spare_for_integers(op: gen.IntegerLinear | gen.IntegerConv2d, unit: VectorUnit, rows: int) -> int:
+    """Registers for a product on its way to the sum, and for weights that each tile unpacks."""
+    is_packed = op.bits == 4 or dot_kind(op, unit) == "halves"
+    for_ones = dot_kind(op, unit) == "into_halves" and op.bits == 7
+    return unit.dot_registers + for_ones + (3 if is_packed and rows < MANY_ROWS else 0)
 
 
 @lru_cache(maxsize=1024)

@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import DenseArrayBase, StringAttr, VectorType, i64
 from xdsl.ir import Attribute, Operation
 
 from ...dialects import gen
-from ...dialects.dtypes import BOOL, F32, HALVES, DType
+from ...dialects.dtypes import BOOL, F32, HALVES, I8, DType
 from ...dialects.types import Value
 from .indices import Index
 
@@ -114,6 +114,9 @@ class Vector:
         if F32 not in (self.dtype, element) and (self.dtype in HALVES or element in HALVES):
             return self.to(F32).to(element)
         return Vector(self.code, self.code.op(gen.Convert, [self.value], self.code.vector_type(element)), element)
+
+    def rounded_to_byte(self) -> Vector:
+        return Vector(self.code, self.code.op(gen.RoundToByte, [self.value], self.code.vector_type(I8)), I8)
 
     def shuffle(self, other: Vector, lanes: Sequence[int]) -> Vector:
         """The lanes of `other` are counted after its own."""

@@ -1,6 +1,6 @@
 """Weights in the order that a kernel reads them: in panels of columns.
 
-A panel of f32 has its bias as the first row. Weights of 16 bits stay so, and their bias lies apart.
+A panel of f32 has its bias as the first row. Weights of 16 or 8 bits stay so, and their bias lies apart.
 """
 
 from __future__ import annotations
@@ -10,15 +10,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 from xdsl.ir import Operation, Use
 
+from ...base.errors import CompileError
 from ...dialects import aten, xnnpack
 from ...dialects.constants.blob import Array, Blob
-from ...dialects.dtypes import F32, HALVES, DType
+from ...dialects.dtypes import F32, HALVES, I8, DType
 from ...dialects.sizes import static
 from ...dialects.types import Value, dtype, shape
 from .indices import Coordinates, Position
-from .kinds import WINOGRAD
+from .kinds import IN_BYTES, INTEGER_LAYERS, WINOGRAD
 
-WEIGHTED = (aten.Linear, xnnpack.Conv2d, xnnpack.DepthwiseConv2d)
+WEIGHTED = (aten.Linear, xnnpack.Conv2d, xnnpack.DepthwiseConv2d, *INTEGER_LAYERS)
 _LINE_BYTES = 64
 
 
@@ -51,6 +52,7 @@ class Packing:
             return Packing(1, dims[1] * dims[2], dims[3], panel, (3, 0, 1, 2), element)
         groups = op.groups if isinstance(op, xnnpack.Conv2d) else 1
         order = (0, 3, 1, 2) if WINOGRAD in op.attributes else tuple(range(len(dims)))
+        element = I8 if IN_BYTES in op.attributes else element
         return Packing(groups, int(np.prod(dims[1:])), dims[0] // groups, panel, order, element)
 
     @property
@@ -103,6 +105,8 @@ class Packing:
     def _packed(self, filter: Blob, bias: Blob | None) -> Blob:
         def packed(weights: Array, shifts: Array | None = None) -> Array:
             rows = weights.transpose(self.order).reshape(self.groups, self.columns, self.depth)
+            if self.dtype is I8 and (rows.astype(np.int8) != rows).any():
+                raise CompileError(f"a filter that is marked {IN_BYTES} holds a number that is no i8")
             result = np.zeros(self.shape, self.dtype.numpy)
             for at in range(self.panels):
                 part = slice(at * self.panel, (at + 1) * self.panel)

@@ -29,6 +29,7 @@ typedef struct {
 // The tensors' types have the runtime's numbers.
 typedef enum {
   XDSL_INTEGER = -1,
+  XDSL_INT8 = 1,
   XDSL_INT32 = 3,
   XDSL_INT64 = 4,
   XDSL_FLOAT16 = 5,

@@ -216,5 +216,6 @@ INLINE int vany(vi1 mask) {
 #include "vector_halves.h"
 #include "vector_math.h"
 #include "vector_memory.h"
+#include "vector_words.h"
 
 #endif

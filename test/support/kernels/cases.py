@@ -1,7 +1,7 @@
 """Cases for generated kernels, as Python expressions. Many make one model, so that they share an export and a build.
 
 In an expression `x(2, n)` is a new input of floats, `ints`, `ids` and `mask` are other inputs, and `w(8, 3)` is a
-weight. The sizes in `SPANS` vary. `x` and `w` take a `dtype`.
+weight. The sizes in `SPANS` vary. `x` and `w` take a `dtype`. `q`, `qw` and `rounded` quantize.
 """
 
 import functools
@@ -9,6 +9,8 @@ import math
 
 import torch
 import torch.nn.functional as F
+
+from .quantized import q, qw, rounded
 
 SPANS = {"n": (0, 35), "m": (1, 19), "b": (1, 3), "h": (7, 21), "k": (7, 34)}
 _EXAMPLE = {"n": 17, "m": 9, "b": 2, "h": 12, "k": 19}
@@ -22,7 +24,7 @@ _INPUTS = {
     "given": lambda numbers, dtype=None: torch.tensor(numbers, dtype=dtype),
 }
 _NAMES = {"torch": torch, "F": F, "inf": math.inf, "nan": math.nan, "i32": torch.int32, "i64": torch.int64}
-_NAMES |= {"f16": torch.float16, "bf16": torch.bfloat16}
+_NAMES |= {"f16": torch.float16, "bf16": torch.bfloat16, "q": q, "qw": qw, "rounded": rounded}
 
 
 class _Varying(int):

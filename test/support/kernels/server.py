@@ -34,9 +34,10 @@ _SANITIZED = ("-fsanitize=address", "-mllvm", "-asan-stack=0", "-mllvm", "-asan-
 
 
 def _with_own_scratch(function, lanes):
-    counts = (op.memref.type.element_count() for op in function.body.block.ops if isinstance(op, memref.AllocaOp))
+    types = (op.memref.type for op in function.body.block.ops if isinstance(op, memref.AllocaOp))
+    counts = (each.element_count() * each.element_type.size for each in types)
     text = print_function(function, lanes).text
-    text = re.sub(r"\(float \*\)scratch \+ \d+", lambda _: f"allocate({4 * next(counts)})", text)
+    text = re.sub(r"\(\w+ \*\)scratch \+ \d+", lambda _: f"allocate({next(counts)})", text)
     assert next(counts, None) is None
     return text
 

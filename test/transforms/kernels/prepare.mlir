@@ -26,14 +26,6 @@ func.func @a_convolution_and_a_pool_in_f64_stay(%x: tensor<1x2x4x4xf64>) -> tens
   return %1 : tensor<1x3x1x1xf64>
 }
 
-// CHECK-LABEL: @a_quantized_method_stays_whole(
-// CHECK-NEXT: aten.max_pool2d %x
-func.func @a_quantized_method_stays_whole(%x: tensor<1x2x4x4xf32>) -> tensor<1x2x2x2xi8> {
-  %0 = aten.max_pool2d %x, kernel_size = [2, 2] : tensor<1x2x2x2xf32>
-  %1 = prim.quantize %0, 0.05, 0 : tensor<1x2x2x2xi8>
-  return %1 : tensor<1x2x2x2xi8>
-}
-
 // CHECK-LABEL: @permutes_between_pools_cancel(
 // CHECK: xnnpack.max_pool2d
 // CHECK-NEXT: aten.tanh

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from xdsl.dialects import arith, memref, scf, vector
-from xdsl.dialects.builtin import FloatAttr, IndexType, IntegerAttr, MemRefType, VectorType, f32, i1, i64
+from xdsl.dialects.builtin import FloatAttr, IndexType, IntegerAttr, MemRefType, VectorType, i1, i64
 from xdsl.ir import Attribute, Block, Operation, Region
 
 from ....dialects import gen
@@ -112,9 +112,9 @@ class Code:
             key, Vector(self, self.op(vector.CreateMaskOp, [self.index(count)], self.vector_type(BOOL)), BOOL)
         )
 
-    def scratch(self, name: str, count: int) -> Value:
-        """Memory of this worker's own, in f32."""
-        made = memref.AllocaOp.get(f32, 64, [max(count, 1)])
+    def scratch(self, name: str, count: int, element: DType = F32) -> Value:
+        """Memory of this worker's own."""
+        made = memref.AllocaOp.get(element.element, 64, [max(count, 1)])
         block = self._scopes[0].block
         block.insert_op_before(made, block.first_op) if block.first_op else block.add_op(made)
         made.memref.name_hint = name

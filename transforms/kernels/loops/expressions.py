@@ -10,7 +10,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ....dialects import aten, prim
 from ....dialects.aten import AtenOp
-from ....dialects.dtypes import F32, I64
+from ....dialects.dtypes import F32, I8, I64
 from ....dialects.prim.constant import number_of
 from ....dialects.types import Value, dtype, is_tensor, rank
 from ...analysis.axes import reduced_axes
@@ -18,6 +18,7 @@ from .. import formulas, kinds
 from ..indices import Coordinates, Position, largest, of_size, product, stride, unflattened
 from ..kinds import Stage
 from ..movement import MOVES, broadcast, extents, lookup, replaced, source
+from ..quantized.packing import IntegerPacking
 from ..schedule import Schedule
 from ..vectors import Vector
 from .code import Code
@@ -30,6 +31,7 @@ class Tensors:
         self.code = code
         self.buffers: dict[Value, Buffer] = {}
         self.weights: dict[Operation, Weights] = {}
+        self.integer_weights: dict[Operation, tuple[IntegerPacking, list[Value]]] = {}
         self._in_registers: dict[Value, Vector] = {}
         self._outermost: int | None = None
 
@@ -53,10 +55,10 @@ class Tensors:
         del self._in_registers[stage.root.result]
 
     def location(self, x: Value, at: Coordinates) -> tuple[Value, Position]:
-        """The memory and the address of an element of a tensor that is only moved from one in memory."""
+        """The memory and the address of an element of a tensor that is only moved or widened from one in memory."""
         while x not in self.buffers:
             op = x.owner
-            assert isinstance(op, MOVES)
+            assert isinstance(op, (*MOVES, aten._ToCopy))
             x, at = op.input, source(op, at)
         return self.buffers[x].memory, self.buffers[x].address(at)
 
@@ -93,7 +95,13 @@ class Tensors:
         return formulas.apply(op, [self._argument(each, at, lanes) for each in op.arguments().values()])
 
     def _in_one_step(self, op: AtenOp, at: Coordinates, lanes: Lanes) -> Vector | None:
-        """A product with a sigmoid is one division."""
+        """A product with a sigmoid is one division, and one conversion rounds a number that fits a byte."""
+        if (
+            isinstance(op, aten._ToCopy)
+            and dtype(op.result) is I8
+            and isinstance(rounding := op.input.owner, aten.Round)
+        ):
+            return self.read(rounding.input, at, lanes).rounded_to_byte() if _fits_byte(rounding.input) else None
         if not (isinstance(op, aten.MulTensor) and dtype(op.result) is F32):
             return None
         for one, other in (op.operands, op.operands[::-1]):
@@ -157,6 +165,11 @@ class Tensors:
             offset = lanes.of(x, lane) if step is None else step * lane
             result = result.insert(self.code.splat(offset, I64).extract(0), lane)
         return result + start
+
+
+def _fits_byte(x: Value) -> bool:
+    bounds = [x.owner.argument(name) for name in ("min", "max")] if isinstance(x.owner, aten.Clamp) else [None]
+    return dtype(x) is F32 and all(isinstance(each, int | float) and -128 <= each <= 127 for each in bounds)
 
 
 def number(argument: Any) -> Any:

@@ -47,11 +47,13 @@ def vector_at(code: Code, first: Position, count: Position, extent: Position = 0
     return code.bind(position), Lanes(position, count, first)
 
 
-def vectors_along(code: Code, extent: Position, width: int | None = None) -> Iterator[tuple[Position, Lanes]]:
-    """A loop over an axis in whole vectors, and then what is left."""
+def vectors_along(
+    code: Code, extent: Position, width: int | None = None, carried: list[Vector] | None = None
+) -> Iterator[tuple[Position, Lanes]]:
+    """A loop over an axis in whole vectors, and then what is left. Only a fixed extent can carry values."""
     width = width or code.lanes
     whole = extent // width
-    for at in code.loop("column", 0, whole):
+    for at in code.loop("column", 0, whole, carried=carried):
         yield vector_at(code, at * width, width, extent)
     yield from last_vector(code, whole * width, extent)
 

@@ -12,12 +12,14 @@ from ....dialects.prim.constant import blob_of
 from ....dialects.types import Value
 from ....ir.locations import Origin
 from ....targets.vector_units import VectorUnit
+from ..kinds import INTEGER_LAYERS
+from ..quantized.packing import IntegerPacking
 from ..schedule import Schedule
 from ..weights import Packing, as_stored, uses_as_stored
 
 
 class Layer(NamedTuple):
-    packing: Packing
+    packing: Packing | IntegerPacking
     blobs: list[Blob]
 
 
@@ -29,11 +31,12 @@ class PackedWeights:
             _weights_of(kernel, op)[0]: self.layer(kernel, op)
             for kernel in kernels
             for op in kernel.ops
-            if isinstance(op, aten.Linear)
+            if isinstance(op, aten.Linear) or (isinstance(op, gen.IntegerLinear) and op.bits > 4)
         }
 
     def layer(self, kernel: gen.Fused, op: Operation) -> Layer:
-        packing, blobs = Packing.of(op, Schedule.of(op, self._unit).panel), _weights_of(kernel, op)
+        panel, blobs = Schedule.of(op, self._unit).panel, _weights_of(kernel, op)
+        packing = IntegerPacking.of(op, panel, blobs[1]) if isinstance(op, INTEGER_LAYERS) else Packing.of(op, panel)
         if (key := (packing, *blobs)) not in self._layers:
             self._layers[key] = Layer(packing, packing.pack(*blobs))
         return self._layers[key]

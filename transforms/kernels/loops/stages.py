@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from functools import partial
 
-from ....dialects import aten
-from ....dialects.types import Value, axis, rank
+from ....dialects import aten, gen
+from ....dialects.types import Value, axis, dtype, rank
 from ...analysis.axes import padding_by_axis
 from .. import kinds
 from ..indices import Coordinates, Position, flattened, largest, maximum, minimum, of_size
 from ..kinds import WINOGRAD, Stage
 from ..movement import extents, replaced
-from . import maps, softmax
+from ..products import Product
+from . import maps, softmax, thin
 from .expressions import Tensors, number
+from .integers import products as integers
 from .memory import Buffer
-from .products import ProductLoops, blocks
+from .products import PanelLoops, ProductLoops, blocks
+from .thin import ThinLoops
 from .tiles import RowTiles
 from .windows import WindowLoops
 from .winograd import WinogradLoops
@@ -36,6 +39,8 @@ def compute(t: Tensors, x: Value, into: Buffer) -> None:
         (_attention if isinstance(stage.root, aten.Matmul) else _image_rows)(t, stage, into)
     elif WINOGRAD in stage.root.attributes:
         WinogradLoops(t, stage, into).whole()
+    elif isinstance(stage.root, gen.IntegerLayer):
+        integers.whole(t, stage, into)
     elif isinstance(stage.root, kinds.PRODUCTS):
         ProductLoops(t, stage, into).whole()
     elif isinstance(stage.root, kinds.WINDOWS):
@@ -61,13 +66,27 @@ def _pad(t: Tensors, op: aten.ConstantPadNd, into: Buffer) -> None:
 
 
 def _attention(t: Tensors, stage: Stage, into: Buffer) -> None:
+    """With a few queries, packing the keys and values would take longer than the products."""
+    assert stage.earlier is not None and stage.earlier.earlier is not None
+    queries = Product.of(stage.root).rows
+    if not (thin.is_possible(t, stage) and thin.is_possible(t, stage.earlier.earlier)):
+        return _attend(t, stage, into, is_thin=False)
+    if largest(queries) <= thin.FEW_ROWS:
+        return _attend(t, stage, into, is_thin=True)
+    with t.code.only_if(t.code.less(queries, thin.FEW_ROWS + 1)):
+        _attend(t, stage, into, is_thin=True)
+    with t.code.only_if(t.code.less(thin.FEW_ROWS, queries)):
+        _attend(t, stage, into, is_thin=False)
+
+
+def _attend(t: Tensors, stage: Stage, into: Buffer, is_thin: bool) -> None:
     """For each head the keys and values are packed once. The scores of a block of queries never leave the cache."""
     code, middle = t.code, stage.earlier
     assert middle is not None and middle.earlier is not None
     first_row: list[Position] = [0]
     keys = extents(middle.output)[-1]
     row_length = (-(-largest(keys) // 16) | 1) * 16
-    schedule = t.schedule(middle.earlier.root)
+    schedule = thin.schedule_of(t, middle.earlier) if is_thin else t.schedule(middle.earlier.root)
     most = schedule.block * schedule.rows
     scores = code.scratch("scores", most * row_length)
 
@@ -76,8 +95,8 @@ def _attention(t: Tensors, stage: Stage, into: Buffer) -> None:
 
     for held in (middle.output, middle.earlier.output):
         t.buffers[held] = Buffer(scores, partial(address, extents(held)[:-1]))
-    with_keys = ProductLoops(t, middle.earlier, t.buffers[middle.earlier.output])
-    with_values = ProductLoops(t, stage, into, most)
+    with_keys = (ThinLoops if is_thin else ProductLoops)(t, middle.earlier, t.buffers[middle.earlier.output])
+    with_values = ThinLoops(t, stage, into) if is_thin else ProductLoops(t, stage, into, most)
     queries = with_keys.p.rows
     tiles = RowTiles(queries, schedule.rows)
     for head, start, stop in code.shared("head", with_keys.p.batch, tiles.count):
@@ -99,9 +118,9 @@ def _image_rows(t: Tensors, stage: Stage, into: Buffer) -> None:
     code = t.code
     middle = stage if isinstance(stage.root, kinds.WINDOWS) else stage.earlier
     assert middle is not None
-    last = None if middle is stage else ProductLoops(t, stage, into)
-    window = WindowLoops(t, middle, _ring(t, middle.output, 1) if last else into)
-    first = middle.earlier and ProductLoops(t, middle.earlier, _ring(t, middle.earlier.output, window.reach(0)))
+    window = WindowLoops(t, middle, into if middle is stage else _ring(t, middle.output, 1))
+    last = None if middle is stage else _convolution(t, stage, into)
+    first = middle.earlier and _convolution(t, middle.earlier, _ring(t, middle.earlier.output, window.reach(0)))
     for image, top, bottom in code.shared("image", *window.outputs[:2]):
         for y in code.loop("y", top, bottom, window.outputs[1]):
             if first:
@@ -115,15 +134,21 @@ def _image_rows(t: Tensors, stage: Stage, into: Buffer) -> None:
                 _row_of_product(last, image, y)
 
 
+def _convolution(t: Tensors, stage: Stage, into: Buffer) -> PanelLoops:
+    if isinstance(stage.root, gen.IntegerLayer):
+        return integers.IntegerLoops(t, stage, into, t.schedule(stage.root))
+    return ProductLoops(t, stage, into)
+
+
 def _ring(t: Tensors, image: Value, rows: int) -> Buffer:
     rows = 1 << (rows - 1).bit_length()
     width, channels = map(largest, extents(image)[2:])
-    memory = t.code.scratch("ring" if rows > 1 else "line", rows * width * channels)
-    t.buffers[image] = Buffer(memory, lambda at: (at[1] % rows * width + at[2]) * channels + at[3])
+    memory = t.code.scratch("ring" if rows > 1 else "line", rows * width * channels, dtype(image))
+    t.buffers[image] = Buffer(memory, lambda at: (at[1] % rows * width + at[2]) * channels + at[3], dtype(image))
     return t.buffers[image]
 
 
-def _row_of_product(loops: ProductLoops, image: Position, y: Position) -> None:
+def _row_of_product(loops: PanelLoops, image: Position, y: Position) -> None:
     _, height, width = loops.p.row_axes
     tiles = RowTiles(width, loops.schedule.rows)
     for group in loops.code.loop("group", 0, loops.p.batch):

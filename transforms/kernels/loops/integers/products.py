@@ -1,0 +1,217 @@
+"""An integer layer's loops. They are those of any product, but a tile sums words and is scaled to f32 at its end."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from .....dialects.dtypes import BF16, F32, I8, I32
+from .....dialects.gen.layers import SPAN
+from .....dialects.gen.words import DOTS
+from ...indices import Coordinates, Position, bounds, flattened, largest
+from ...kinds import Stage
+from ...products import Product
+from ...quantized.packing import BIAS, SCALE, TOTAL, WORD, IntegerPacking
+from ...schedule import MANY_ROWS, Schedule, dot_kind
+from ...vectors import Vector
+from ..expressions import Tensors
+from ..memory import Buffer, load, prefetch, store
+from ..products import Columns, PanelLoops, starts_of
+from .rows import Rows
+from .words import HALVES_OF_A_WORD, Bytes, accumulated, dot, unpacked, widened
+
+_FEW_ROWS = 2
+_UNROLLED = 4
+"""In steps, of which a word takes two if it is split into halves."""
+_LINE, _AHEAD = 64, 2048
+"""In bytes."""
+
+
+def whole(t: Tensors, stage: Stage, into: Buffer) -> None:
+    """This worker's share. Where the rows vary, one or two get loops of their own, as a step of decoding needs."""
+    rows, schedule = Product.of(stage.root).rows, t.schedule(stage.root)
+    if isinstance(rows, int) or bounds(rows)[0] > _FEW_ROWS or largest(rows) <= _FEW_ROWS:
+        return IntegerLoops(t, stage, into, schedule).whole()
+    with t.code.only_if(t.code.less(rows, _FEW_ROWS + 1)):
+        IntegerLoops(t, stage, into, replace(schedule, rows=1, block=_FEW_ROWS, split="columns")).whole()
+    with t.code.only_if(t.code.less(_FEW_ROWS, rows)):
+        IntegerLoops(t, stage, into, schedule).whole()
+
+
+class IntegerLoops(PanelLoops):
+    def __init__(self, t: Tensors, stage: Stage, into: Buffer, schedule: Schedule):
+        super().__init__(t, stage, into, schedule)
+        code, op, most = self.code, self.p.op, schedule.block * schedule.rows
+        packing, (self.words, self.fields, *self.scales) = t.integer_weights[op]
+        self.packing: IntegerPacking = packing
+        self.kind = dot_kind(op, code.unit)
+        self.rows = Rows(t, self.p, self.kind, most)
+        self.parts = 2 if self.kind == "halves" else 1
+        is_worth_it = (self.parts == 2 or packing.bits == 4) and min(most, largest(self.p.rows)) >= MANY_ROWS
+        size = packing.quads * self.parts * self.width * WORD
+        self.unpacked = code.scratch("unpacked", size, I8) if is_worth_it else None
+        """A panel in the form that the dot product takes, if enough rows meet it."""
+        self.is_streamed = packing.is_large and schedule.rows <= _FEW_ROWS
+        self.sums_halves = self.kind == "into_halves" and packing.bits == 4
+        """Halves hold the sums of a span of such small weights."""
+        self.span = SPAN // WORD if self.sums_halves else packing.quads // packing.scale_groups
+        """The words of the depth after which sums are added to totals."""
+        count = schedule.rows * schedule.vectors
+        has_totals = self.sums_halves or packing.scale_groups > 1
+        is_crowded = has_totals and 2 * count + schedule.rows + schedule.vectors + 3 > code.unit.registers
+        element, size = (F32, 1) if self.scales else (I8, WORD)
+        self.totals = code.scratch("totals", count * code.lanes * size, element) if is_crowded else None
+        self.has_totals = has_totals
+
+    def start_block(self, batch: Position, top: Position, end: Position) -> None:
+        self.rows.prepare(batch, top, end)
+
+    def start_panel(self, batch: Position, starts: list[Position]) -> None:
+        if self.unpacked is None:
+            return
+        each = self.packing.quads_in_word
+        for word in self.code.loop("depth", 0, self.packing.quads // each):
+            for at, start in enumerate(starts):
+                for quad in (word * each + step for step in range(each)):
+                    for part in range(self.parts):
+                        self._unpacked_at(quad, part, at).store(self.code, self._stored(batch, quad, part, start))
+
+    def _unpacked_at(self, quad: Position, part: int, vector: int) -> Bytes:
+        assert self.unpacked is not None
+        return Bytes(self.unpacked, ((quad * self.parts + part) * self.width + vector * self.code.lanes) * WORD)
+
+    def _stored(self, group: Position, quad: Position, part: int, column: Position) -> Vector:
+        place = Bytes(self.words, self.packing.address(group, quad, column))
+        words = self.code.recall(place) or self.code.remember(place, place.load(self.code))
+        if self.packing.bits == 4:
+            assert quad % 2 in (0, 1)
+            return unpacked("high_nibbles" if quad % 2 == 1 else "low_nibbles", words)
+        return unpacked(HALVES_OF_A_WORD[part], words) if self.parts == 2 else words
+
+    def tile(self, batch: Position, rows: list[Position], columns: Columns, turn: Position) -> Iterator[Vector]:
+        code, (axes, words), starts = self.code, self.rows.runs, starts_of(columns)
+        if self.has_totals:
+            return self._scaled(batch, rows, starts, self._by_spans(rows, starts))
+        sums = [code.splat(0, I32)] * (len(rows) * len(starts))
+
+        def nest(run: Coordinates) -> None:
+            if len(run) == len(axes):
+                return self._add(sums, batch, rows, starts, run, 0, words)
+            for at in code.loop("tap", 0, axes[len(run)], carried=sums):
+                nest((*run, at))
+
+        nest(())
+        return self._scaled(batch, rows, starts, iter(sums))
+
+    def _by_spans(self, rows: list[Position], starts: list[Position]) -> Iterator[Vector]:
+        """The totals are f32 if each group has a scale. Where registers are short, they wait in memory."""
+        code, packing, count = self.code, self.packing, len(rows) * len(starts)
+        zero = code.splat(0, F32 if self.scales else I32)
+        held = [] if self.totals else [zero] * count
+
+        def total(at: int) -> Vector:
+            if self.totals is None:
+                return held[at]
+            start = at * code.lanes
+            return load(code, self.totals, start) if self.scales else Bytes(self.totals, start * WORD).load(code)
+
+        def keep(at: int, x: Vector) -> None:
+            if self.totals is None:
+                held[at] = x
+            elif self.scales:
+                store(code, self.totals, at * code.lanes, x)
+            else:
+                Bytes(self.totals, at * code.lanes * WORD).store(code, x)
+
+        for at in range(count):
+            keep(at, zero)
+        for span in code.loop("span", 0, packing.quads // self.span, carried=held):
+            sums = [code.splat(0, I32)] * count
+            self._add(sums, 0, rows, starts, (), span * self.span, self.span)
+            group, element = (
+                span * self.span // (packing.quads // packing.scale_groups),
+                BF16 if packing.has_short_scales else F32,
+            )
+            for column, start in enumerate(starts):
+                scales = [
+                    load(code, each, packing.scale_of(group, start), None, element).to(F32) for each in self.scales
+                ]
+                for at in range(column, count, len(starts)):
+                    x = widened(sums[at]) if self.sums_halves else sums[at]
+                    keep(at, x.to(F32).fma(scales[0], total(at)) if scales else accumulated("words", total(at), x))
+        return map(total, range(count))
+
+    def _add(
+        self,
+        sums: list[Vector],
+        batch: Position,
+        rows: list[Position],
+        starts: list[Position],
+        run: Coordinates,
+        first: Position,
+        count: int,
+    ) -> None:
+        """So many words of a run, from `first` on. The sums are listed by rows."""
+        code, (axes, words), width = self.code, self.rows.runs, len(starts)
+        before = flattened(run, axes) * words
+
+        def right(word: Position, part: int) -> Iterator[Vector]:
+            for at, start in enumerate(starts):
+                if self.unpacked is not None:
+                    yield self._unpacked_at(before + word, part, at).load(code)
+                    continue
+                address = self.packing.address(batch, before + word, start)
+                if self.is_streamed and address % _LINE == 0 and word % self.packing.quads_in_word == 0:
+                    prefetch(code, self.words, address + _AHEAD)
+                yield self._stored(batch, before + word, part, start)
+
+        def left(word: Position, part: int, count: int) -> Iterator[Vector]:
+            return (self.rows.start(row, run, part).after(word * WORD).load(code, count) for row in rows)
+
+        def steps(word: Position, count: int) -> None:
+            if code.unit.multiplies_by_lane and count == code.lanes:
+                factors = list(left(word, 0, count))
+                for lane in range(count):
+                    for column, weight in enumerate(right(word + lane, 0)):
+                        for at, factor in zip(range(column, len(sums), width), factors):
+                            sums[at] = dot(self.kind, factor.filled(factor.extract(lane)), weight, sums[at])
+                return
+            for step, part in ((step, part) for step in range(count) for part in range(self.parts)):
+                weights = list(right(word + step, part))
+                for row, factor in enumerate(left(word + step, part, 1)):
+                    for column in range(0, width, 2):  # two products ahead of their sums keep the multipliers busy
+                        at, pair = row * width + column, weights[column : column + 2]
+                        sums[at : at + len(pair)] = self._added(sums[at : at + len(pair)], factor, pair)
+
+        unrolled = self.span if self.sums_halves else _UNROLLED // self.parts
+        for at in code.loop("depth", 0, count // unrolled, carried=sums):
+            steps(first + at * unrolled, unrolled)
+        steps(first + count - count % unrolled, count % unrolled)
+
+    def _added(self, sums: list[Vector], factor: Vector, weights: list[Vector]) -> list[Vector]:
+        if DOTS[self.kind] == 3:
+            return [dot(self.kind, factor, *each) for each in zip(weights, sums)]
+        terms = [dot(self.kind, factor, weight) for weight in weights]
+        terms = list(map(widened, terms)) if self.kind == "into_halves" and not self.sums_halves else terms
+        return [accumulated("halves" if self.sums_halves else "words", *each) for each in zip(sums, terms)]
+
+    def _scaled(
+        self, batch: Position, rows: list[Position], starts: list[Position], sums: Iterator[Vector]
+    ) -> Iterator[Vector]:
+        code, op = self.code, self.rows.op
+
+        def field(which: int, start: Position) -> Vector:
+            return load(code, self.fields, self.packing.field(batch, which, start))
+
+        if not op.is_dynamic:
+            shift = -op.zero_point - self.rows.offset
+            biases = [field(TOTAL, start).fma(shift, field(BIAS, start)) for start in starts]
+            for _ in rows:
+                for start, bias in zip(starts, biases):
+                    yield next(sums) + bias if self.scales else next(sums).to(F32).fma(field(SCALE, start), bias)
+            return
+        for row in rows:
+            scale, shift = self.rows.grid(row)
+            for start in starts:
+                x = next(sums) if self.scales else next(sums).to(F32) * field(SCALE, start)
+                yield field(TOTAL, start).fma(shift, x).fma(scale, field(BIAS, start))
