@@ -7,7 +7,8 @@ from ..generated.units import Unit
 
 _IMPLIED = {"avx2": ("avx", "sse4.2", "sse4.1", "ssse3")}
 _ARM_MACROS = {"fp16": "FP16_VECTOR_ARITHMETIC", "i8mm": "MATMUL_INT8"}
-"""Where the macro is not named as the extension is."""
+_CLANGS_FEATURES = {"fp16": "fullfp16"}
+"""Each for where the name is not that of the extension."""
 
 
 def is_native(architecture: str) -> str:
@@ -34,7 +35,7 @@ def _selecting(unit: Unit) -> tuple[list[str], list[str]]:
     options = [each.removeprefix("-m") for each in unit.flags if each.startswith("-m")]
     if not options:
         return [], []
-    for_clang = ",".join(each for each in options if not each.startswith("prefer-vector-width"))
+    for_clang = ",".join(each for option in options for each in _for_clang(option))
     before = [
         "#ifdef __clang__",
         f'#pragma clang attribute push(__attribute__((target("{for_clang}"))), apply_to = function)',
@@ -45,6 +46,13 @@ def _selecting(unit: Unit) -> tuple[list[str], list[str]]:
         "#endif",
     ]
     return before, ["#ifdef __clang__", "#pragma clang attribute pop", "#endif"]
+
+
+def _for_clang(option: str) -> list[str]:
+    """Before version 16 it takes no Arm architecture here, but only features."""
+    if option.startswith("arch="):
+        return [_CLANGS_FEATURES.get(each, each) for each in option.split("+")[1:]]
+    return [] if option.startswith("prefer-vector-width") else [option]
 
 
 def _macros(options: list[str]) -> list[str]:

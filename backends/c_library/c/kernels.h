@@ -11,6 +11,11 @@
 // All kernels take the same parameters.
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
+// A tile fills the registers of x86, and by default gcc would keep some of its sums in memory.
+#if defined(__x86_64__) && !defined(__clang__)
+#pragma GCC optimize("ira-region=one", "ira-algorithm=priority", "no-tree-ter")
+#endif
+
 #include "tables.h"
 #include "vectors.h"
 
