@@ -2,7 +2,6 @@
 
 import platform
 import subprocess
-import sysconfig
 from pathlib import Path
 
 import pytest
@@ -11,8 +10,8 @@ from torch import nn
 from torch.export import Dim
 
 import xdsl_xnnpack
-from support import assert_close, export, function, tools
-from support.c_library import STRICT, compiler, read_raw, run, sources, write_raw
+from support import assert_close, export, function
+from support.c_library import STRICT, cmake_build, compiler, read_raw, run, sources, write_raw
 
 NAME = "7 modèles-à 'moi'; ${x}"
 only_on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="it needs an x86-64 CPU")
@@ -60,11 +59,9 @@ def test_a_plain_command_builds_the_example(name, flags, scorer, tmp_path):
 
 
 def test_cmake_builds_the_example_which_names_what_is_wrong(scorer, tmp_path):
-    cmake, build, folder = Path(sysconfig.get_path("scripts"), "cmake"), tmp_path / "build", tmp_path / "a b"
+    build, folder = tmp_path / "build", tmp_path / "a b"
     folder.symlink_to(scorer[1])  # make itself takes no path with a semicolon
-    programs = f"-DCMAKE_C_COMPILER={tools.program('gcc')}", f"-DCMAKE_MAKE_PROGRAM={tools.program('make')}"
-    run(cmake, "-S", folder, "-B", build, *programs)
-    run(cmake, "--build", build)
+    cmake_build(folder, build)
     assert_example_is_right([build / "example"], scorer, tmp_path)
     weights = folder / f"{NAME}.weights"
     for arguments, code, message in (
