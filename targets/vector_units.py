@@ -20,6 +20,8 @@ class VectorUnit:
     """The kind of `gen.dot` that multiplies 8-bit integers most quickly."""
     dot_registers: int = 0
     """How many it needs for products on their way to the sum."""
+    multiplies_matrices: bool = False
+    """Whether it also has the kind `matrices`, which does twice the work on two rows."""
 
 
 UNITS = {
@@ -42,9 +44,12 @@ def units_for(target: str) -> list[VectorUnit]:
 
 def with_dot_products(target: str) -> list[VectorUnit]:
     """The further units that a module with integer layers has kernels for, as some of the target's CPUs have them."""
-    names = {unit.name for unit in units_for(target)}
-    if "neon" in names and cpus.resolve(target).name != "neon":
-        return [replace(NEON_FP16, name="neon_dot", dot_registers=0)]
+    names = {each.name for each in cpus.resolve(target).profiles}
+    with_dot = replace(NEON_FP16, name="neon_dot", dot_registers=0)
+    if "i8mm" in names:
+        return [with_dot, replace(with_dot, name="neon_i8mm", multiplies_matrices=True)]
+    if "neon-dot" in names:
+        return [with_dot]
     return [replace(UNITS["avx512"], name="avx512_vnni", dot="unsigned_bytes", dot_registers=0)] * ("avx512" in names)
 
 

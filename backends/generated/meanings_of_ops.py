@@ -46,6 +46,8 @@ def meaning(op: Operation, kind: str, lanes: int) -> Callable[..., Any]:
             return _FUNCTIONS[op.function.data]
         case gen.Convert():
             return partial(_convert, element)
+        case gen.Dot() if op.kind.data == "matrices":
+            return _dot_matrices
         case gen.Dot():
             return partial(_dot, _DOT_TYPES[op.kind.data])
         case gen.Accumulate():
@@ -131,6 +133,11 @@ def _dot(types: tuple[type[np.generic], ...], a: Array, b: Array, addend: Array 
     if result is np.int16 and (sums != sums.astype(result)).any():
         raise RuntimeError("a kernel adds two products that do not fit a half")
     return sums.astype(result).view(np.int32) + addend
+
+
+def _dot_matrices(a: Array, b: Array, addend: Array) -> Array:
+    left, right = (each.view(np.int8).reshape(-1, 2, 8).astype(np.int32) for each in (a, b))
+    return (left @ right.swapaxes(1, 2)).reshape(-1) + addend
 
 
 def _require(index: int, size: int) -> None:

@@ -24,6 +24,7 @@ UNITS = {
         Unit("neon", "aarch64", "NEON", ()),
         Unit("neon_fp16", "aarch64", "NEON and f16 arithmetic", ("-march=armv8.2-a+fp16",)),
         Unit("neon_dot", "aarch64", "NEON, f16 arithmetic and dot products", ("-march=armv8.2-a+fp16+dotprod",)),
+        Unit("neon_i8mm", "aarch64", "NEON and products of 8-bit matrices", ("-march=armv8.2-a+fp16+dotprod+i8mm",)),
     )
 }
 """From the plainest to the most capable."""

@@ -17,7 +17,7 @@ from xdsl.traits import Pure
 
 from ..shapes import expect
 
-DOTS = {"bytes": 3, "unsigned_bytes": 3, "halves": 2, "into_halves": 2}
+DOTS = {"bytes": 3, "unsigned_bytes": 3, "matrices": 3, "halves": 2, "into_halves": 2}
 """With the number of their operands."""
 PARTS = ("even_bytes", "odd_bytes", "low_nibbles", "high_nibbles")
 
@@ -55,7 +55,8 @@ class Dot(IRDLOperation):
     """In each word, the sum of the products of two factors' parts: of `bytes` or `halves`, with a sign.
 
     For `unsigned_bytes`, those of the first factor have none. `into_halves` is as that, but each half of the result is
-    the sum of two products, which must fit it. The kinds that sum four products add them to a third operand.
+    the sum of two products, which must fit it. `matrices` takes four words as two rows of eight bytes, and gives each
+    row of the first factor times each of the second. The kinds that sum four products or more add a third operand.
     """
 
     name = "gen.dot"

@@ -27,7 +27,7 @@ _IMAGES = [
     "F.conv1d(q(x(1, 10, h)), qw(w(6, 5, 3)), w(6), dilation=2, groups=2)",
     "F.conv2d(q(F.conv2d(q(x(1, 5, 4, 6)), qw(w(5, 1, 3, 3)), padding=1, groups=5).clamp(0, 2)), qw(w(7, 5, 1, 1)))",
 ]
-_ALL_UNITS = {"x86-64": ["avx2", "avx512", "avx512_vnni"], "arm64": ["neon", "neon_dot"]}
+_ALL_UNITS = {"x86-64": ["avx2", "avx512", "avx512_vnni"], "arm64": ["neon", "neon_dot", "neon_i8mm"]}
 
 
 @pytest.mark.parametrize(("target", "any_schedule"), [("avx2", False), ("x86-64", True), ("arm64", False)])

@@ -119,7 +119,8 @@ class Variants:
         def schedules(op: Operation, variant: int) -> dict[str, Schedule]:
             is_family = len({unit.lanes for unit in units}) > 1
             own = {unit.name: _schedule(op, unit, is_family, is_chain, variant) for unit in units}
-            return {name: replace(each, panel=own[units[-1].name].panel) for name, each in own.items()}
+            leading = [unit for unit in units if not unit.multiplies_matrices][-1]  # the others lay a panel out anew
+            return {name: replace(each, panel=own[leading.name].panel) for name, each in own.items()}
 
         described = [(op.name, *map(shape, (*tensors_of(op), *op.results))) for op in kernel.ops]
         key = hashlib.sha256(repr(described).encode()).hexdigest()[:16]
@@ -220,6 +221,10 @@ def _schedule(op: Operation, unit: VectorUnit, is_family: bool, is_chain: bool, 
         unit = replace(unit, registers=unit.registers - _spare_for_integers(op, unit, largest(rows)))
     packed = vectors_in_register(op, unit)
     ranked = _tiles(rows, -(-columns // (packed * unit.lanes)), unit, min(tallest, largest(rows)))
+    if isinstance(op, INTEGER_LAYERS) and unit.multiplies_by_lane and largest(rows) >= MANY_ROWS:
+        # Weights are loaded in pairs, and matrices take rows in pairs.
+        in_pairs = [(4, 4 if op.scale_groups > 1 else 6)] if unit.multiplies_matrices else []
+        ranked = in_pairs or [tile for tile in ranked if tile[1] <= 4]
     height, width = ranked[min(place, len(ranked) - 1)]
     vectors = width * packed
     tiles = -(-largest(rows) // height)

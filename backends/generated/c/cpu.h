@@ -54,4 +54,15 @@ static inline int has_neon_dot(void) { return has_neon_fp16(); }
 #else
 static inline int has_neon_dot(void) { return 0; }
 #endif
+
+#if defined(__linux__)
+static inline int has_neon_i8mm(void) {
+  enum { MORE_CAPABILITIES = 26, BYTE_MATRICES = 1 << 13 };  // AT_HWCAP2, and its bit I8MM
+  return has_neon_dot() && (getauxval(MORE_CAPABILITIES) & BYTE_MATRICES);
+}
+#elif defined(__ARM_FEATURE_MATMUL_INT8)
+static inline int has_neon_i8mm(void) { return has_neon_dot(); }
+#else
+static inline int has_neon_i8mm(void) { return 0; }
+#endif
 #endif

@@ -98,6 +98,13 @@ INLINE vi32 vdot_bytes(vi32 a, vi32 b, vi32 sum) {
 }
 #endif
 
+#if defined(ON_NEON) && defined(__ARM_FEATURE_MATMUL_INT8)
+INLINE vi32 vdot_matrices(vi32 a, vi32 b, vi32 sum) {
+  __asm__ volatile("smmla %0.4s, %1.16b, %2.16b" : "+w"(sum) : "w"(a), "w"(b));
+  return sum;
+}
+#endif
+
 // With the word a[lane] in every lane of the first factor.
 #if defined(ON_NEON) && defined(__ARM_FEATURE_DOTPROD)
 #define vdot_bytes_lane(a, lane, b, c)                                                            \

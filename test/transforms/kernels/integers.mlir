@@ -55,6 +55,7 @@ func.func @other_scales_stay_wide(%x: tensor<1x64xi8>) -> tensor<1x1xf32> {
 // ARM: gen.library "neon"
 // ARM: gen.library "neon_dot"
 // ARM: gen.dot "bytes"
+// ARM: gen.library "neon_i8mm"
 
 // PLAIN: gen.library "neon"
 // PLAIN-NOT: gen.library

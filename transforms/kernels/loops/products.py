@@ -53,6 +53,10 @@ class PanelLoops(ABC):
     def tile(self, batch: Position, rows: list[Position], columns: Columns, turn: Position) -> Iterator[Vector]:
         """The sums by rows. `turn` counts the tiles of a block that meet this panel."""
 
+    def scaled(self, batch: Position, row: Position, start: Position, x: Vector) -> Vector:
+        """From a vector of a tile's sums to that of the result."""
+        return x
+
     def whole(self) -> None:
         """This worker's share."""
         code, p, tiles = self.code, self.p, RowTiles(self.p.rows, self.schedule.rows)
@@ -97,7 +101,7 @@ class PanelLoops(ABC):
     def _finish(self, batch: Position, row: Position, columns: Columns, sums: Iterator[Vector]) -> None:
         factor = self.factor_of_row and self.factor_of_row(batch * self.p.rows + row)
         for column, lanes in columns:
-            total = next(sums) * factor if factor else next(sums)
+            total = self.scaled(batch, row, lanes.of(column, 0), next(sums) * factor if factor else next(sums))
             self.t.finish(self.stage, self.into, self.p.result(batch, row, column), lanes, total)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -23,6 +24,8 @@ from .words import HALVES_OF_A_WORD, Bytes, accumulated, dot, unpacked, widened
 _FEW_ROWS = 2
 _UNROLLED = 4
 """In steps, of which a word takes two if it is split into halves."""
+_WORDS_IN_TURN, _HALVES_IN_TURN = ((0, 4, 1, 5), (2, 6, 3, 7)), ((0, 1, 4, 5), (2, 3, 6, 7))
+"""Of two vectors of four words: from the lower half of each, and from the upper."""
 _LINE, _AHEAD = 64, 2048
 """In bytes."""
 
@@ -44,11 +47,14 @@ class IntegerLoops(PanelLoops):
         code, op, most = self.code, self.p.op, schedule.block * schedule.rows
         packing, (self.words, self.fields, *self.scales) = t.integer_weights[op]
         self.packing: IntegerPacking = packing
+        self.sums = self.sums or code.scratch("sums", most * self.width)  # scaling them takes registers too
         self.kind = dot_kind(op, code.unit)
         self.rows = Rows(t, self.p, self.kind, most)
         self.parts = 2 if self.kind == "halves" else 1
-        is_worth_it = (self.parts == 2 or packing.bits == 4) and min(most, largest(self.p.rows)) >= MANY_ROWS
-        size = packing.quads * self.parts * self.width * WORD
+        has_many_rows, (axes, words) = min(most, largest(self.p.rows)) >= MANY_ROWS, self.rows.runs
+        self.by_matrices = code.unit.multiplies_matrices and has_many_rows and not (axes and words % code.lanes)
+        is_worth_it = (self.parts == 2 or packing.bits == 4 or self.by_matrices) and has_many_rows
+        size = (packing.quads + code.lanes) * self.parts * self.width * WORD
         self.unpacked = code.scratch("unpacked", size, I8) if is_worth_it else None
         """A panel in the form that the dot product takes, if enough rows meet it."""
         self.is_streamed = packing.is_large and schedule.rows <= _FEW_ROWS
@@ -69,12 +75,41 @@ class IntegerLoops(PanelLoops):
     def start_panel(self, batch: Position, starts: list[Position]) -> None:
         if self.unpacked is None:
             return
+        if self.by_matrices:
+            return self._pair_words(batch, starts)
         each = self.packing.quads_in_word
         for word in self.code.loop("depth", 0, self.packing.quads // each):
             for at, start in enumerate(starts):
                 for quad in (word * each + step for step in range(each)):
                     for part in range(self.parts):
                         self._unpacked_at(quad, part, at).store(self.code, self._stored(batch, quad, part, start))
+
+    def _pair_words(self, batch: Position, starts: list[Position]) -> None:
+        """Two words of the depth become a matrix for either half of a vector's columns. Zeros fill the last round."""
+        code, quads = self.code, self.packing.quads
+
+        def pair(first: Position, count: int) -> None:
+            for at, start in enumerate(starts):
+                one, other = (
+                    self._stored(batch, first + i, 0, start) if i < count else code.splat(0, I32) for i in (0, 1)
+                )
+                for half, lanes in enumerate(_WORDS_IN_TURN):
+                    self._unpacked_at(first + half, 0, at).store(code, one.shuffle(other, lanes))
+
+        for at in code.loop("depth", 0, quads // 2):
+            pair(2 * at, 2)
+        for first in range(quads // 2 * 2, quads + -quads % code.lanes, 2):
+            pair(first, quads - first)
+
+    def _zeros(self, rows: int, width: int) -> list[Vector]:
+        """Matrices take rows in pairs."""
+        return [self.code.splat(0, I32)] * ((rows + rows % 2 * self.by_matrices) * width)
+
+    def _by_rows(self, sums: list[Vector], width: int) -> Iterator[Vector]:
+        """The sum of a matrix has two columns of both rows."""
+        for at, each in enumerate(sums):
+            first, row = at - at // width % 2 * width, at // width % 2
+            yield sums[first].shuffle(sums[first + width], _HALVES_IN_TURN[row]) if self.by_matrices else each
 
     def _unpacked_at(self, quad: Position, part: int, vector: int) -> Bytes:
         assert self.unpacked is not None
@@ -91,8 +126,8 @@ class IntegerLoops(PanelLoops):
     def tile(self, batch: Position, rows: list[Position], columns: Columns, turn: Position) -> Iterator[Vector]:
         code, (axes, words), starts = self.code, self.rows.runs, starts_of(columns)
         if self.has_totals:
-            return self._scaled(batch, rows, starts, self._by_spans(rows, starts))
-        sums = [code.splat(0, I32)] * (len(rows) * len(starts))
+            return (each.to(F32) for each in self._by_spans(rows, starts))
+        sums = self._zeros(len(rows), len(starts))
 
         def nest(run: Coordinates) -> None:
             if len(run) == len(axes):
@@ -101,7 +136,7 @@ class IntegerLoops(PanelLoops):
                 nest((*run, at))
 
         nest(())
-        return self._scaled(batch, rows, starts, iter(sums))
+        return (each.to(F32) for each in self._by_rows(sums, len(starts)))
 
     def _by_spans(self, rows: list[Position], starts: list[Position]) -> Iterator[Vector]:
         """The totals are f32 if each group has a scale. Where registers are short, they wait in memory."""
@@ -126,8 +161,9 @@ class IntegerLoops(PanelLoops):
         for at in range(count):
             keep(at, zero)
         for span in code.loop("span", 0, packing.quads // self.span, carried=held):
-            sums = [code.splat(0, I32)] * count
+            sums = self._zeros(len(rows), len(starts))
             self._add(sums, 0, rows, starts, (), span * self.span, self.span)
+            sums = list(self._by_rows(sums, len(starts)))
             group, element = (
                 span * self.span // (packing.quads // packing.scale_groups),
                 BF16 if packing.has_short_scales else F32,
@@ -168,14 +204,34 @@ class IntegerLoops(PanelLoops):
         def left(word: Position, part: int, count: int) -> Iterator[Vector]:
             return (self.rows.start(row, run, part).after(word * WORD).load(code, count) for row in rows)
 
+        def in_pairs(word: Position) -> Iterator[tuple[int, Vector]]:
+            """Two neighbours are one load."""
+            weights = enumerate(right(word, 0))
+            while pair := list(itertools.islice(weights, 2)):
+                yield from pair
+
+        def by_lane(word: Position) -> None:
+            factors = list(left(word, 0, code.lanes))
+            for lane in range(code.lanes):
+                for column, weight in in_pairs(word + lane):
+                    for at, factor in zip(range(column, len(sums), width), factors):
+                        sums[at] = dot(self.kind, factor.filled(factor.extract(lane)), weight, sums[at])
+
+        def by_matrices(word: Position, count: int) -> None:
+            """An odd last row is paired with itself."""
+            loaded = list(left(word, 0, count))
+            pairs = zip(loaded[::2], [*loaded[1::2], loaded[-1]])
+            factors = [[one.shuffle(other, lanes) for lanes in _HALVES_IN_TURN] for one, other in pairs]
+            for step in range(count + count % 2):
+                for column, weight in in_pairs(word + step):
+                    for at, factor in zip(range(step % 2 * width + column, len(sums), 2 * width), factors):
+                        sums[at] = dot("matrices", factor[step // 2], weight, sums[at])
+
         def steps(word: Position, count: int) -> None:
+            if self.by_matrices:
+                return by_matrices(word, count) if count else None
             if code.unit.multiplies_by_lane and count == code.lanes:
-                factors = list(left(word, 0, count))
-                for lane in range(count):
-                    for column, weight in enumerate(right(word + lane, 0)):
-                        for at, factor in zip(range(column, len(sums), width), factors):
-                            sums[at] = dot(self.kind, factor.filled(factor.extract(lane)), weight, sums[at])
-                return
+                return by_lane(word)
             for step, part in ((step, part) for step in range(count) for part in range(self.parts)):
                 weights = list(right(word + step, part))
                 for row, factor in enumerate(left(word + step, part, 1)):
@@ -184,8 +240,13 @@ class IntegerLoops(PanelLoops):
                         sums[at : at + len(pair)] = self._added(sums[at : at + len(pair)], factor, pair)
 
         unrolled = self.span if self.sums_halves else _UNROLLED // self.parts
-        for at in code.loop("depth", 0, count // unrolled, carried=sums):
-            steps(first + at * unrolled, unrolled)
+        rounds = count // unrolled
+        together = (
+            2 if self.kind == "bytes" and not self.by_matrices and rounds % 2 == 0 else 1
+        )  # on Arm a loop's own steps count
+        for at in code.loop("depth", 0, rounds // together, carried=sums):
+            for each in range(together):
+                steps(first + (at * together + each) * unrolled, unrolled)
         steps(first + count - count % unrolled, count % unrolled)
 
     def _added(self, sums: list[Vector], factor: Vector, weights: list[Vector]) -> list[Vector]:
@@ -195,23 +256,15 @@ class IntegerLoops(PanelLoops):
         terms = list(map(widened, terms)) if self.kind == "into_halves" and not self.sums_halves else terms
         return [accumulated("halves" if self.sums_halves else "words", *each) for each in zip(sums, terms)]
 
-    def _scaled(
-        self, batch: Position, rows: list[Position], starts: list[Position], sums: Iterator[Vector]
-    ) -> Iterator[Vector]:
+    def scaled(self, batch: Position, row: Position, start: Position, x: Vector) -> Vector:
         code, op = self.code, self.rows.op
 
-        def field(which: int, start: Position) -> Vector:
-            return load(code, self.fields, self.packing.field(batch, which, start))
+        def field(which: int) -> Vector:
+            place = self.fields, self.packing.field(batch, which, start)
+            return code.recall(place) or code.remember(place, load(code, *place))
 
-        if not op.is_dynamic:
-            shift = -op.zero_point - self.rows.offset
-            biases = [field(TOTAL, start).fma(shift, field(BIAS, start)) for start in starts]
-            for _ in rows:
-                for start, bias in zip(starts, biases):
-                    yield next(sums) + bias if self.scales else next(sums).to(F32).fma(field(SCALE, start), bias)
-            return
-        for row in rows:
+        if op.is_dynamic:
             scale, shift = self.rows.grid(row)
-            for start in starts:
-                x = next(sums) if self.scales else next(sums).to(F32) * field(SCALE, start)
-                yield field(TOTAL, start).fma(shift, x).fma(scale, field(BIAS, start))
+            return field(TOTAL).fma(shift, x if self.scales else x * field(SCALE)).fma(scale, field(BIAS))
+        bias = field(TOTAL).fma(-op.zero_point - self.rows.offset, field(BIAS))
+        return x + bias if self.scales else x.fma(field(SCALE), bias)
