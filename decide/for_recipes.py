@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING
 from ..base.errors import CompileError
 from ..base.progress import Show
 from ..transforms.quantization import plans
-from ..transforms.quantization.plans import DYNAMIC, INT4, ROTATED, STATIC, QuantizationPlan
+from ..transforms.quantization.plans import DYNAMIC, INT4, ROTATED, QuantizationPlan
 from .request import Request
 
 if TYPE_CHECKING:
+    from torch import Tensor
+
     from ..recipes.recipe import LanguageModel, Recipe
     from ..transforms.quantization.rounding import Moments
 
@@ -22,7 +24,10 @@ _HUGE_PEAK, _MOST_PEAKED_LAYERS = 16, 4
 
 
 def adapted(recipe: Recipe, request: Request, show: Show) -> Request:
-    """Calibration data may be text, and a language model has a plan for 4 bits and can write its own data."""
+    """Calibration data may be text, and a language model has a plan for 4 bits and can write its own data.
+
+    For such a model, "auto" bounds the divergence of the next token unless it is given a metric.
+    """
     plan, batches, moments, model = request.plan, request.batches, {}, recipe.language_model
     if isinstance(batches, list) and batches and all(isinstance(each, str) for each in batches):
         if recipe.batches_of is None:
@@ -31,13 +36,21 @@ def adapted(recipe: Recipe, request: Request, show: Show) -> Request:
     if model and request.name == INT4 and (batches is not None or model.parameters <= _MOST_SELF_CALIBRATED):
         plan = replace(plan, modules=_four_bits(model.layers, model.peaks()))
     if model and batches is None:
-        if plan.calibration or STATIC in plans.schemes_in(plan):
+        if plan.calibration or plans.has_fixed_scales(plan):
             show("sampling calibration text from the model")
             batches = model.samples({})
         elif ROTATED in plans.schemes_in(plan):
             show("calibrating on text that the model samples")
             moments = _moments(model, plan)
-    return replace(request, plan=plan, batches=batches, moments=moments)
+    is_by_divergence = model and request.max_error is not None and request.metric is None
+    metric = divergence if is_by_divergence else request.metric
+    return replace(request, plan=plan, batches=batches, moments=moments, metric=metric)
+
+
+def divergence(logits: Tensor, float_logits: Tensor) -> float:
+    """Of the next token's distribution from the float model's, in nats. A shift of all logits changes no token."""
+    own, wanted = (each.double().log_softmax(-1) for each in (logits, float_logits))
+    return float((wanted.exp() * (wanted - own)).where(wanted.isfinite(), 0).sum(-1).mean())
 
 
 def _four_bits(layers: dict[str, int], peaks: dict[str, float]) -> dict[str, str]:

@@ -127,7 +127,7 @@ class Request:
             return {}
         counts = Counter(call.method for call in calls)
         if not counts:
-            raise CompileError(NEEDS_DATA if self.plan.scheme == STATIC and not self.max_error else _EMPTY)
+            raise CompileError(NEEDS_DATA if self.plan.scheme in plans.FIXED_SCALES and not self.max_error else _EMPTY)
         if self.max_error is None:
             return self.plan.calibration or dict(counts)
         if min(counts.values()) < 2:

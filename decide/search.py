@@ -4,7 +4,7 @@ Estimates put the layers in order, and trial files find how far along that order
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -20,12 +20,25 @@ from ..runtime.runnable import Runnable
 from ..targets.cpus import resolve
 from ..transforms.pipeline import Pipeline
 from ..transforms.quantization import plans
-from ..transforms.quantization.plans import DYNAMIC, FLOAT, FP16, INT4, ROTATED, STATIC, QuantizationPlan, with_layers
+from ..transforms.quantization.plans import (
+    DYNAMIC,
+    DYNAMIC_7,
+    FIXED_SCALES,
+    FLOAT,
+    FP16,
+    INT4,
+    ROTATED,
+    STATIC,
+    STATIC_7,
+    QuantizationPlan,
+    with_layers,
+)
 from ..transforms.quantization.quantizer import quantize
 from ..transforms.quantization.samples import carried_calls, has_state
 from ..transforms.quantization.schemes import Quantize, unselected
 from ..transforms.quantization.sites import Key, sites
 from ..transforms.steps import Step, transformed
+from . import costs
 from .errors import interpreted
 from .path import Path, path_of
 from .programs import runnable
@@ -36,6 +49,7 @@ from .trials import Confirmation, Judge
 _MOST_SCORED = 8
 _FINEST = 64
 """Bisection stops within this share of a path."""
+_NEAR = 2
 _TIMING_SECONDS, _TIMING_ERROR = 3.0, 0.01
 
 Schemes = dict[Key, str]
@@ -95,7 +109,9 @@ class Search:
             raise CompileError(
                 f"even in float the error on the runtime is {baseline.worst:.3g}, above max_error={self.max_error:g}"
             )
-        names = (FP16, DYNAMIC, INT4, (ROTATED if self._by_size else STATIC))
+        names = [FP16, DYNAMIC, INT4, ROTATED if self._by_size else STATIC]
+        if not self._by_size and costs.gains_from_seven_bits(self.model.options):
+            names += [DYNAMIC_7, STATIC_7]
         uniform = {name: self._uniform(name) for name in names}
         offered = {site.key: {each[site.key] for each in uniform.values()} for site in self._free}
         estimates = self._estimates(offered)
@@ -129,15 +145,17 @@ class Search:
         self, uniform: Mapping[str, Schemes], offered: Mapping[Key, set[str]], estimates: Estimates
     ) -> Iterator[tuple[Schemes, Confirmation]]:
         """Fixed scales pay only in runs of layers, so there is a path without them too."""
-        without = {key: each - {STATIC} for key, each in offered.items()}
+        without = {key: each.difference(FIXED_SCALES) for key, each in offered.items()}
         for each in [offered, without] if without != offered else [offered]:
             yield self._furthest(path_of(self._free, estimates, each, self._by_size))
         if self._can_time() and not self._by_size:  # the cost model may be wrong about this CPU
-            yield from self._within_bound([uniform[STATIC]] + [uniform[DYNAMIC]] * (without != offered))
+            yield from self._within_bound(uniform.values())
 
-    def _within_bound(self, candidates: Sequence[Schemes]) -> Iterator[tuple[Schemes, Confirmation]]:
+    def _within_bound(self, candidates: Iterable[Schemes]) -> Iterator[tuple[Schemes, Confirmation]]:
+        """The guiding batches are few, so only an error far above the bound rules a plan out."""
         for schemes in candidates:
-            if self._error(schemes) <= self.max_error and (found := self._confirmed(schemes)).worst <= self.max_error:
+            is_near = self._error(schemes) <= _NEAR * self.max_error
+            if is_near and (found := self._confirmed(schemes)).worst <= self.max_error:
                 yield schemes, found
 
     def _furthest(self, path: Path) -> tuple[Schemes, Confirmation]:

@@ -18,7 +18,7 @@ from ..interpreter.quantization import rounded_dynamically
 from ..ir import torch_bridge
 from ..transforms.analysis.weights import can_compute_in_half
 from ..transforms.quantization import rounding
-from ..transforms.quantization.plans import FLOAT, FP16, STATIC
+from ..transforms.quantization.plans import FIXED_SCALES, FLOAT, FP16
 from ..transforms.quantization.ranges import Range, ranges_in
 from ..transforms.quantization.rotation import rotated
 from ..transforms.quantization.samples import Call, has_state, outputs_of
@@ -124,11 +124,11 @@ class Sensitivity:
             if not site.is_table:
                 bias, axes = rounded.bias(site), 1 + (site.geometry.count if site.geometry else 0)
                 arguments["bias"] = None if bias is None else torch_bridge.to_tensor(bias)
-                x, span = arguments["input"], ranges.get(site.op.input) if scheme == STATIC else None
+                x, span = arguments["input"], ranges.get(site.op.input) if scheme in FIXED_SCALES else None
                 x = torch.from_numpy(rotated(x.numpy(force=True), rounded.block)) if rounded.block else x
                 arguments["input"] = _on_grid(x, span) if span else rounded_dynamically(x, axes)
         change = torch_bridge.call(site.op.name, arguments) - result
-        if scheme == STATIC and (span := ranges.get(rounded_after(site.op.result)[1])):
+        if scheme in FIXED_SCALES and (span := ranges.get(rounded_after(site.op.result)[1])):
             change += _on_grid(result, span) - result.clamp(*span)
         return change
 

@@ -65,7 +65,8 @@ class CompileOptions(Options):
     trust_remote_code: bool = option(False, "Let a recipe run the Python files that come with a model.")
     quantize: "FilePath | Mapping[Any, str] | QuantizationPlan | None" = option(
         None,
-        "A [scheme](quantization.md): `int8-dynamic`, `int8`, `int4`, `int4-rotated` or `fp16`; `auto`, for the "
+        "A [scheme](quantization.md): `int8-dynamic`, `int8`, `int4`, `int4-rotated`, `int7`, "
+        "`int7-dynamic` or `fp16`; `auto`, for the "
         "quickest mix within the error bound; or a plan's `.json`. Python also takes a plan, or a dict of schemes by "
         "module.",
         metavar="SCHEME",

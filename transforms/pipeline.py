@@ -22,7 +22,7 @@ from ..ir import history, settings, stages
 from ..targets import backends
 from ..targets.options import Options
 from .quantization import plans
-from .quantization.plans import INTEGER_SCHEMES, ROTATED, STATIC, QuantizationPlan
+from .quantization.plans import INTEGER_SCHEMES, ROTATED, QuantizationPlan
 from .registry import DECOMPOSING, FINISHING, FUSING, GENERATING, OPTIMIZING, PASSES, WITHOUT_RUNTIME, pass_class
 from .rewrite.passes import CompilerPass
 from .rewrite.stock import RewritePatternPass
@@ -109,7 +109,7 @@ def _quantizing(module: ModuleOp, plan: QuantizationPlan) -> list[ModulePass]:
     has_batches = SAMPLES in module.attributes and bool(plan.calibration)
     needed = {
         "equalize": has_batches and not rotates and not schemes.isdisjoint(INTEGER_SCHEMES),
-        "calibrate": STATIC in schemes,
+        "calibrate": plans.has_fixed_scales(plan),
     }
     return _resolved([*DECOMPOSING, *(name for name in _FOR_A_PLAN if needed.get(name, True))])
 

@@ -23,8 +23,11 @@ from ...ir.settings import PLAN, record
 
 FLOAT, FP16, STATIC, DYNAMIC, INT4 = "float", "fp16", "int8", "int8-dynamic", "int4"
 ROTATED = "int4-rotated"
-SCHEMES = (DYNAMIC, INT4, STATIC, FP16, ROTATED)
-INTEGER_SCHEMES = (DYNAMIC, INT4, STATIC, ROTATED)
+STATIC_7, DYNAMIC_7 = "int7", "int7-dynamic"
+"""The weights take only 7 of their 8 bits."""
+SCHEMES = (DYNAMIC, INT4, STATIC, FP16, ROTATED, STATIC_7, DYNAMIC_7)
+INTEGER_SCHEMES = (DYNAMIC, INT4, STATIC, ROTATED, STATIC_7, DYNAMIC_7)
+FIXED_SCALES = (STATIC, STATIC_7)
 PRECISIONS = ("model", "fp16", "fp32")
 SUMMARY = "prim.quantization"
 """On a module that has been quantized: the scheme, and how much it took."""
@@ -119,6 +122,10 @@ def checked(plan: QuantizationPlan) -> QuantizationPlan:
 
 def schemes_in(plan: QuantizationPlan) -> set[str]:
     return {plan.scheme, *plan.modules.values(), *(each for layers in plan.layers.values() for each in layers.values())}
+
+
+def has_fixed_scales(plan: QuantizationPlan) -> bool:
+    return not schemes_in(plan).isdisjoint(FIXED_SCALES)
 
 
 def selects(selector: str, method: str, path: str) -> bool:

@@ -22,7 +22,7 @@ from ..analysis.quantized_activations import dynamically_rounded, rounded, type_
 from ..analysis.quantized_constants import dequantize_op
 from ..analysis.weights import converted
 from . import plans, rounding
-from .plans import DYNAMIC, FLOAT, FP16, STATIC, QuantizationPlan
+from .plans import DYNAMIC, FIXED_SCALES, FLOAT, FP16, STATIC, QuantizationPlan
 from .ranges import Range, take_ranges
 from .rotation import rotated_value
 from .sites import Key, Site, fixed_scales_pay, rounded_after, set_arguments, sites
@@ -46,7 +46,7 @@ def quantize(module: ModuleOp, plan: QuantizationPlan, rounder: Rounder, embeddi
         follows_integers = op.has_trait(traits.Int8) and all(map(type_before, op.operands))
         if op in wanted and not wanted[op][0].is_table:
             taken[wanted[op][0].key] = quantizer.layer(*wanted[op])
-        elif follows_integers and plans.module_scheme(plan, method, Origin.of(op).module) == STATIC:
+        elif follows_integers and plans.module_scheme(plan, method, Origin.of(op).module) in FIXED_SCALES:
             quantizer.round_result(op)
     erase_dead(list(module.walk()))
     return taken
@@ -102,7 +102,7 @@ class _Quantizer:
             return FLOAT
         tied, source = self._tables.get(blob.digest), type_before(op.input) or self._type_of(op.input)
         if (
-            scheme == STATIC
+            scheme in FIXED_SCALES
             and source
             and fixed_scales_pay(site)
             and (target := self._type_of(rounded_after(op.result)[1]))
@@ -110,6 +110,7 @@ class _Quantizer:
             weight = tied or self.rounder.layer(site, scheme, _least_scale(site, source, target))
             x = op.input if type_before(op.input) else rounded(b, op.input, source)
             self.round_result(op)
+            scheme = STATIC if tied else scheme
         elif site.is_depthwise:
             return FLOAT  # XNNPACK has no dynamic depthwise convolution, and such a filter is small
         else:

@@ -35,16 +35,16 @@ class Moments(NamedTuple):
 
 
 def per_channel(
-    weight: Array, axis: int | None, least_scale: Array | float = 0.0, moments: Moments | None = None
+    weight: Array, axis: int | None, least_scale: Array | float = 0.0, moments: Moments | None = None, limit: int = 127
 ) -> QuantizedConstant:
-    """8 bits, with a scale for each index along `axis`, or one in all. The range is [-127, 127]."""
+    """8 bits, with a scale for each index along `axis`, or one in all. The range is [-limit, limit]."""
     others = tuple(dim for dim in range(weight.ndim) if dim != axis)
     largest = np.maximum(weight.max(others, keepdims=True), -weight.min(others, keepdims=True))
     least = np.max(least_scale) if axis is None or np.ndim(least_scale) == 0 else np.reshape(least_scale, largest.shape)
-    scales = np.maximum(largest / 127, np.maximum(least, _TINY)).astype(np.float32)
+    scales = np.maximum(largest / limit, np.maximum(least, _TINY)).astype(np.float32)
     if not (moments and moments.covariance):
         return symmetric(np.rint(weight / scales), scales)
-    values = _compensated(weight.reshape(len(weight), -1), scales.reshape(-1, 1), -127, 127, moments)
+    values = _compensated(weight.reshape(len(weight), -1), scales.reshape(-1, 1), -limit, limit, moments)
     return symmetric(values.reshape(weight.shape), scales)
 
 

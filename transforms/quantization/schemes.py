@@ -21,7 +21,7 @@ from ..canonicalize import simplify
 from ..optimize import fold_into_weights
 from ..rewrite import CompilerPass, Options, PatternPass, Patterns
 from . import plans
-from .plans import FLOAT, INTEGER_SCHEMES, SCHEMES, STATIC, QuantizationPlan
+from .plans import FLOAT, INTEGER_SCHEMES, SCHEMES, QuantizationPlan
 from .quantizer import quantize
 from .ranges import BATCHES, NEEDS_DATA
 from .sites import Key, Site, sites
@@ -116,7 +116,7 @@ class Quantize(PlannedPass):
         """Quantizes the module, and leaves it with a plan that names each layer's scheme."""
         plan, found, rounder = self.plan_for(module, self.scheme), sites(module), self.rounder(module)
         batches = module.attributes.pop(BATCHES, None)
-        if batches is None and STATIC in plans.schemes_in(plan):
+        if batches is None and plans.has_fixed_scales(plan):
             raise CompileError(NEEDS_DATA)
         free = unselected(found, plan)
         taken = quantize(module, plan, rounder, self.embeddings and options_of(module).quantize_embeddings)

@@ -8,7 +8,7 @@ import numpy as np
 from ...dialects.constants.blob import Array, Blob
 from ..analysis.quantized_constants import QuantizedConstant
 from . import rotation, rounding
-from .plans import DYNAMIC, INT4, ROTATED
+from .plans import DYNAMIC, DYNAMIC_7, INT4, ROTATED, STATIC_7
 from .rounding import Moments
 from .sites import Site, in_parts
 
@@ -59,8 +59,8 @@ class Rounder:
             return rotation.rotated(rows, block) if block else rows
 
         def round_rows(rows: Array) -> QuantizedConstant:
-            if kind == DYNAMIC:
-                return rounding.per_channel(rows, site.scale_axis, least_scale, moments)
+            if kind in (DYNAMIC, DYNAMIC_7):
+                return rounding.per_channel(rows, site.scale_axis, least_scale, moments, 127 if kind == DYNAMIC else 63)
             return (rounding.per_group if kind == INT4 else rounding.per_row)(rows, moments)
 
         if moments is None and g is None and np.ndim(least_scale) == 0:
@@ -83,6 +83,8 @@ def _by_rows(weight: Blob, round_rows: Callable[[Array], QuantizedConstant]) -> 
 def dynamic_scheme(site: Site, scheme: str) -> str:
     """What a layer gets whose input is rounded on each call: 4 bits if they are asked for and its shape allows them."""
     assert site.weight is not None
+    if site.is_depthwise:
+        return DYNAMIC  # no kernel is quicker for a narrower filter
     depth = site.weight.shape[1] if len(site.weight.shape) == 2 else 1
     fits = {INT4: depth % rounding.GROUP == 0, ROTATED: rotation.block_for(depth) is not None}
-    return scheme if fits.get(scheme) else DYNAMIC
+    return scheme if fits.get(scheme) else DYNAMIC_7 if scheme in (STATIC_7, DYNAMIC_7) else DYNAMIC
