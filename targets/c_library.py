@@ -22,9 +22,10 @@ _ALWAYS = (
 )
 _DIVISIONS = ("div", "floor_divide", "fmod", "remainder")
 _BY_INDEX = (aten.IndexTensor, aten.IndexPut)
-_ALONG_AN_AXIS = (aten.ScatterSrc, aten.ScatterValue, aten.ScatterAdd, aten.SliceScatter, aten.Topk)
+_ALONG_AN_AXIS = (aten.ScatterSrc, aten.ScatterValue, aten.ScatterAdd, aten.SliceScatter)
+_PICKING = (aten.Topk, aten.MaxDim, aten.MinDim)
 _REDUCTIONS = (aten.SumDimIntList, aten.Amax, aten.Amin, aten.Any, aten.AnyDim, aten.AnyDims)
-_FROM_A_NUMBER = (aten.Full, aten.ScalarTensor, aten.ScatterValue)
+_IN_ANY_FORM = (aten.Full, aten.ScalarTensor, aten._ToCopy, aten.Permute, aten._LocalScalarDense)
 
 
 def has_statement(op: Operation) -> bool:
@@ -38,9 +39,6 @@ def has_statement(op: Operation) -> bool:
     types = [dtype(each) for each in (*op.operands, *op.results) if is_tensor(each)]
     if not set(types) <= set(DTYPES) or (set(types) & set(HALVES) and not _only_moves(op)):
         return False
-    if isinstance(op, _FROM_A_NUMBER) and not dtype(op.result).is_float:
-        # C does not define that conversion for every float.
-        return not any(map(_is_float, op.arguments().values())) and (op.family != "scatter" or rank(op.input) > 0)
     if isinstance(op, _BY_INDEX):
         return all(each is None or dtype(each) in (dtypes.I64, dtypes.I32) for each in op.indices)
     if isinstance(op, aten.Cumsum):
@@ -48,11 +46,11 @@ def has_statement(op: Operation) -> bool:
     if isinstance(op, _REDUCTIONS):
         reduces_nothing = isinstance(op, aten.AnyDims) and op.dim == ()
         return not reduces_nothing and not any(each.is_float for each in types)
-    if isinstance(op, _ALONG_AN_AXIS):
+    if isinstance(op, _ALONG_AN_AXIS + _PICKING):
         return all(rank(each) for each in op.operands if is_tensor(each))
     if op.family in _DIVISIONS:
         return dtype(op.result).category == INTEGER
-    return isinstance(op, (*_FROM_A_NUMBER, aten._LocalScalarDense))
+    return isinstance(op, _IN_ANY_FORM)
 
 
 def _only_moves(op: AtenOp) -> bool:
@@ -61,7 +59,7 @@ def _only_moves(op: AtenOp) -> bool:
         return not op.accumulate and dtype(op.values) is dtype(op.input)
     if isinstance(op, aten.ScatterSrc | aten.SliceScatter):
         return dtype(op.src) is dtype(op.input)
-    return isinstance(op, aten.IndexTensor)
+    return isinstance(op, aten.IndexTensor | aten.Permute)
 
 
 def _is_float(argument: object) -> bool:

@@ -3,16 +3,24 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
-from xdsl.ir import SSAValue
+from xdsl.ir import Block, SSAValue
 
 from ...dialects import aten, shapes, sizes
 from ...dialects.aten import AtenOp
-from ...dialects.dtypes import BOOL, DType
+from ...dialects.dtypes import BOOL, I64, DType
 from ...dialects.sizes import Dim
-from ...dialects.types import Value, axis, dtype, is_tensor, rank, shape
+from ...dialects.types import Value, axis, dtype, is_tensor, members, rank, shape, tensor_type
+from . import scalars
 from .body import Body
 
 _Coordinates = list[str]
+_ORDERS = {
+    ("topk", True): "IS_LARGER({0}, {1})",
+    ("topk", False): "IS_LARGER({1}, {0})",
+    ("max", True): "IS_LARGER({0}, {1})",
+    ("min", True): "IS_SMALLER({0}, {1})",
+}
+"""Whether one element is better than another, by the op's family and its argument `largest`."""
 
 
 @contextmanager
@@ -41,10 +49,13 @@ def _position(body: Body, index: str, size: Dim, may_be_negative: bool) -> str:
 
 def _operand(body: Body, argument: Value | float, at: _Coordinates, element: DType) -> str:
     """A tensor's element or a number, as the result's type."""
-    text = (
-        body.element(argument, at) if isinstance(argument, SSAValue) and is_tensor(argument) else body.number(argument)
-    )
-    return f"({text} != 0)" if element is BOOL else f"(any_{element.name}){text}"
+    if isinstance(argument, SSAValue) and is_tensor(argument):
+        text, is_float = body.element(argument, at), dtype(argument).is_float
+    else:
+        text, is_float = body.number(argument), scalars.is_float(argument)
+    if element is BOOL:
+        return f"({text} != 0)"
+    return f"(any_{element.name}){f'to_integer({text})' if is_float and not element.is_float else text}"
 
 
 def _store(body: Body, result: Value, at: _Coordinates, text: str, accumulates: bool = False) -> None:
@@ -112,8 +123,16 @@ def _slice_scatter(body: Body, op: AtenOp) -> None:
         _store(body, op.result, [*at[:dim], position, *at[dim + 1 :]], _operand(body, op.src, at, dtype(op.result)))
 
 
-def _fill(body: Body, op: AtenOp) -> None:
-    value = op.argument("fill_value" if isinstance(op, aten.Full) else "s")
+def _permute(body: Body, op: AtenOp) -> None:
+    order = shapes.inverse([axis(each, rank(op.input)) for each in op.dims])
+    body.new(op.result)
+    with _over(body, shape(op.result)) as at:
+        _store(body, op.result, at, body.element(op.input, [at[each] for each in order]))
+
+
+def _convert(body: Body, op: AtenOp) -> None:
+    """A tensor, or a number that fills one."""
+    value = op.argument({"full": "fill_value", "scalar_tensor": "s"}.get(op.family, "self"))
     body.new(op.result)
     with _over(body, shape(op.result)) as at:
         _store(body, op.result, at, _operand(body, value, at, dtype(op.result)))
@@ -162,10 +181,18 @@ def _reduce(body: Body, op: AtenOp) -> None:
             _store(body, op.result, target, value, accumulates=is_sum)
 
 
-def top_k(body: Body, op: AtenOp, values: Value, indices: Value) -> None:
-    """Each element is inserted among the best so far, behind its equals. As in torch, NaN is the largest."""
+def best_along_an_axis(body: Body, op: AtenOp) -> list[Value]:
+    """topk, max or min. Each element is inserted among the best so far, behind its equals.
+
+    Gives values that stand for the members of the result, with the axis kept.
+    """
     dim, dims = axis(op.dim, rank(op.input)), shape(op.input)
-    count = body.size(shape(values)[dim])
+    is_top_k = isinstance(op, aten.Topk)
+    most = shape(members(op.result.type)[0])[dim] if is_top_k else 1
+    types = [tensor_type(shapes.replaced(dims, dim, most), each) for each in (dtype(op.input), I64)]
+    (values, indices), count = Block(arg_types=types).args, body.size(most)
+    precedes = _ORDERS[op.family, not is_top_k or op.largest]
+    body.check(f"{count} <= {body.size(dims[dim])}", "there are too few elements to pick from")
     for each in (values, indices):
         body.new(each)
     with _over(body, shapes.replaced(dims, dim, 1)) as row, _over(body, [dims[dim]]) as (i,):
@@ -175,14 +202,14 @@ def top_k(body: Body, op: AtenOp, values: Value, indices: Value) -> None:
 
         slot = _integer(body, "slot", f"size_min({i}, {count})")
         new, ahead = body.element(op.input, at(i)), at(f"({slot} - 1)")
-        larger, smaller = (new, body.element(values, ahead))[:: 1 if op.largest else -1]
-        with body.block(f"for (; {slot} > 0 && IS_LARGER({larger}, {smaller}); --{slot})"):
+        with body.block(f"for (; {slot} > 0 && {precedes.format(new, body.element(values, ahead))}; --{slot})"):
             body.line(f"if ({slot} == {count}) continue;")
             for each in (values, indices):
                 _store(body, each, at(slot), body.element(each, ahead))
         with body.block(f"if ({slot} < {count})"):
             _store(body, values, at(slot), new)
             _store(body, indices, at(slot), i)
+    return [values, indices]
 
 
 LOOPS: dict[str, Callable[[Body, AtenOp], None]] = {
@@ -190,10 +217,11 @@ LOOPS: dict[str, Callable[[Body, AtenOp], None]] = {
     "cumsum": _running_sum,
     "index": _index,
     "index_put": _index_put,
+    "permute": _permute,
     "slice_scatter": _slice_scatter,
     **dict.fromkeys(["scatter", "scatter_add"], _scatter),
     **dict.fromkeys(["sum", "amax", "amin", "any"], _reduce),
-    **dict.fromkeys(["full", "scalar_tensor"], _fill),
+    **dict.fromkeys(["_to_copy", "full", "scalar_tensor"], _convert),
     **dict.fromkeys(["div", "floor_divide", "fmod", "remainder"], _divide),
 }
 """By an op's family. targets/c_library.py says which of their forms these take."""

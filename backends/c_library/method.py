@@ -13,7 +13,7 @@ from ...dialects.aten import AtenOp
 from ...dialects.aten.cache_updates import indexed_axis, is_row_update
 from ...dialects.regions import DelegateOp, yielded
 from ...dialects.sizes import Dim
-from ...dialects.types import IntType, Value, dtype, is_tensor, members, nbytes, numel, shape
+from ...dialects.types import IntType, Value, dtype, is_tensor, nbytes, numel, shape
 from ...emitter.in_place import InPlace
 from ...ir import methods
 from ...ir.refusals import refuse
@@ -179,9 +179,8 @@ class _Printer(Body):
             case aten._LocalScalarDense():
                 self.line(f"{self.variable(op.result)} = {self.element(op.input)};")
                 self.learn_size(op.result)
-            case aten.Topk():
-                self.tuples[op.result] = list(Block(arg_types=members(op.result.type)).args)
-                loops.top_k(self, op, *self.tuples[op.result])
+            case aten.Topk() | aten.MaxDim() | aten.MinDim():
+                self.tuples[op.result] = loops.best_along_an_axis(self, op)
             case prim.GetItem():
                 self.places[op.result] = self.place(self.tuples[op.input][op.index])
             case AtenOp() if isinstance(op, aten.View) or op.has_trait(traits.Reinterprets):

@@ -22,7 +22,7 @@ _FORMULAS = {
 _TOO_LARGE = "a number does not fit 64 bits"
 
 
-def _is_float(argument: Value | float) -> bool:
+def is_float(argument: Value | float) -> bool:
     return isinstance(argument.type, FloatType) if isinstance(argument, SSAValue) else isinstance(argument, float)
 
 
@@ -30,7 +30,7 @@ def compute(body: Body, op: prim.ScalarOp) -> None:
     """Where Python would raise an error or need more than 64 bits, the call fails."""
     name, arguments = op.name.removeprefix("prim."), list(op.arguments().values())
     texts, result = list(map(body.number, arguments)), body.variable(op.result)
-    are_integers = not any(map(_is_float, [*arguments, op.result]))
+    are_integers = not any(map(is_float, [*arguments, op.result]))
     if are_integers and name in ("add", "sub", "mul", "neg"):
         function, operands = ("sub", ["0", *texts]) if name == "neg" else (name, texts)
         body.check(f"!__builtin_{function}_overflow({', '.join(operands)}, &{result})", _TOO_LARGE)

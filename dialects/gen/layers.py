@@ -17,7 +17,7 @@ _OPERANDS = "input: tensor, weight: tensor, scales: tensor, bias: tensor, zero_p
 class IntegerLayer(SchemaOp):
     """(input - zero_point) times (weight · scales), plus the bias. The input's own scale is part of `scales`.
 
-    An input of f32 is first rounded to 8 bits, each row or window on a grid of its own. The weight is i8, with the
+    An input of f32 is first rounded to 8 bits, each row or pixel on a grid of its own. The weight is i8, with the
     outputs along its first axis, and `scales` has a column for each group in a row. It fits `bits`: 8, 7, or for
     a linear layer 4. Fewer are quicker on some CPUs, and 4 take half the room.
     """
@@ -107,6 +107,7 @@ class IntegerConv2d(IntegerLayer):
         expect(
             len(self.stride) == len(self.dilation) == 2 and min(steps) > 0, "its steps are pairs of positive numbers"
         )
+        expect(not self.is_dynamic or self.kernel == (1, 1), "only a window of one pixel is rounded by the layer")
         (batch, *size, channels), outputs = shape(self.input), static(shape(self.weight))[0]
         fits = outputs % self.groups == 0 and not differ(channels, self.groups * self.group_input_channels)
         expect(fits, "the groups do not add up to the channels")

@@ -6,10 +6,9 @@ from torch import nn
 
 import xdsl_xnnpack
 from support import assert_close, check, function, run_file
-from support.kernels import Cases, check_kernels, libraries_of, lowered, serving
-from support.kernels.quantized import q, qw, rounded
+from support.kernels import Cases, check_kernels, libraries_of, lowered
+from support.kernels.quantized import q, qw
 from xdsl_xnnpack.backends.generated.library import Kernels
-from xdsl_xnnpack.interpreter import Machine
 
 _LINEAR = [
     # Rows that are no whole words, few or many of them, and a last vector that is not full.
@@ -24,6 +23,7 @@ _LINEAR = [
 _IMAGES = [
     "q(F.max_pool2d(q(F.conv2d(q(x(1, 3, 9, k)), qw(w(10, 3, 3, 3)), stride=2, padding=1).relu()), 2))",
     "q(q(F.conv2d(y := q(x(2, 8, 5, 4)), qw(w(8, 8, 3, 3), 7), padding=1), 2**-4) + y, 2**-4, 3)",
+    "F.conv2d(rounded(x(2, 5, 6, 7), 3), qw(w(9, 5, 3, 2)), w(9), padding=1).tanh()",
     "F.conv1d(q(x(1, 10, h)), qw(w(6, 5, 3)), w(6), dilation=2, groups=2)",
     "F.conv2d(q(F.conv2d(q(x(1, 5, 4, 6)), qw(w(5, 1, 3, 3)), padding=1, groups=5).clamp(0, 2)), qw(w(7, 5, 1, 1)))",
 ]
@@ -47,16 +47,6 @@ def test_a_large_image_goes_row_by_row():
     expanded = "q(F.conv2d(q(x(1, 8, 45, 47)), qw(w(40, 8, 1, 1))).relu())"
     text = f"F.conv2d(q(F.conv2d({expanded}, qw(w(40, 1, 3, 3)), padding=1, groups=40)), qw(w(8, 40, 1, 1)))"
     assert "integer_conv_depthwise_conv_0" in check_kernels([text], "avx2")
-
-
-def test_a_convolution_rounds_each_window_on_its_own_grid():
-    model = Cases(["F.conv2d(rounded(x(2, 5, 6, 7), 3), qw(w(9, 5, 3, 2)), w(9), padding=1)"])
-    (x,), (weight, bias) = model.example, model.weights
-    windows = rounded(nn.functional.unfold(x, (3, 2), padding=1).mT.contiguous())
-    want = nn.functional.linear(windows, qw(weight).flatten(1), bias).mT.reshape(2, 9, 6, 8)
-    module, _ = lowered(model.exported(), "avx2")
-    with serving(*libraries_of(module)):
-        assert_close(Machine(module)(x), [want])
 
 
 @pytest.mark.devices("wheel", "cortex-a53", "cortex-a76")
@@ -85,3 +75,13 @@ def test_a_table_that_a_layer_shares_is_stored_once():
     assert len(result.buffer) < 1.5 * 1030 * 66
     got = run_file(result.buffer, [(tokens,)], libraries=(Kernels.of(result.module).built(),))
     assert_close(got[0], run_file(stock.buffer, [(tokens,)])[0], 1 / 255)
+
+
+@pytest.mark.parametrize("scheme", ["int7", "int7-dynamic"])
+def test_a_scheme_of_seven_bits_verifies(scheme):
+    """The layers are a window, a wide one that AVX2 gives to Winograd's algorithm, and a single pixel."""
+    layers = nn.Conv2d(3, 64, 3), nn.ReLU(), nn.Conv2d(64, 64, 3), nn.ReLU(), nn.Conv2d(64, 5, 1, stride=2)
+    x, model = torch.randn(1, 3, 28, 28), nn.Sequential(*layers).eval()
+    result = xdsl_xnnpack.compile(model, (x,), quantize=scheme, calibration=[x], kernels="generated")
+    assert {each.scheme for each in result.report.layers} == {scheme}
+    assert result.verify().quantized_nodes and result.report.output_errors[0].error < 3 / 63

@@ -16,6 +16,9 @@ static inline int64_t floored_remainder(int64_t a, int64_t b) { return truncated
 
 static inline int fits_integer(double x) { return x >= -0x1p63 && x < 0x1p63; }
 
+// NaN and what does not fit give the least integer, as they do in torch on x86.
+static inline int64_t to_integer(double x) { return fits_integer(x) ? (int64_t)x : INT64_MIN; }
+
 // These take a number that fits.
 static inline int64_t integer_trunc(double x) { return (int64_t)x; }
 
@@ -33,5 +36,7 @@ static inline int64_t slice_start(int64_t start, int64_t size) {
   return start < -size ? 0 : start < 0 ? start + size : start < size ? start : size;
 }
 
-// In the order of torch's sorts, where NaN comes last.
-#define IS_LARGER(a, b) ((a) > (b) || (__builtin_isnan((double)(a)) && !__builtin_isnan((double)(b))))
+// NaN is both larger and smaller than any number, as it is for torch's max and min.
+#define ONLY_FIRST_IS_NAN(a, b) (__builtin_isnan((double)(a)) && !__builtin_isnan((double)(b)))
+#define IS_LARGER(a, b) ((a) > (b) || ONLY_FIRST_IS_NAN(a, b))
+#define IS_SMALLER(a, b) ((a) < (b) || ONLY_FIRST_IS_NAN(a, b))

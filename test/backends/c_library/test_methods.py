@@ -157,8 +157,12 @@ CASES = {
         [{0: N}],
     ),
     "top k": Case(
-        lambda x: (*x.topk(3), *x.topk(2, 0, largest=False)),
+        lambda x: (*x.topk(3), *x.topk(2, 0, largest=False), *x.max(1), *x.min(0, keepdim=True), *x.sign().max(1)),
         [floats((3, 5)), (floats((3, 5))[0].index_put((ints(0, 1), ints(3, 0)), torch.tensor([math.nan, -math.inf])),)],
+    ),
+    "bytes": Case(
+        lambda image: ((image.permute(2, 0, 1) * 0.5 + 0.7).to(torch.uint8), image.double().float().sum(2)),
+        [(torch.arange(232, 256, dtype=torch.uint8).view(2, 4, 3),)],
     ),
     "assertion": Case(asserting, [(torch.ones(3),)], failing={'not "positive"??/ é\\': (torch.tensor([1.0, 1, 0]),)}),
     "written input": Case(writing, [(*floats((3,), (2, 3)), 2.0, "text")]),

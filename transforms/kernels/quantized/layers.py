@@ -63,8 +63,20 @@ def convolution_on_integers(op: AtenOp, b: Rewriter) -> Value:
     batch, *size, _ = shape(image)
     type = tensor_type((batch, *map(windows, size, g.kernel, g.stride, (0, 0), g.dilation), filter.shape[0]), F32)
     steps: dict[str, Any] = {"stride": g.stride, "dilation": g.dilation, "groups": g.groups, "bits": _bits(weight)}
-    layer = b.create(gen.IntegerConv2d, [type], image, *_constants(b, op, filter, scales), zero_point, **steps)
-    return from_nhwc(b, layer.result, op.result, axes)
+    constants = _constants(b, op, filter, scales)
+    if dtype(x) is I8 or (g.kernel, g.groups) == ((1, 1), 1):
+        result = b.create(gen.IntegerConv2d, [type], image, *constants, zero_point, **steps).result
+        return from_nhwc(b, result, op.result, axes)
+
+    # Windows overlap, so each image is rounded beforehand. The result is then moved and scaled by that grid.
+    table = tensor_type((batch, 1, 1, 1), F32)
+    step, shift = b.create(prim.ChooseQparams, [table, table], image, -128, 127, 2.0**-126).results
+    integers = b.create(prim.Quantize, [tensor_type(shape(image), I8)], image, step, shift).result
+    no_bias = b.array(np.zeros(len(scales)), F32)
+    sums = b.create(gen.IntegerConv2d, [type], integers, *constants[:2], no_bias, **steps).result
+    totals = b.array(filter.array().sum((1, 2, 3), np.int32) * scales[:, 0], F32)
+    shift = b.add(shift, b.sub(step, step))  # NaN if the step is not finite, as all that it stands for is
+    return from_nhwc(b, b.affine(b.sub(sums, b.mul(shift, totals)), step, constants[2]), op.result, axes)
 
 
 def _by_winograd(op: AtenOp, b: Rewriter, x: Value, weight: QuantizedConstant, g: Geometry) -> Value | None:

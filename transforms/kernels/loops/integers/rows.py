@@ -7,6 +7,7 @@ dot product takes. Where neither step is needed, a row is read where it lies.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 from .....dialects import gen
 from .....dialects.dtypes import F32, I8
@@ -91,6 +92,9 @@ class Rows:
     def _element(self, row: Position, run: Coordinates, position: Position) -> Coordinates:
         return self.p.left(self.batch, row, (*run, *unflattened(position, self.p.depth_axes[self._split :])))
 
+    def _read(self, row: Position, run: Coordinates, position: Position, lanes: Lanes) -> Vector:
+        return self.t.read(self.op.input, self._element(row, run, position), lanes)
+
     def _in_place(self, row: Position, run: Coordinates) -> Bytes:
         return Bytes(*self.t.location(self.op.input, self._element(row, run, 0)))
 
@@ -122,21 +126,16 @@ class Rows:
             for at in code.loop("column", 0, whole):
                 to.after(at * size).store(code, self._in_place(row, run).after(at * size).load(code))
             for position, lanes in self._vectors(whole * size):
-                x = self.t.read(self.op.input, self._element(row, run, position), lanes)
+                x = self._read(row, run, position, lanes)
                 store(code, *to.after(lanes.of(position, 0)), x)
 
     def _choose_grid(self, row: Position) -> None:
         """The 256 steps span the row and 0. A scale that is not finite makes the shift NaN, and with it the results."""
-        code, axes = self.code, self.p.depth_axes[: self._split]
+        code = self.code
 
         def extreme(fold: Fold) -> Vector:
-            def of_run(run: Position) -> list[Vector]:
-                def term(position: Position, lanes: Lanes) -> Vector:
-                    return self.t.read(self.op.input, self._element(row, unflattened(run, axes), position), lanes)
-
-                return [fold.along(code, self._run, term)]
-
-            return fold.combine(fold.of_lanes(code, *fold.over(code, product(axes), 1, of_run)), code.splat(0))
+            lanes = fold.along(code, self._run, partial(self._read, row, (0,) * self._split))
+            return fold.combine(fold.of_lanes(code, lanes), code.splat(0))
 
         least, most = extreme(MINIMUM), extreme(MAXIMUM)
         scale = ((most - least) / 255).maximum(_LEAST_SCALE)
@@ -148,11 +147,11 @@ class Rows:
     def _round(self, row: Position) -> None:
         scale, shift = self.grid(row)
         inverse, zero_point = 1 / scale, -(shift + self.offset)
-        for run in self._each(self.p.depth_axes[: self._split]):
-            for position, lanes in self._vectors(0):
-                x = self.t.read(self.op.input, self._element(row, run, position), lanes)
-                steps = ((x * inverse).apply("roundeven") + zero_point).maximum(-128).minimum(127)
-                store(self.code, *self._bytes(row, run).after(lanes.of(position, 0)), steps.rounded_to_byte())
+        run = (0,) * self._split
+        for position, lanes in self._vectors(0):
+            steps = (self._read(row, run, position, lanes) * inverse).apply("roundeven") + zero_point
+            integers = steps.maximum(-128).minimum(127).rounded_to_byte()
+            store(self.code, *self._bytes(row, run).after(lanes.of(position, 0)), integers)
 
     def _convert(self, row: Position) -> None:
         code, lanes = self.code, self.code.lanes
