@@ -18,6 +18,7 @@ config.test_exec_root = str(root / "build" / "lit")
 config.excludes = [
     "support",
     "Inputs",
+    "callers",
     "printing.py",
     "conftest.py",
     "__init__.py",
