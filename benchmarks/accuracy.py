@@ -1,6 +1,6 @@
 """The error, time and size of each scheme on pretrained models, with inputs that calibration has not seen.
 
-    python benchmarks/accuracy.py [--models NAME ...] [--publish]
+    python benchmarks/accuracy.py [--models NAME ...] [--kernels generated] [--publish]
 
 Images are crops of the photographs that come with scikit-image. Text is Python's language reference, from pydoc.
 Run it with nothing else running.
@@ -9,6 +9,7 @@ Run it with nothing else running.
 from __future__ import annotations
 
 import argparse
+import ctypes
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -22,6 +23,7 @@ import torch
 from torch import Tensor, nn
 
 import xdsl_xnnpack
+from xdsl_xnnpack.backends.generated.library import Kernels
 
 Batch = tuple[Tensor, ...]
 COUNT = 32
@@ -33,6 +35,11 @@ SCHEMES: dict[str, dict[str, Any]] = {
     "`int4`": {"quantize": "int4"},
     "`int4`, calibrated": {"quantize": "int4", "calibration": ...},
     "`auto`, 0.02": {"quantize": "auto", "calibration": ..., "max_error": 0.02},
+}
+GENERATED_SCHEMES: dict[str, dict[str, Any]] = {
+    **{label: SCHEMES[label] for label in ("float", "`int8-dynamic`", "`int8`, calibrated")},
+    "`int7`, calibrated": {"quantize": "int7", "calibration": ...},
+    "`int4`": SCHEMES["`int4`"],
 }
 
 
@@ -77,18 +84,28 @@ MODELS = {
 }
 
 
-def files(model: nn.Module, batches: list[Batch]) -> Iterator[bytes]:
+def files(model: nn.Module, batches: list[Batch], kernels: str) -> Iterator[bytes]:
+    """Any libraries are loaded."""
     program = torch.export.export(model, batches[0])
-    for keywords in SCHEMES.values():
-        yield xdsl_xnnpack.compile(program, **{k: batches if v is ... else v for k, v in keywords.items()}).buffer
+    for keywords in schemes_for(kernels).values():
+        given = {name: batches if each is ... else each for name, each in keywords.items()}
+        result = xdsl_xnnpack.compile(program, kernels=kernels, **given)
+        if kernels == "generated":
+            ctypes.CDLL(Kernels.of(result.module).built())
+        yield result.buffer
 
 
-def error_rows(name: str) -> list[list[str]]:
+def schemes_for(kernels: str) -> dict[str, dict[str, Any]]:
+    return GENERATED_SCHEMES if kernels == "generated" else SCHEMES
+
+
+def error_rows(name: str, kernels: str) -> list[list[str]]:
     model, batches = MODELS[name]()
-    buffers, tests = list(files(model, batches[:COUNT])), batches[COUNT:]
+    buffers, tests = list(files(model, batches[:COUNT], kernels)), batches[COUNT:]
     runners, expected = list(map(machine.load_forward, buffers)), torch.cat([model(*each) for each in tests])
     errors = [(torch.cat([run(each)[0] for each in tests]) - expected).norm() / expected.norm() for run in runners]
-    times = machine.median_milliseconds({label: partial(run, tests[0]) for label, run in zip(SCHEMES, runners)}, 15, 25)
+    calls = {label: partial(run, tests[0]) for label, run in zip(schemes_for(kernels), runners)}
+    times = machine.median_milliseconds(calls, 15, 25)
     return [
         [f"{name}, error", *(f"{each:.3f}" for each in errors)],
         ["speed over float", *(f"{times['float'] / each:.2f}" for each in times.values())],
@@ -99,16 +116,19 @@ def error_rows(name: str) -> list[list[str]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--models", nargs="+", default=list(MODELS), choices=list(MODELS))
+    parser.add_argument("--kernels", choices=("stock", "generated"), default="stock")
     parser.add_argument("--publish", action="store_true", help="rewrite the tables in docs/")
     options = parser.parse_args()
     machine.stock_runtime()
     torch.set_grad_enabled(False)
     torch.manual_seed(0)
-    rows = [row for name in options.models for row in error_rows(name)]
-    parts = [f"Measured on one thread of {machine.cpu_name()}.", presentation.markdown(["", *SCHEMES], rows)]
+    rows = [row for name in options.models for row in error_rows(name, options.kernels)]
+    table = presentation.markdown(["", *schemes_for(options.kernels)], rows)
+    parts = [f"Measured on one thread of {machine.cpu_name()}.", table]
     print(text := "\n\n".join(parts))
     if options.publish:
-        presentation.replace_section("benchmarks/accuracy.py", text, "quantization.md")
+        suffix = ", generated" * (options.kernels == "generated")
+        presentation.replace_section(f"benchmarks/accuracy.py{suffix}", text, "quantization.md")
 
 
 if __name__ == "__main__":

@@ -3,12 +3,14 @@
     xdsl-xnnpack compile hf:HuggingFaceTB/SmolLM2-135M-Instruct --quantize int4 -o int4.pte
     python benchmarks/decode.py int4.pte [OTHER.pte OTHER.gguf ...] [--publish]
 
-Each needs a context of 2,048 tokens. A .gguf needs llama-cpp-python. Run it with nothing else running.
+Each needs a context of 2,048 tokens. A .gguf needs llama-cpp-python. Generated kernels beside a file are loaded,
+and the table is then published as theirs. Run it with nothing else running.
 """
 
 from __future__ import annotations
 
 import argparse
+import ctypes
 import importlib
 import math
 from collections.abc import Callable
@@ -20,6 +22,7 @@ import machine
 import numpy as np
 import presentation
 import torch
+from contenders import library_of
 from torch import Tensor
 
 Reader = Callable[[Tensor, int], Tensor]
@@ -31,6 +34,8 @@ DEPTHS = (128, 1536)
 
 
 def open_pte(file: Path) -> Reader:
+    if library_of(file).exists():
+        ctypes.CDLL(library_of(file).absolute())
     forward = machine.load_forward(file)
     return lambda tokens, position: forward([tokens, torch.tensor([position])])[0].flatten().clone()
 
@@ -66,6 +71,17 @@ def rates(files: list[Path], text: Tensor, depth: int) -> list[list[float]]:
     return found
 
 
+def bandwidth() -> float:
+    """In bytes a second: the best of some ways in which one thread reads far more than its caches hold."""
+    matrix, row = torch.ones(1 << 14, 1 << 13), torch.ones(1 << 13)
+    readers = {
+        "sum": matrix.sum,
+        "dot": partial(torch.dot, *matrix.reshape(2, -1)),
+        "rows": partial(torch.mv, matrix, row),
+    }
+    return 1e3 * matrix.nbytes / min(machine.median_milliseconds(readers, 2).values())
+
+
 def loss(logits: Tensor, text: Tensor) -> float:
     return float(torch.nn.functional.cross_entropy(logits, text[0, 1 : SCORED + 1]))
 
@@ -95,20 +111,29 @@ def main() -> None:
     float_model = AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32)
     in_float = loss(float_model(text[:, :SCORED], use_cache=False).logits[0], text)
     titles = [f"{work} at {depth:,}" for depth in DEPTHS for work in ("prefill", "decode")]
+    limit = machine.in_child(bandwidth)
     rows = [
         [
             file.stem,
             *(f"{each:.0f}" for each in speed),
+            f"{file.stat().st_size * speed[1] / limit:.0%}",
             f"{math.exp(own - in_float):.2f}",
             f"{file.stat().st_size / 1e6:.0f}",
             f"{peak:.0f}",
         ]
         for file, speed, own, peak in zip(options.files, zip(*speeds), losses, peaks)
     ]
-    table = presentation.markdown(["SmolLM2-135M", *titles, "perplexity", "file MB", "peak MB"], rows)
-    print(page := f"Tokens a second on one thread of {machine.cpu_name()}, by the tokens in the cache.\n\n{table}")
+    table = presentation.markdown(
+        ["SmolLM2-135M", *titles, "share of bandwidth", "perplexity", "file MB", "peak MB"], rows
+    )
+    lines = [
+        f"Tokens a second on one thread of {machine.cpu_name()}, by the tokens in the cache. The share is the",
+        f"file's size for each token at {DEPTHS[0]}, over the {limit / 1e9:.1f} GB/s that one thread reads.",
+    ]
+    print(page := "\n".join([*lines, "", table]))
     if options.publish:
-        presentation.replace_section("benchmarks/decode.py", page, "recipes.md")
+        is_generated = any(library_of(each).exists() for each in options.files)
+        presentation.replace_section(f"benchmarks/decode.py{', generated' * is_generated}", page, "recipes.md")
 
 
 if __name__ == "__main__":

@@ -86,7 +86,8 @@ class CompileOptions(Options):
     max_error: float | None = option(
         None,
         "The [bound](quantization.md#how-auto-searches) for `auto`; 0.02 unless there is a metric. The error is the "
-        "root mean square of the difference from the float outputs, over theirs.",
+        "root mean square of the difference from the float outputs, over theirs; for a language model, the "
+        "divergence of the next token.",
         metavar="ERROR",
         parse=fraction,
     )

@@ -1,5 +1,7 @@
 """quantize="auto"."""
 
+from types import SimpleNamespace
+
 import pytest
 import torch
 from torch import nn
@@ -7,6 +9,10 @@ from torch import nn
 import xdsl_xnnpack
 from support import export, function, run_file
 from xdsl_xnnpack import CompileError
+from xdsl_xnnpack.decide import costs
+from xdsl_xnnpack.decide.search import Search
+from xdsl_xnnpack.targets.options import Options
+from xdsl_xnnpack.transforms.quantization.sites import sites
 
 
 def relative(got, want):
@@ -90,3 +96,23 @@ def test_what_it_cannot_promise_is_refused():
         xdsl_xnnpack.compile(
             programs, quantize="auto", calibration=batches(2), max_error=1e-12, quantize_exclude="other"
         )
+
+
+def test_seven_bits_are_offered_only_where_kernels_gain_from_them():
+    model, (x,) = nn.Linear(256, 256), batches(1)
+    (site,) = sites(xdsl_xnnpack.import_model(model, (x,)))
+
+    def gain(**options):
+        eight, seven = (costs.time(site, each, x.shape, x.shape, Options(**options)) for each in ("int8", "int7"))
+        return eight / seven, costs.gains_from_seven_bits(Options(**options))
+
+    assert gain(target="avx2") == (1, False) and not gain(target="arm64", kernels="generated")[1]
+    ratio, is_offered = gain(target="avx2", kernels="generated")
+    assert ratio > 1.1 and is_offered
+
+
+def test_a_plan_that_only_the_guiding_batches_put_over_the_bound_is_still_confirmed():
+    search, found = object.__new__(Search), SimpleNamespace(worst=0.019)
+    search.max_error, search._error, search._confirmed = 0.02, lambda schemes: schemes["guiding"], lambda _: found
+    near, far = {"guiding": 0.021}, {"guiding": 0.2}
+    assert list(search._within_bound([near, far])) == [(near, found)]

@@ -1,6 +1,7 @@
 """Language models, from a folder to a file that a runner drives."""
 
 import json
+import math
 import subprocess
 import sys
 
@@ -12,6 +13,7 @@ import xdsl_xnnpack
 from support import assert_close, devices, instructions, run_file
 from support.checkpoints import END, LANGUAGE_MODELS, VOCABULARY, byte_tokenizer, saved
 from xdsl_xnnpack import CompileError, MismatchError
+from xdsl_xnnpack.decide.for_recipes import divergence
 from xdsl_xnnpack.recipes.tasks import prepare
 from xdsl_xnnpack.transforms.rewrite import PatternPass, Patterns
 
@@ -53,6 +55,15 @@ def test_a_quantized_model_in_an_app(device, llama):
     if device == "app":
         assert result.verify().quantized_nodes
         assert xdsl_xnnpack.compile(folder, context=CONTEXT, quantize=result.plan).buffer == result.buffer
+
+
+def test_auto_bounds_the_divergence_of_the_next_token(llama):
+    logits = torch.tensor([[0.0, 0.0, -torch.inf]])
+    assert divergence(logits + 7, logits) == pytest.approx(0, abs=1e-12)
+    assert divergence(torch.tensor([[0.25, 0.75, 0.0]]).log(), logits) == pytest.approx(math.log(4 / 3) / 2)
+    texts = ["one", "two words", "and then three", "four of them here"]
+    keywords = {"context": 32, "calibration": texts, "optimize": "size", "max_error": 0.5}
+    assert "on the runtime, the metric is" in str(xdsl_xnnpack.compile(llama[0], quantize="auto", **keywords).report)
 
 
 def test_importing_first_gives_the_same_file(llama, tmp_path):
