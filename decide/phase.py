@@ -101,7 +101,7 @@ def decide(
 def _with_stock_kernels(module: ModuleOp) -> ModuleOp:
     """Trials must run on this machine, and both kinds of kernels compute the same."""
     copy, options = module.clone(), settings.record(module, settings.OPTIONS) or {}
-    copy.attributes[settings.OPTIONS] = RecordAttr.of(options | {"kernels": "stock"})
+    copy.attributes[settings.OPTIONS] = RecordAttr.of(options | {"kernels": "stock", "emit": "pte"})
     return copy
 
 
