@@ -66,7 +66,7 @@ class Tuner:
         self, imported: ModuleOp, steps: Sequence[Step], examples: Mapping[str, list[Any]], show: Show
     ) -> tuple[Timings, str]:
         """Measures what the file lacks. Gives the times of this model's layers, and a line for the report."""
-        at = _position(ChooseConvolutions, steps)
+        at = _position(ScheduleKernels if options_of(imported).emit == "c" else ChooseConvolutions, steps)
         _require_host_in(options_of(imported).target)
         show("tuning: preparing the model")
         module, options = transformed(imported.clone, steps[:at]), options_of(imported)

@@ -96,13 +96,16 @@ class Built:
     @property
     def runnable(self) -> Runnable:
         """Builds the library, if the file calls one. Raises ValueError if this machine could not run that."""
+        self.require_runs_here()
+        return runnable(self.module, self.emitted.program)
+
+    def require_runs_here(self) -> None:
         options = settings.options_of(self.module)
         if has_loops(self.module) and not runs_here(options):
             raise ValueError(
                 f"this machine cannot run kernels that are generated for {options.target}; "
                 'to try the model here, compile it with target="host" (--target host)'
             )
-        return runnable(self.module, self.emitted.program)
 
 
 def decided(source: Source, module: ModuleOp, wishes: Wishes, show: Show) -> Job:

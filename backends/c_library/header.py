@@ -24,7 +24,8 @@ class Names:
     @staticmethod
     def of(name: str, library: Library) -> "Names":
         prefix = identifier(name)
-        prefix = prefix if prefix[:1].isalpha() else f"model_{prefix}".rstrip("_")
+        if not prefix[:1].isalpha() or prefix.lower() == "xdsl":  # with which the names of the types start
+            prefix = f"model_{prefix}".rstrip("_")
         interfaces, count = [*(each.interface for each in library.methods), *library.constants], len(library.methods)
         names = [f"{prefix}_{each}" for each in distinct((each.name for each in interfaces), _OWN_NAMES)]
         return Names(f"{name}.h", prefix, names[:count], [each.upper() for each in names[count:]])

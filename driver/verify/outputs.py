@@ -10,11 +10,13 @@ from xdsl.dialects.func import FuncOp
 
 from ...base.errors import MismatchError
 from ...base.progress import Show
+from ...decide.programs import runs_here
 from ...dialects import dtypes, gen
 from ...dialects.prim.constant import blob_of
 from ...dialects.types import dtype, is_tensor
 from ...interpreter import Machine
 from ...ir.methods import methods
+from ...ir.settings import options_of
 from ...reports.eager import Eager
 from ...reports.wording import counted
 from ...runtime.child import Child, RuntimeFailure
@@ -90,6 +92,9 @@ def compare_outputs(
     _require_interpretable(start)
     functions = {each.sym_name.data: each for each in methods(start)}
 
+    if any(map(rounds, functions.values())):  # each node is then run by itself on the runtime, also for a C library
+        built.require_runs_here()
+
     def model(name: str) -> Run:
         return Eager(programs[name], functions[name]) if name in programs else _interpreted(start, name)
 
@@ -122,7 +127,8 @@ def compare_outputs(
                 continue
             finding = _finding(signatures[name], reference, error, allowed, call, index)
         investigation = Investigation(start, remaining, name, given, expected[name], allowed, child, progress)
-        message = "\n".join([finding, *investigation.findings(programs.get(name), reproducer)])
+        can_trace = runs_here(options_of(built.module)) or not built.c_library
+        message = "\n".join([finding, *(investigation.findings(programs.get(name), reproducer) if can_trace else ())])
         raise MismatchError(f"{source.path}: {message}" if source.path else message)
     return Verification(largest, tolerance, reference, sum(map(len, calls.values())), nodes, subject=subject)
 

@@ -12,6 +12,7 @@ from torch.export import Dim
 import xdsl_xnnpack
 from support import assert_close, export, function
 from support.c_library import STRICT, cmake_build, compiler, read_raw, run, sources, write_raw
+from xdsl_xnnpack.decide import schedule_tuning
 
 NAME = "7 modèles-à 'moi'; ${x}"
 only_on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="it needs an x86-64 CPU")
@@ -160,3 +161,18 @@ def test_an_op_with_no_kernel_is_refused_with_its_line():
     line = Angles.forward.__code__.co_firstlineno + 1
     with pytest.raises(xdsl_xnnpack.CompileError, match=rf"aten.atan at \S*test_folder.py:{line}.*has no runtime"):
         xdsl_xnnpack.compile(Angles(), (torch.ones(3),), emit="c")
+
+
+def test_a_quantized_library_is_verified_only_for_this_cpu(one_child):
+    model, x = nn.Linear(16, 8), torch.randn(4, 16)
+    assert xdsl_xnnpack.compile(model, (x,), emit="c", quantize="int8-dynamic").verify().quantized_nodes
+    other = "arm64" if platform.machine() == "x86_64" else "x86-64"
+    with pytest.raises(ValueError, match="compile it with target="):
+        xdsl_xnnpack.compile(model, (x,), emit="c", quantize="int8-dynamic", target=other).verify()
+
+
+def test_tuning_takes_a_library(one_child, tmp_path, monkeypatch):
+    monkeypatch.setattr(schedule_tuning, "_TRIAL_SECONDS", 0)
+    options = {"tune": True, "tune_seconds": 1e-3, "tuning_file": tmp_path / "times.json"}
+    result = xdsl_xnnpack.compile(nn.Linear(32, 32), (torch.randn(16, 32),), emit="c", **options)
+    assert result.report.tuning.startswith("tuned 1 of 1 generated kernels")
