@@ -43,7 +43,9 @@ class NamedWeights {
   // Null if it cannot be had.
   Weight* take(const NamedDataMap* source, const char* key) {
     if (Weight* known = share(source, key)) return known;
-    auto loaded = source->get_data(as_key(key));
+    char terminated[kKeyLength + 1] = {};  // ExecuTorch 1.5 reads the key for a .ptd up to a null
+    memcpy(terminated, key, kKeyLength);
+    auto loaded = source->get_data(as_key(terminated));
     void* memory = loaded.ok() ? malloc(sizeof(Weight)) : nullptr;
     if (!memory) return nullptr;
     Weight* weight = new (memory) Weight{std::move(*loaded), source, {}, 1, nullptr};

@@ -27,12 +27,12 @@ IDS = torch.tensor([7, 0, ROWS - 1, 7, 31])
 in_an_app = pytest.mark.devices("app")
 
 
-def run_app(folder, files, calls, *flags):
+def run_app(folder, files, calls, *flags, device="app"):
     """The results of each (file index, method, inputs), from C++."""
     paths = [folder / f"{at}.pte" for at in range(len(files))]
     for path, file in zip(paths, files):
         path.write_bytes(file)
-    return cpp.run([*devices.DEVICES["app"].command(), *flags, *paths], calls)
+    return cpp.run([*devices.DEVICES[device].command(), *flags, *paths], calls)
 
 
 def in_child(function, *args):
@@ -99,14 +99,17 @@ def test_models_run_at_once(threads, tmp_path):
         assert torch.equal(rows, models[at].expected(ids))
 
 
-def test_weights_in_a_ptd(tmp_path):
+@pytest.mark.parametrize("runtime", ["runtime-1.5", "runtime-1.6"])
+def test_weights_in_a_ptd(runtime, tmp_path):
     model, weights = Lookup(methods=("forward", "again")), tmp_path / "weights.ptd"
     emitted = emit_parts(model.module, weights_name=weights.name)
     weights.write_bytes(weights_file.write(emitted.weights))
     assert model.table.tobytes() not in emitted.program
     assert weights.read_bytes().count(model.table.tobytes()) == 1
     calls, library = [(0, name, [IDS]) for name in model.methods], f"--library={model.library}"
-    for rows, _ in run_app(tmp_path, [emitted.program], calls, library, f"--weights={weights}", "--mmap"):
+    for rows, _ in run_app(
+        tmp_path, [emitted.program], calls, library, f"--weights={weights}", "--mmap", device=runtime
+    ):
         assert torch.equal(rows, model.expected(IDS))
     with pytest.raises(RuntimeError, match=r"is missing or cut short\. If the file has a \.ptd"):
         run_app(tmp_path, [emitted.program], calls, library)
