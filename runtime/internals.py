@@ -96,6 +96,10 @@ def _exchange(function: str, value: bool) -> bool:
     return option.value
 
 
+_PARSING = threading.Lock()
+"""Python 3.11 can raise SystemError if two threads parse at once."""
+
+
 class KeptLog:
     """In a `with` block, keeps what the runtime logs on this thread. Outside one, its log goes where it always does."""
 
@@ -108,7 +112,8 @@ class KeptLog:
         del self._sink.write
 
     def lines(self) -> list[str]:
-        entries = map(ast.literal_eval, "".join(self._printed).splitlines())
+        with _PARSING:
+            entries = list(map(ast.literal_eval, "".join(self._printed).splitlines()))
         lines = (b"[%s:%d] %s" % (file, line, message) for _, _, file, _, line, message, _ in entries)
         return [each.decode(errors="replace") for each in lines]
 
