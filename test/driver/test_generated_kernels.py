@@ -77,8 +77,9 @@ def test_a_saved_model_runs_with_its_folder(mixed, x):
 
 
 def test_the_folder_is_written_when_nothing_is_generated(mixed, x):
-    result = compile(mixed, (x,), quantize="int8-dynamic", **GENERATED)
-    assert "no kernels are generated for it: " in str(result.report) and not result.report.needs_library
+    assert "no kernels are generated for it: " in str(compile(mixed, (x,), target="sme", **GENERATED).report)
+    result, x = compile(torch.nn.Tanh(), (x.double(),), **GENERATED), x.double()
+    assert not result.report.needs_library
     result.save("m.pte")
     assert Path("m.kernels/libm.so").is_file()
     assert torch.equal(load("m.pte", kernels="m.kernels")(x), load("m.pte")(x))

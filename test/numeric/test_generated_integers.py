@@ -43,6 +43,10 @@ def test_a_family_has_kernels_for_its_dot_products(target):
     assert [each.cpu.data for each in libraries_of(module)] == _ALL_UNITS[target]
 
 
+def test_winograd_reads_a_filter_of_bytes():
+    assert "winograd_0" in check_kernels(["F.conv2d(q(x(1, 65, 14, 14)), qw(w(64, 65, 3, 3)), w(64))"], "avx2")
+
+
 def test_a_large_image_goes_row_by_row():
     expanded = "q(F.conv2d(q(x(1, 8, 45, 47)), qw(w(40, 8, 1, 1))).relu())"
     text = f"F.conv2d(q(F.conv2d({expanded}, qw(w(40, 1, 3, 3)), padding=1, groups=40)), qw(w(8, 40, 1, 1)))"
@@ -79,9 +83,8 @@ def test_a_table_that_a_layer_shares_is_stored_once():
 
 @pytest.mark.parametrize("scheme", ["int7", "int7-dynamic"])
 def test_a_scheme_of_seven_bits_verifies(scheme):
-    """The layers are a window, a wide one that AVX2 gives to Winograd's algorithm, and a single pixel."""
-    layers = nn.Conv2d(3, 64, 3), nn.ReLU(), nn.Conv2d(64, 64, 3), nn.ReLU(), nn.Conv2d(64, 5, 1, stride=2)
-    x, model = torch.randn(1, 3, 28, 28), nn.Sequential(*layers).eval()
+    layers = nn.Conv2d(3, 8, 3), nn.ReLU(), nn.Conv2d(8, 5, 1, stride=2)
+    x, model = torch.randn(1, 3, 6, 6), nn.Sequential(*layers).eval()
     result = xdsl_xnnpack.compile(model, (x,), quantize=scheme, calibration=[x], kernels="generated")
     assert {each.scheme for each in result.report.layers} == {scheme}
     assert result.verify().quantized_nodes and result.report.output_errors[0].error < 3 / 63

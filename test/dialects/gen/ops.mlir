@@ -49,4 +49,21 @@ gen.library "avx2" lanes 8 {
     vector.store %whole, %result[%worker] : memref<8xi32>, vector<8xi32>
     func.return
   }
+
+  // CHECK-LABEL: func.func @words(
+  func.func @words(%x: memref<32xi8>, %real: vector<8xf32>, %result: memref<32xi8>, %worker: index, %workers: index) {
+    // CHECK-NEXT: gen.load_words 3, %x[%worker] : memref<32xi8>, vector<8xi32>
+    %w = gen.load_words 3, %x[%worker] : memref<32xi8>, vector<8xi32>
+    // CHECK-NEXT: gen.unpack "odd_bytes", %w : vector<8xi32>
+    %odd = gen.unpack "odd_bytes", %w : vector<8xi32>
+    // CHECK-NEXT: gen.dot "halves"(%odd, %odd) : vector<8xi32>
+    %squares = gen.dot "halves"(%odd, %odd) : vector<8xi32>
+    // CHECK-NEXT: gen.accumulate "words", %w, %squares : vector<8xi32>
+    %total = gen.accumulate "words", %w, %squares : vector<8xi32>
+    // CHECK-NEXT: gen.store_words %total, %result[%worker] : vector<8xi32>, memref<32xi8>
+    gen.store_words %total, %result[%worker] : vector<8xi32>, memref<32xi8>
+    // CHECK-NEXT: gen.round_to_byte %real : vector<8xf32> to vector<8xi8>
+    %bytes = gen.round_to_byte %real : vector<8xf32> to vector<8xi8>
+    func.return
+  }
 }

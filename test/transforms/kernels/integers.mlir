@@ -34,6 +34,16 @@ func.func @other_scales_stay_wide(%x: tensor<1x64xi8>) -> tensor<1x1xf32> {
   return %0 : tensor<1x1xf32>
 }
 
+// X86-LABEL: @a_window(
+// X86: gen.call @integer_conv_0(
+func.func @a_window(%x: tensor<1x3x2x2xi8>) -> tensor<1x2x1x1xf32> {
+  %w = prim.constant 5 : tensor<1x2x2x2xi8>
+  %scales = prim.constant 0.5 : tensor<1x1xf32>
+  %b = prim.constant 1.0 : tensor<1xf32>
+  %0 = gen.integer_conv2d %x, %w, %scales, %b, zero_point = 2 : tensor<1x2x1x1xf32>
+  return %0 : tensor<1x2x1x1xf32>
+}
+
 // X86-LABEL: gen.library "avx2"
 // X86: func.func @integer_linear_0
 // X86-NOT: into_halves
