@@ -4,7 +4,7 @@
 //   ./example [-m METHOD] [-t THREADS] [-r REPEATS] WEIGHTS IN... OUT...
 //
 // An input's varying size follows from the length of its file. For several, name the sizes: image.raw:1x3x20x30.
-// With -r it calls the model so often, each time from the first state, and prints the shortest time.
+// With -r it then calls the model so many more times, and prints the shortest time.
 #include "@HEADER@"
 
 #include <errno.h>
@@ -16,6 +16,12 @@
 #if !defined(__wasm__)
 #include <pthread.h>
 #define HAS_THREADS 1
+#endif
+#if defined(__unix__) || defined(__APPLE__)
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#define HAS_MAPPING 1
 #endif
 
 static _Noreturn void fail(const char *subject, const char *reason) {
@@ -38,6 +44,19 @@ static void *read_file(const char *path, size_t *bytes) {
   if (fread(data, 1, *bytes, file) != *bytes) fail(path, "it cannot be read");
   fclose(file);
   return data;
+}
+
+// A mapped file takes no memory of the program's own, and may lie in large pages, which are quicker to read.
+static const void *load_weights(const char *path, size_t *bytes) {
+#ifdef HAS_MAPPING
+  const int file = open(path, O_RDONLY);
+  if (file < 0) fail(path, strerror(errno));
+  *bytes = (size_t)lseek(file, 0, SEEK_END);
+  const void *mapped = mmap(NULL, *bytes, PROT_READ, MAP_PRIVATE, file, 0);
+  close(file);
+  if (mapped != MAP_FAILED) return mapped;
+#endif
+  return read_file(path, bytes);
 }
 
 static size_t bytes_of(const xdsl_tensor *tensor, const xdsl_tensor_info *info) {
@@ -189,7 +208,7 @@ int main(int argc, char **argv) {
   if (argc != 1 + method->input_count + method->output_count) return usage(method);
 
   start_threads(&model);
-  model.weights = read_file(argv[0], &model.weights_bytes);
+  model.weights = load_weights(argv[0], &model.weights_bytes);
   model.state = allocate(library->state_bytes);
   model.state_bytes = (size_t)library->state_bytes;
   const uint64_t workspace_bytes = library->workspace_bytes + library->worker_bytes * (uint64_t)model.workers;
@@ -206,16 +225,17 @@ int main(int argc, char **argv) {
     outputs[i] = (xdsl_tensor){.data = allocate(bytes), .bytes = (size_t)bytes};
   }
 
+  if (method->call(&model, inputs, outputs) != XDSL_OK) fail(method->name, model.error);
+  for (int i = 0; i < method->output_count; ++i) {
+    write_output(argv[1 + method->input_count + i], &outputs[i], &method->outputs[i]);
+  }
+
   double shortest = 0;
-  for (int i = 0; i < (repeats ? repeats : 1); ++i) {
-    if (i) library->reset(&model);
+  for (int i = 0; i < repeats; ++i) {
     const double start = milliseconds();
     if (method->call(&model, inputs, outputs) != XDSL_OK) fail(method->name, model.error);
     const double taken = milliseconds() - start;
     if (!i || taken < shortest) shortest = taken;
-  }
-  for (int i = 0; i < method->output_count; ++i) {
-    write_output(argv[1 + method->input_count + i], &outputs[i], &method->outputs[i]);
   }
   if (repeats) printf("%.3f ms\n", shortest);
   return 0;

@@ -56,7 +56,7 @@ def assert_example_is_right(example, scorer, scratch, *flags):
 def test_a_plain_command_builds_the_example(name, flags, scorer, tmp_path):
     run(*compiler(name), "-O2", *STRICT, *flags, "-c", *scorer[1].glob("*.c"), cwd=tmp_path)
     run(*compiler("gcc"), *tmp_path.glob("*.o"), "-lm", "-lpthread", "-o", tmp_path / "example")
-    assert_example_is_right([tmp_path / "example"], scorer, tmp_path, "-t", "3")
+    assert_example_is_right([tmp_path / "example"], scorer, tmp_path, "-t", "3", "-r", "2")
 
 
 def test_cmake_builds_the_example_which_names_what_is_wrong(scorer, tmp_path):
