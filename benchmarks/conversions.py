@@ -68,7 +68,7 @@ def to_litert(program: ExportedProgram, output: Path) -> float:
     """Gives the seconds that it took."""
     with tempfile.NamedTemporaryFile(suffix=".pt2") as source:
         torch.export.save(program, source.name)
-        script = Path(__file__).resolve().with_name("convert_with_litert.py")
+        script = Path(__file__).resolve().with_name("litert") / "convert.py"
         return float(_run(litert_python(), "-P", script, source.name, output, folder=output.parent).split()[-1])
 
 

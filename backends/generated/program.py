@@ -93,8 +93,9 @@ class Program:
 
 @cache
 def fixed_sources(suffix: str) -> dict[str, str]:
-    """The files that are the same for every model."""
-    found = sorted(Path(__file__).with_name("c").iterdir())
+    """The files that are the same for every model: the kernels' C, and the C++ that joins it to the runtime."""
+    folders = (Path(__file__).with_name(each) for each in ("c", "shim"))
+    found = sorted((file for folder in folders for file in folder.iterdir()), key=lambda file: file.name)
     return {each.name: each.read_text("utf-8") for each in found if each.name.endswith(suffix)}
 
 

@@ -1,6 +1,6 @@
 """Converts a .pt2 to a .tflite. It runs in an environment of its own, as LiteRT's converter pins an old xdsl.
 
-python convert_with_litert.py MODEL.pt2 MODEL.tflite
+python convert.py MODEL.pt2 MODEL.tflite
 
 Prints the seconds that converting took, without imports and start-up.
 """
