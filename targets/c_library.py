@@ -31,7 +31,7 @@ _IN_ANY_FORM = (aten.Full, aten.ScalarTensor, aten._ToCopy, aten.Permute, aten._
 def has_statement(op: Operation) -> bool:
     """Whether backends/c_library prints this op as C."""
     if isinstance(op, prim.ScalarOp):
-        return not (op.name in ("prim.floordiv", "prim.mod") and any(map(_is_float, op.arguments().values())))
+        return not (op.name in ("prim.floordiv", "prim.mod") and any(map(is_float, op.arguments().values())))
     if isinstance(op, _ALWAYS) or op.has_trait(traits.Reinterprets):
         return True
     if not isinstance(op, AtenOp):
@@ -62,5 +62,5 @@ def _only_moves(op: AtenOp) -> bool:
     return isinstance(op, aten.IndexTensor | aten.Permute)
 
 
-def _is_float(argument: object) -> bool:
+def is_float(argument: object) -> bool:
     return isinstance(argument.type, FloatType) if isinstance(argument, SSAValue) else isinstance(argument, float)

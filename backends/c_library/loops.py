@@ -10,7 +10,7 @@ from ...dialects.aten import AtenOp
 from ...dialects.dtypes import BOOL, I64, DType
 from ...dialects.sizes import Dim
 from ...dialects.types import Value, axis, dtype, is_tensor, members, rank, shape, tensor_type
-from . import scalars
+from ...targets import c_library
 from .body import Body
 
 _Coordinates = list[str]
@@ -52,7 +52,7 @@ def _operand(body: Body, argument: Value | float, at: _Coordinates, element: DTy
     if isinstance(argument, SSAValue) and is_tensor(argument):
         text, is_float = body.element(argument, at), dtype(argument).is_float
     else:
-        text, is_float = body.number(argument), scalars.is_float(argument)
+        text, is_float = body.number(argument), c_library.is_float(argument)
     if element is BOOL:
         return f"({text} != 0)"
     return f"(any_{element.name}){f'to_integer({text})' if is_float and not element.is_float else text}"

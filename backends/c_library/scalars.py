@@ -1,9 +1,7 @@
 """Statements for Python's arithmetic on numbers that are known at run time, such as sizes."""
 
-from xdsl.ir import SSAValue
-
 from ...dialects import prim
-from ...dialects.types import FloatType, Value
+from ...targets.c_library import is_float
 from .body import Body
 
 _OPERATORS = {"add": "+", "sub": "-", "mul": "*", "eq": "==", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
@@ -20,10 +18,6 @@ _FORMULAS = {
     "not": "!{0}",
 }
 _TOO_LARGE = "a number does not fit 64 bits"
-
-
-def is_float(argument: Value | float) -> bool:
-    return isinstance(argument.type, FloatType) if isinstance(argument, SSAValue) else isinstance(argument, float)
 
 
 def compute(body: Body, op: prim.ScalarOp) -> None:

@@ -1,5 +1,7 @@
 """Layers that multiply and sum 8-bit integers, and give f32."""
 
+from abc import abstractmethod
+
 from ..dtypes import F32, I8
 from ..schema import SchemaOp, schema_op
 from ..shapes import agree, expect, windows
@@ -40,8 +42,9 @@ class IntegerLayer(SchemaOp):
     def scale_groups(self) -> int:
         return static(shape(self.scales))[1]
 
+    @abstractmethod
     def result_shape(self) -> Shape:
-        raise NotImplementedError
+        """It also checks what is particular to the kind of layer."""
 
     def check(self) -> None:
         expect(len(self.results) == 1, "the op has one result")

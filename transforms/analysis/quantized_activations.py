@@ -65,12 +65,16 @@ def type_after(value: Value) -> QInt8 | None:
     return found.pop() if len(found) == 1 else None
 
 
-def dynamically_rounded(b: Builder, x: Value, axes: int) -> Value:
-    """dequantize(quantize(x)), with a scale and zero point that are chosen over the last axes on each call."""
+def dynamically_quantized(b: Builder, x: Value, axes: int) -> tuple[Value, Value, Value]:
+    """The integers, with the scale and zero point that are chosen over the last axes on each call."""
     table = tensor_type((*shape(x)[:-axes], *[1] * axes), F32)
-    chosen = b.create(prim.ChooseQparams, [table, table], x, -128, 127, 2.0**-126).results
-    integers = b.create(prim.Quantize, [tensor_type(shape(x), I8)], x, *chosen).result
-    return b.create(prim.Dequantize, [x.type], integers, *chosen).result
+    scale, zero_point = b.create(prim.ChooseQparams, [table, table], x, -128, 127, 2.0**-126).results
+    return b.create(prim.Quantize, [tensor_type(shape(x), I8)], x, scale, zero_point).result, scale, zero_point
+
+
+def dynamically_rounded(b: Builder, x: Value, axes: int) -> Value:
+    """dequantize(quantize(x)), on such a grid."""
+    return b.create(prim.Dequantize, [x.type], *dynamically_quantized(b, x, axes)).result
 
 
 def dynamic_source(b: Builder, value: Value, axes: int) -> Value | None:

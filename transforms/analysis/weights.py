@@ -57,6 +57,10 @@ def converted(blob: Blob, element: DType) -> Blob:
     return blob if blob.dtype is element else Blob.derive(blob.shape, element, lambda a: a.astype(element.numpy), blob)
 
 
+def is_exact_in_bf16(table: Blob) -> bool:
+    return not (table.array().astype(np.float32).view(np.uint32) & 0xFFFF).any()
+
+
 def coherent_depth(filter: Blob) -> float:
     """How many times its terms a sum can grow, on inputs of one sign: the depth, if a row's weights have one sign.
 

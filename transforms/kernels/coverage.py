@@ -61,14 +61,6 @@ def why_not(op: Operation) -> str | None:
     return None
 
 
-def why_not_values(op: Operation) -> str | None:
-    try:
-        require_plain_values(op)
-    except Declined as reason:
-        return str(reason)
-    return None
-
-
 def has_constant_weights(op: AtenOp) -> bool:
     return all(map(blob_of, (as_stored(op.weight), *op.operands[2:])))
 

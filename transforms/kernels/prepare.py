@@ -251,11 +251,7 @@ class PrepareKernels(CompilerPass):
         for method, patterns in [(each, sweep) for each in generated for sweep in _sweeps(each)]:
             fresh = replace(run, explain=patterns in (before_layout, layers.patterns), analyses={})
             driver.sweep(patterns.by_op, method, fresh, merge=True, claimants=())
-        for op in (
-            op
-            for method in generated
-            for op in all_ops(method)
-            if op.name in {*before_layout.by_op, *layers.patterns.by_op}
-        ):
+        explained = {*before_layout.by_op, *layers.patterns.by_op}
+        for op in (op for method in generated for op in all_ops(method) if op.name in explained):
             if reason := op.attributes.pop(refusals.DECLINED, None):
                 op.attributes[DECLINED] = reason

@@ -8,6 +8,7 @@ from ...dialects.dtypes import BF16, F32, HALVES, I8, U8
 from ...dialects.types import Value, dtype, shape, tensor_type
 from ...dialects.xnnpack.quantized import packed
 from ..analysis.quantized_constants import QuantizedConstant, quantized_constant
+from ..analysis.weights import is_exact_in_bf16
 from ..canonicalize.qdq_arithmetic import dequantized
 from ..rewrite import Patterns, Rewriter, matched, producer
 
@@ -46,4 +47,4 @@ def _shortest(table: Blob) -> Blob:
     if not table.dtype.is_float:
         return table
     wide = table.array().astype(np.float32)
-    return Blob.of(wide if (wide.view(np.uint32) & 0xFFFF).any() else wide.astype(BF16.numpy))
+    return Blob.of(wide.astype(BF16.numpy) if is_exact_in_bf16(table) else wide)

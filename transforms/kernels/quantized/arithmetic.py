@@ -10,7 +10,7 @@ from ...analysis.quantized_activations import round_trip, static_type
 from ...analysis.quantized_constants import quantized_constant
 from ...canonicalize import qdq_arithmetic
 from ...rewrite import Patterns, Rewriter, matched, per_sweep, producer, users
-from ..coverage import why_not_values
+from ..coverage import require_plain_values
 from ..kinds import tensors_of
 
 patterns = Patterns()
@@ -71,7 +71,7 @@ def _is_sum(x: Value) -> bool:
 @patterns.on(prim.Quantize)
 def quantize(op: prim.Quantize, b: Rewriter) -> Value:
     """After a layer the zero point is added before the rounding, so that it can join the bias."""
-    matched(not why_not_values(op))
+    require_plain_values(op)
     if not static_type(op):
         return qdq_arithmetic.quantize(op, b)
     matched(not _stays_float(b, op))
@@ -84,7 +84,7 @@ def quantize(op: prim.Quantize, b: Rewriter) -> Value:
 @patterns.on(prim.Dequantize)
 def dequantize(op: prim.Dequantize, b: Rewriter) -> Value:
     """Integers that no layer reads are never made. A linear layer that is left to XNNPACK keeps its weight short."""
-    matched(not why_not_values(op))
+    require_plain_values(op)
     if constant := quantized_constant(op.result):
         matched(not any(isinstance(user, aten.Linear) and user.weight is op.result for user in users(op.result)))
         return b.constant(constant.real())
@@ -101,5 +101,5 @@ def dequantize(op: prim.Dequantize, b: Rewriter) -> Value:
 @patterns.on(prim.ChooseQparams)
 def choose_qparams(op: prim.ChooseQparams, b: Rewriter) -> list[Value]:
     """For what is rounded on each call, but not by a layer."""
-    matched(not why_not_values(op))
+    require_plain_values(op)
     return qdq_arithmetic.choose_qparams(op, b)

@@ -16,7 +16,7 @@ from ....dialects.types import Value, dtype, numel, rank, shape, tensor_type
 from ....targets.vector_units import units_for
 from ...analysis import geometry
 from ...analysis.geometry import Geometry
-from ...analysis.quantized_activations import dynamic_source, static_type, type_before
+from ...analysis.quantized_activations import dynamic_source, dynamically_quantized, static_type, type_before
 from ...analysis.quantized_constants import QuantizedConstant, quantized_constant
 from ...analysis.weights import converted, data_of, stored_weight
 from ...lowering.convolution import arrange_filter, convolve
@@ -69,9 +69,7 @@ def convolution_on_integers(op: AtenOp, b: Rewriter) -> Value:
         return from_nhwc(b, result, op.result, axes)
 
     # Windows overlap, so each image is rounded beforehand. The result is then moved and scaled by that grid.
-    table = tensor_type((batch, 1, 1, 1), F32)
-    step, shift = b.create(prim.ChooseQparams, [table, table], image, -128, 127, 2.0**-126).results
-    integers = b.create(prim.Quantize, [tensor_type(shape(image), I8)], image, step, shift).result
+    integers, step, shift = dynamically_quantized(b, image, 3)
     no_bias = b.array(np.zeros(len(scales)), F32)
     sums = b.create(gen.IntegerConv2d, [type], integers, *constants[:2], no_bias, **steps).result
     totals = b.array(filter.array().sum((1, 2, 3), np.int32) * scales[:, 0], F32)

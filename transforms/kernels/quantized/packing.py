@@ -15,6 +15,7 @@ from ....dialects.constants.blob import Array, Blob
 from ....dialects.dtypes import BF16, F32, I8
 from ....dialects.sizes import static
 from ....dialects.types import shape
+from ...analysis.weights import is_exact_in_bf16
 from ..indices import Coordinates, Position
 
 WORD = 4
@@ -40,7 +41,7 @@ class IntegerPacking:
     @staticmethod
     def of(op: gen.IntegerLinear | gen.IntegerConv2d, panel: int, scales: Blob) -> IntegerPacking:
         groups, outputs = op.groups if isinstance(op, gen.IntegerConv2d) else 1, static(shape(op.weight))[0]
-        is_short = op.scale_groups > 1 and not (np.ascontiguousarray(scales.array()).view(np.uint32) & 0xFFFF).any()
+        is_short = op.scale_groups > 1 and is_exact_in_bf16(scales)
         return IntegerPacking(groups, op.depth, outputs // groups, panel, op.bits, op.scale_groups, is_short)
 
     @property
