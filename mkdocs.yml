@@ -48,6 +48,7 @@ nav:
   - Compiling:
       - Coming from ExecuTorch: from-executorch.md
       - recipes.md
+      - language-models.md
       - python-api.md
       - command-line.md
       - in-an-app.md

@@ -133,7 +133,7 @@ def main() -> None:
     print(page := "\n".join([*lines, "", table]))
     if options.publish:
         is_generated = any(library_of(each).exists() for each in options.files)
-        presentation.replace_section(f"benchmarks/decode.py{', generated' * is_generated}", page, "recipes.md")
+        presentation.replace_section(f"benchmarks/decode.py{', generated' * is_generated}", page, "language-models.md")
 
 
 if __name__ == "__main__":
