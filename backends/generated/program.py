@@ -113,7 +113,9 @@ def _variants(module: Operation, calls: Sequence[gen.Call]) -> list[Variant]:
 
 
 def _without_repeats(variant: Variant, plainest: Variant) -> Variant:
-    shared = plainest.kernels if variant.lanes == plainest.lanes else {}
+    """A dot product of bytes is never one: the same C becomes one instruction or six, by the unit's flags."""
+    alike = plainest.kernels if variant.lanes == plainest.lanes else {}
+    shared = {name: each for name, each in alike.items() if "vdot_bytes" not in each.text}
     return replace(variant, kernels={name: each for name, each in variant.kernels.items() if each != shared.get(name)})
 
 
