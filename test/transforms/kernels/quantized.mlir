@@ -79,6 +79,41 @@ func.func @a_depthwise_layer_and_its_rounding_stay_float(%x: tensor<1x2x4x4xi8>)
   return %3 : tensor<1x2x2x2xf32>
 }
 
+// CHECK-LABEL: @one_grid_before_and_after_a_clamp_rounds_once(
+// CHECK: [[SUMS:%.*]] = gen.integer_linear
+// CHECK-NEXT: [[CLAMP:%.*]] = aten.clamp [[SUMS]], min = 4.0, max = 16.0 :
+// CHECK-NEXT: [[ROUND:%.*]] = aten.round [[CLAMP]] :
+// CHECK-NEXT: aten._to_copy [[ROUND]], dtype = i8 :
+func.func @one_grid_before_and_after_a_clamp_rounds_once(%x: tensor<3x2xi8>) -> tensor<3x2xi8> {
+  %integers = prim.constant [[100, -2], [3, 4]] : tensor<2x2xi8>
+  %w = prim.dequantize %integers, 0.25 : tensor<2x2xf32>
+  %0 = prim.dequantize %x, 0.125 : tensor<3x2xf32>
+  %1 = aten.linear %0, %w : tensor<3x2xf32>
+  %2 = prim.quantize %1, 0.5, 4 : tensor<3x2xi8>
+  %3 = prim.dequantize %2, 0.5, 4 : tensor<3x2xf32>
+  %4 = aten.clamp %3, min = 0.0, max = 6.0 : tensor<3x2xf32>
+  %5 = prim.quantize %4, 0.5, 4 : tensor<3x2xi8>
+  return %5 : tensor<3x2xi8>
+}
+
+// CHECK-LABEL: @two_grids_round_twice(
+// CHECK: gen.integer_linear
+// CHECK: aten.round
+// CHECK: aten.mul.Tensor
+// CHECK: aten.round
+// CHECK: return
+func.func @two_grids_round_twice(%x: tensor<3x2xi8>) -> tensor<3x2xi8> {
+  %integers = prim.constant [[100, -2], [3, 4]] : tensor<2x2xi8>
+  %w = prim.dequantize %integers, 0.25 : tensor<2x2xf32>
+  %0 = prim.dequantize %x, 0.125 : tensor<3x2xf32>
+  %1 = aten.linear %0, %w : tensor<3x2xf32>
+  %2 = prim.quantize %1, 0.5, 4 : tensor<3x2xi8>
+  %3 = prim.dequantize %2, 0.5, 4 : tensor<3x2xf32>
+  %4 = aten.clamp %3, min = 0.0, max = 6.0 : tensor<3x2xf32>
+  %5 = prim.quantize %4, 0.03125, 4 : tensor<3x2xi8>
+  return %5 : tensor<3x2xi8>
+}
+
 // CHECK-LABEL: @what_may_be_nan_passes_through_integers(
 // CHECK: aten.round
 // CHECK: aten.add.Tensor

@@ -6,7 +6,7 @@ from ....dialects import aten, gen, prim, traits, xnnpack
 from ....dialects.dtypes import I8
 from ....dialects.prim.constant import blob_of
 from ....dialects.types import Value
-from ...analysis.quantized_activations import round_trip, static_type
+from ...analysis.quantized_activations import round_trip, static_type, type_after
 from ...analysis.quantized_constants import quantized_constant
 from ...canonicalize import qdq_arithmetic
 from ...rewrite import Patterns, Rewriter, matched, per_sweep, producer, users
@@ -83,12 +83,17 @@ def quantize(op: prim.Quantize, b: Rewriter) -> Value:
 
 @patterns.on(prim.Dequantize)
 def dequantize(op: prim.Dequantize, b: Rewriter) -> Value:
-    """Integers that no layer reads are never made. A linear layer that is left to XNNPACK keeps its weight short."""
+    """Integers that no layer reads are never made, and what is rounded to the same grid again is rounded only then.
+
+    A linear layer that is left to XNNPACK keeps its weight short.
+    """
     require_plain_values(op)
     if constant := quantized_constant(op.result):
         matched(not any(isinstance(user, aten.Linear) and user.weight is op.result for user in users(op.result)))
         return b.constant(constant.real())
-    if round_trip(op.result):
+    if trip := round_trip(op.result):
+        if type_after(op.result) == trip[1] and op.input.has_one_use():
+            return trip[0]
         x, low, high = _before_clamps(producer(op.input, "prim.quantize"))
         steps = b.clamp(b.mul(x, 1 / op.scale), low - op.zero_point, high - op.zero_point)
         result = b.mul(b.unary("round", steps), op.scale)
