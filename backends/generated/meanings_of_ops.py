@@ -204,6 +204,7 @@ _PLAIN: dict[type[Operation], Callable[..., Any]] = {
     gen.Require: _require,
     gen.StoreWords: lambda words, memory, start: _store(words.view(np.int8), memory, start),
     gen.RoundToByte: lambda values: np.nan_to_num(np.rint(values)).astype(np.int8),
+    gen.Saturate: lambda *parts: np.nan_to_num(np.concatenate(parts)).clip(-128, 127).astype(np.int8).view(np.int32),
     gen.Select: np.where,
     arith.DivUIOp: _quotient,
     arith.AddfOp: np.add,

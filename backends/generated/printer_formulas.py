@@ -15,7 +15,7 @@ LOOSE, SUM, PRODUCT, ATOM = range(4)
 class Formula(NamedTuple):
     template: str
     binds: int = ATOM
-    needs: tuple[int, ...] = (LOOSE, LOOSE, LOOSE)
+    needs: tuple[int, ...] = (LOOSE,) * 4
     """How tightly each operand must bind to do without parentheses."""
 
 
@@ -62,6 +62,7 @@ BY_RESULT: dict[tuple[type[Operation], str], Formula] = {
     (arith.MaximumfOp, "vf32"): _call("vmax", 2),
     (arith.MinimumfOp, "vf32"): _call("vmin", 2),
     (gen.RoundToByte, "vi8"): _call("vround_to_byte", 1),
+    (gen.Saturate, "vi32"): _call("vsaturate", 4),
     (vector.FMAOp, "vf32"): _call("vfma", 3),
     **{(op, "vf32"): _infix(*how) for op, how in _ON_FLOATS.items()},
     **{(op, "vf32"): _call(function, 1) for op, function in _MATH.items()},

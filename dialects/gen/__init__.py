@@ -5,7 +5,7 @@ from xdsl.ir import Dialect
 from .kernels import Call, Fused, Library
 from .layers import IntegerConv2d, IntegerLayer, IntegerLinear
 from .vectors import Apply, Compare, Convert, Prefetch, Require, Select
-from .words import Accumulate, Dot, LoadWords, RoundToByte, StoreWords, Unpack
+from .words import Accumulate, Dot, LoadWords, RoundToByte, Saturate, StoreWords, Unpack
 
 __all__ = [
     "Accumulate",
@@ -24,6 +24,7 @@ __all__ = [
     "Prefetch",
     "Require",
     "RoundToByte",
+    "Saturate",
     "Select",
     "StoreWords",
     "Unpack",
@@ -31,5 +32,5 @@ __all__ = [
 
 _OF_TENSORS = [Fused, Call, Library, IntegerLinear, IntegerConv2d]
 _OF_VECTORS = [Compare, Select, Convert, Apply, Prefetch, Require]
-_OF_WORDS = [LoadWords, StoreWords, Dot, Accumulate, Unpack, RoundToByte]
+_OF_WORDS = [LoadWords, StoreWords, Dot, Accumulate, Unpack, RoundToByte, Saturate]
 Gen = Dialect("gen", [*_OF_TENSORS, *_OF_VECTORS, *_OF_WORDS])

@@ -118,3 +118,18 @@ class RoundToByte(IRDLOperation):
     result = result_def(VectorType.constr(i8))
     traits = traits_def(Pure())
     assembly_format = "$input attr-dict `:` type($input) `to` type($result)"
+
+
+@irdl_op_definition
+class Saturate(IRDLOperation):
+    """Four vectors of whole numbers that fit a half, as one of bytes. Each gives the nearest i8, and NaN any."""
+
+    name = "gen.saturate"
+
+    inputs = var_operand_def(VectorType.constr(f32))
+    result = result_def(VectorType.constr(i32))
+    traits = traits_def(Pure())
+    assembly_format = "$inputs attr-dict `:` type($inputs) `to` type($result)"
+
+    def verify_(self) -> None:
+        expect(list(self.operand_types) == [VectorType(f32, self.result.type.get_shape())] * 4, "it takes four vectors")

@@ -16,7 +16,9 @@ _LINEAR = [
     "q(F.linear(q(x(30, 64)), qw(w(40, 64), 7)).relu(), 2**-4, -128)",
     "F.linear(rounded(x(m, 2, 64)), qw(w(21, 64), 4), w(21))",
     "F.linear(rounded(x(m, 128)), qw(w(18, 128), 4, 64)).tanh()",
-    "F.linear(q(x(25, 64)), qw(w(9, 64), 8, 32))",
+    "F.linear(q(x(25, 64)), qw(w(17, 64), 8, 32))",
+    # Matrices whose last round has one, two and three words.
+    *(f"F.linear(rounded(x(25, {depth})), qw(w(5, {depth})))" for depth in (67, 21, 44)),
     # The largest products, which must not saturate.
     *(f"F.linear(q(x(2, 96).sign() * 9 + 20), qw(w(9, 96) - 5, {bits}))" for bits in (4, 7, 8)),
 ]
@@ -24,6 +26,7 @@ _IMAGES = [
     "q(F.max_pool2d(q(F.conv2d(q(x(1, 3, 9, k)), qw(w(10, 3, 3, 3)), stride=2, padding=1).relu()), 2))",
     "q(q(F.conv2d(y := q(x(2, 8, 5, 4)), qw(w(8, 8, 3, 3), 7), padding=1), 2**-4) + y, 2**-4, 3)",
     "F.conv2d(rounded(x(2, 5, 6, 7), 3), qw(w(9, 5, 3, 2)), w(9), padding=1).tanh()",
+    "q(q(F.conv2d(q(x(1, 23, 4, 5)), qw(w(6, 23, 2, 3)))).clamp(-0.3, 0.6))",
     "F.conv1d(q(x(1, 10, h)), qw(w(6, 5, 3)), w(6), dilation=2, groups=2)",
     "F.conv2d(q(F.conv2d(q(x(1, 5, 4, 6)), qw(w(5, 1, 3, 3)), padding=1, groups=5).clamp(0, 2)), qw(w(7, 5, 1, 1)))",
 ]
@@ -41,6 +44,12 @@ def test_layers(texts, target, any_schedule):
 def test_a_family_has_kernels_for_its_dot_products(target):
     module, _ = lowered(Cases(_LINEAR[-1:]).exported(), target)
     assert [each.cpu.data for each in libraries_of(module)] == _ALL_UNITS[target]
+
+
+def test_a_layer_with_one_row_has_a_kernel_for_dot_products():
+    module, _ = lowered(Cases(["F.linear(q(x(1, 64)), qw(w(16, 64)))"]).exported(), "neon-dot")
+    plain, with_dot = Kernels.of(module).program.variants
+    assert with_dot.kernels == {"integer_linear_0": plain.kernels["integer_linear_0"]}
 
 
 def test_winograd_reads_a_filter_of_bytes():

@@ -223,7 +223,7 @@ def _schedule(op: Operation, unit: VectorUnit, is_family: bool, is_chain: bool, 
     ranked = _tiles(rows, -(-columns // (packed * unit.lanes)), unit, min(tallest, largest(rows)))
     if isinstance(op, INTEGER_LAYERS) and unit.multiplies_by_lane and largest(rows) >= MANY_ROWS:
         # Weights are loaded in pairs, and matrices take rows in pairs.
-        in_pairs = [(4, 4 if op.scale_groups > 1 else 6)] if unit.multiplies_matrices else []
+        in_pairs = [(4, 3 if op.scale_groups > 1 else 6)] if unit.multiplies_matrices else []
         ranked = in_pairs or [tile for tile in ranked if tile[1] <= 4]
     height, width = ranked[min(place, len(ranked) - 1)]
     vectors = width * packed

@@ -120,13 +120,40 @@ INLINE vi32 vdot_matrices(vi32 a, vi32 b, vi32 sum) {
 // Both CPUs turn NaN into an integer whose lowest byte is 0.
 #define LANE_LOWEST_BYTE(lane, _) 4 * lane
 INLINE vi8 vround_to_byte(vf32 x) {
+#if defined(ON_NEON)
+  vbytes packed;
+  __asm__("fcvtns %0.4s, %1.4s\n tbl %0.8b, {%0.16b}, %2.8b" : "=&w"(packed) : "w"(x), "w"((vi32){0x0c080400}));
+  return vshuffle(packed, packed, 0, 1, 2, 3);
+#else
   vi32 whole;
 #if defined(IN_REGISTER)
   __asm__("vcvtps2dq %1, %0" : "=" IN_REGISTER(whole) : IN_REGISTER(x));
-#elif defined(ON_NEON)
-  __asm__("fcvtns %0.4s, %1.4s" : "=w"(whole) : "w"(x));
 #else
   whole = (vi32)(x + 0x1.8p23f) & (x == x);  // the sum's last bit is worth 1
 #endif
   return vshuffle((vbytes)whole, (vbytes)whole, EACH_LANE(LANE_LOWEST_BYTE, 0));
+#endif
+}
+
+INLINE vi32 vsaturate(vf32 a, vf32 b, vf32 c, vf32 d) {
+#if defined(ON_NEON)
+  __asm__(
+      "fcvtns %0.4s, %0.4s\n fcvtns %1.4s, %1.4s\n fcvtns %2.4s, %2.4s\n fcvtns %3.4s, %3.4s\n"
+      "uzp1 %0.8h, %0.8h, %1.8h\n uzp1 %2.8h, %2.8h, %3.8h\n sqxtn %0.8b, %0.8h\n sqxtn2 %0.16b, %2.8h"
+      : "+w"(a), "+w"(b), "+w"(c), "+w"(d));
+  return (vi32)a;
+#elif defined(ON_AVX2)
+  __asm__(
+      "vcvtps2dq %0, %0\n vcvtps2dq %1, %1\n vcvtps2dq %2, %2\n vcvtps2dq %3, %3\n"
+      "vpackssdw %1, %0, %0\n vpackssdw %3, %2, %2\n vpacksswb %2, %0, %0"
+      : "+x"(a), "+x"(b), "+x"(c), "+x"(d));
+  return vshuffle((vi32)a, (vi32)a, 0, 4, 1, 5, 2, 6, 3, 7);  // each half of a register was packed on its own
+#else
+#define NEAREST_BYTES(x) vround_to_byte(vat_most(vat_least(x, vsplat(-128)), vsplat(127)))
+  union {
+    vi8 parts[4];
+    vi32 whole;
+  } bytes = {{NEAREST_BYTES(a), NEAREST_BYTES(b), NEAREST_BYTES(c), NEAREST_BYTES(d)}};
+  return bytes.whole;
+#endif
 }

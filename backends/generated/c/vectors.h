@@ -75,9 +75,20 @@ INLINE int index_is_within(int64_t index, int64_t size) { return index >= 0 && i
 #define vconvert __builtin_convertvector
 #define vlane(v, lane) vshuffle(v, v, EACH_LANE(LANE_SAME, lane))
 #define vswap(v, distance) vshuffle(v, v, EACH_LANE(LANE_XOR, distance))
-#define vsplat(x) ((float)(x) - (vf32){0})  // a sum would lose the sign of -0
 #define vsplat_i1(x) ((vi1){0} - (int32_t)(x))
 #define vselect_i1 vselect_i32
+
+// A sum would lose the sign of -0.
+#if defined(ON_NEON) && defined(__clang__)
+// clang would keep a constant that it knows in an integer register, and copy it from there in each round of a loop.
+INLINE vf32 vsplat(float x) {
+  vf32 v = x - (vf32){0};
+  if (__builtin_constant_p(x) && x != 0) __asm__("" : "+w"(v));
+  return v;
+}
+#else
+#define vsplat(x) ((float)(x) - (vf32){0})
+#endif
 
 INLINE vi1 vfirst(int64_t count) { return (vi32){EACH_LANE(LANE_XOR, 0)} < (int32_t)count; }
 

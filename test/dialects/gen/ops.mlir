@@ -64,6 +64,8 @@ gen.library "avx2" lanes 8 {
     gen.store_words %total, %result[%worker] : vector<8xi32>, memref<32xi8>
     // CHECK-NEXT: gen.round_to_byte %real : vector<8xf32> to vector<8xi8>
     %bytes = gen.round_to_byte %real : vector<8xf32> to vector<8xi8>
+    // CHECK-NEXT: gen.saturate %real, %real, %real, %real : vector<8xf32>, {{.*}} to vector<8xi32>
+    %words = gen.saturate %real, %real, %real, %real : vector<8xf32>, vector<8xf32>, vector<8xf32>, vector<8xf32> to vector<8xi32>
     func.return
   }
 }

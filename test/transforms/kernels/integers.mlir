@@ -51,7 +51,7 @@ func.func @a_window(%x: tensor<1x3x2x2xi8>) -> tensor<1x2x1x1xf32> {
 // X86: gen.dot "halves"
 // X86-NOT: into_halves
 // X86: func.func @integer_linear_1
-// X86: gen.round_to_byte
+// X86: gen.saturate
 // X86: gen.unpack "low_nibbles"
 // X86: gen.dot "into_halves"
 // X86-NEXT: gen.accumulate "halves"

@@ -31,8 +31,8 @@ def _peak(code: Code, op: Operation, scores: Row) -> Vector:
 
 
 def _total(code: Code, op: Operation, powers: Row) -> Vector:
-    """One sum keeps up with the powers, and leaves the registers to their constants."""
-    total = SUM.of_lanes(code, SUM.along(code, extents(op.results[0])[-1], powers, most_ways=1))
+    """One sum keeps up with the powers. Their constants leave room for a second only among 32 registers."""
+    total = SUM.of_lanes(code, SUM.along(code, extents(op.results[0])[-1], powers, code.unit.registers // 16))
     return total.maximum(1) if OF_ATTENTION in op.attributes else total
 
 

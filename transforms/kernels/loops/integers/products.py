@@ -24,8 +24,12 @@ from .words import HALVES_OF_A_WORD, Bytes, accumulated, dot, unpacked, widened
 _FEW_ROWS = 2
 _UNROLLED = 4
 """In steps, of which a word takes two if it is split into halves."""
-_WORDS_IN_TURN, _HALVES_IN_TURN = ((0, 4, 1, 5), (2, 6, 3, 7)), ((0, 1, 4, 5), (2, 3, 6, 7))
-"""Of two vectors of four words: from the lower half of each, and from the upper."""
+_ZIPPED, _UNZIPPED, _TRANSPOSED = (
+    ((0, 4, 1, 5), (2, 6, 3, 7)),
+    ((0, 2, 4, 6), (1, 3, 5, 7)),
+    ((0, 4, 2, 6), (1, 5, 3, 7)),
+)
+"""The pairs of shuffles of two vectors for which NEON has an instruction each."""
 _LINE, _AHEAD = 64, 2048
 """In bytes."""
 
@@ -62,9 +66,10 @@ class IntegerLoops(PanelLoops):
         """Halves hold the sums of a span of such small weights."""
         self.span = SPAN // WORD if self.sums_halves else packing.quads // packing.scale_groups
         """The words of the depth after which sums are added to totals."""
-        count = schedule.rows * schedule.vectors
+        count = len(self._zeros(schedule.rows, schedule.vectors))
         has_totals = self.sums_halves or packing.scale_groups > 1
-        is_crowded = has_totals and 2 * count + schedule.rows + schedule.vectors + 3 > code.unit.registers
+        for_weights = 4 if self.by_matrices else schedule.vectors + 3
+        is_crowded = has_totals and 2 * count + schedule.rows + for_weights > code.unit.registers
         element, size = (F32, 1) if self.scales else (I8, WORD)
         self.totals = code.scratch("totals", count * code.lanes * size, element) if is_crowded else None
         self.has_totals = has_totals
@@ -85,21 +90,21 @@ class IntegerLoops(PanelLoops):
                         self._unpacked_at(quad, part, at).store(self.code, self._stored(batch, quad, part, start))
 
     def _pair_words(self, batch: Position, starts: list[Position]) -> None:
-        """Two words of the depth become a matrix for either half of a vector's columns. Zeros fill the last round."""
-        code, quads = self.code, self.packing.quads
+        """Words two apart in the depth become a matrix for a vector's even columns, and one for the odd ones."""
+        code, quads, lanes = self.code, self.packing.quads, self.code.lanes
 
         def pair(first: Position, count: int) -> None:
             for at, start in enumerate(starts):
-                one, other = (
-                    self._stored(batch, first + i, 0, start) if i < count else code.splat(0, I32) for i in (0, 1)
-                )
-                for half, lanes in enumerate(_WORDS_IN_TURN):
-                    self._unpacked_at(first + half, 0, at).store(code, one.shuffle(other, lanes))
+                words = [self._stored(batch, first + i, 0, start) for i in range(count)]
+                words += [code.splat(0, I32)] * (lanes - count)
+                for step in range(lanes):
+                    matrix = words[step // 2].shuffle(words[step // 2 + 2], _TRANSPOSED[step % 2])
+                    self._unpacked_at(first + step, 0, at).store(code, matrix)
 
-        for at in code.loop("depth", 0, quads // 2):
-            pair(2 * at, 2)
-        for first in range(quads // 2 * 2, quads + -quads % code.lanes, 2):
-            pair(first, quads - first)
+        for at in code.loop("depth", 0, quads // lanes):
+            pair(lanes * at, lanes)
+        if rest := quads % lanes:
+            pair(quads - rest, rest)
 
     def _zeros(self, rows: int, width: int) -> list[Vector]:
         """Matrices take rows in pairs."""
@@ -109,7 +114,7 @@ class IntegerLoops(PanelLoops):
         """The sum of a matrix has two columns of both rows."""
         for at, each in enumerate(sums):
             first, row = at - at // width % 2 * width, at // width % 2
-            yield sums[first].shuffle(sums[first + width], _HALVES_IN_TURN[row]) if self.by_matrices else each
+            yield sums[first].shuffle(sums[first + width], _ZIPPED[row]) if self.by_matrices else each
 
     def _unpacked_at(self, quad: Position, part: int, vector: int) -> Bytes:
         assert self.unpacked is not None
@@ -140,7 +145,7 @@ class IntegerLoops(PanelLoops):
 
     def _by_spans(self, rows: list[Position], starts: list[Position]) -> Iterator[Vector]:
         """The totals are f32 if each group has a scale. Where registers are short, they wait in memory."""
-        code, packing, count = self.code, self.packing, len(rows) * len(starts)
+        code, packing, count = self.code, self.packing, len(self._zeros(len(rows), len(starts)))
         zero = code.splat(0, F32 if self.scales else I32)
         held = [] if self.totals else [zero] * count
 
@@ -163,7 +168,6 @@ class IntegerLoops(PanelLoops):
         for span in code.loop("span", 0, packing.quads // self.span, carried=held):
             sums = self._zeros(len(rows), len(starts))
             self._add(sums, 0, rows, starts, (), span * self.span, self.span)
-            sums = list(self._by_rows(sums, len(starts)))
             group, element = (
                 span * self.span // (packing.quads // packing.scale_groups),
                 BF16 if packing.has_short_scales else F32,
@@ -172,10 +176,16 @@ class IntegerLoops(PanelLoops):
                 scales = [
                     load(code, each, packing.scale_of(group, start), None, element).to(F32) for each in self.scales
                 ]
-                for at in range(column, count, len(starts)):
+                if self.by_matrices:
+                    scales = [scales[0].shuffle(scales[0], lanes) for lanes in _UNZIPPED]
+                for row, at in enumerate(range(column, count, len(starts))):
                     x = widened(sums[at]) if self.sums_halves else sums[at]
-                    keep(at, x.to(F32).fma(scales[0], total(at)) if scales else accumulated("words", total(at), x))
-        return map(total, range(count))
+                    if scales:
+                        keep(at, x.to(F32).fma(scales[row % len(scales)], total(at)))
+                    else:
+                        keep(at, accumulated("words", total(at), x))
+        totals = map(total, range(count))
+        return self._by_rows(list(totals), len(starts)) if self.by_matrices else totals
 
     def _add(
         self,
@@ -210,9 +220,9 @@ class IntegerLoops(PanelLoops):
             while pair := list(itertools.islice(weights, 2)):
                 yield from pair
 
-        def by_lane(word: Position) -> None:
-            factors = list(left(word, 0, code.lanes))
-            for lane in range(code.lanes):
+        def by_lane(word: Position, count: int) -> None:
+            factors = list(left(word, 0, count))
+            for lane in range(count):
                 for column, weight in in_pairs(word + lane):
                     for at, factor in zip(range(column, len(sums), width), factors):
                         sums[at] = dot(self.kind, factor.filled(factor.extract(lane)), weight, sums[at])
@@ -221,8 +231,8 @@ class IntegerLoops(PanelLoops):
             """An odd last row is paired with itself."""
             loaded = list(left(word, 0, count))
             pairs = zip(loaded[::2], [*loaded[1::2], loaded[-1]])
-            factors = [[one.shuffle(other, lanes) for lanes in _HALVES_IN_TURN] for one, other in pairs]
-            for step in range(count + count % 2):
+            factors = [[one.shuffle(other, lanes) for lanes in _UNZIPPED] for one, other in pairs]
+            for step in range(2 * min(count, 2)):
                 for column, weight in in_pairs(word + step):
                     for at, factor in zip(range(step % 2 * width + column, len(sums), 2 * width), factors):
                         sums[at] = dot("matrices", factor[step // 2], weight, sums[at])
@@ -230,8 +240,8 @@ class IntegerLoops(PanelLoops):
         def steps(word: Position, count: int) -> None:
             if self.by_matrices:
                 return by_matrices(word, count) if count else None
-            if code.unit.multiplies_by_lane and count == code.lanes:
-                return by_lane(word)
+            if code.unit.multiplies_by_lane and count > 1:
+                return by_lane(word, count)
             for step, part in ((step, part) for step in range(count) for part in range(self.parts)):
                 weights = list(right(word + step, part))
                 for row, factor in enumerate(left(word + step, part, 1)):
@@ -241,9 +251,7 @@ class IntegerLoops(PanelLoops):
 
         unrolled = self.span if self.sums_halves else _UNROLLED // self.parts
         rounds = count // unrolled
-        together = (
-            2 if self.kind == "bytes" and not self.by_matrices and rounds % 2 == 0 else 1
-        )  # on Arm a loop's own steps count
+        together = 2 if self.kind == "bytes" and rounds % 2 == 0 else 1  # on Arm a loop's own steps count
         for at in code.loop("depth", 0, rounds // together, carried=sums):
             for each in range(together):
                 steps(first + (at * together + each) * unrolled, unrolled)

@@ -18,7 +18,7 @@ from ...vectors import Vector
 from ..expressions import Tensors
 from ..folds import MAXIMUM, MINIMUM, Fold
 from ..memory import Lanes, load_for_all, store, vector_at
-from .words import HALVES_OF_A_WORD, Bytes, unpacked
+from .words import HALVES_OF_A_WORD, Bytes, saturated, unpacked
 
 _LINE = 64
 _SIGN_BITS = -0x7F7F7F80
@@ -120,14 +120,20 @@ class Rows:
 
     def _gather(self, row: Position) -> None:
         code, size = self.code, WORD * self.code.lanes
-        whole = self._run // size if self._is_dense else 0
+        is_copied = self._is_dense and self._run >= size
         for run in self._each(self.p.depth_axes[: self._split]):
             to = self._bytes(row, run)
-            for at in code.loop("column", 0, whole):
-                to.after(at * size).store(code, self._in_place(row, run).after(at * size).load(code))
-            for position, lanes in self._vectors(whole * size):
-                x = self._read(row, run, position, lanes)
-                store(code, *to.after(lanes.of(position, 0)), x)
+            for position, lanes in () if is_copied else self._vectors(0):
+                store(code, *to.after(lanes.of(position, 0)), self._read(row, run, position, lanes))
+            for start in self._overlapping(size) if is_copied else ():
+                to.after(start).store(code, self._in_place(row, run).after(start).load(code))
+
+    def _overlapping(self, size: int) -> Iterator[Position]:
+        """The starts of pieces that cover a run. The last one ends where the run does."""
+        for at in self.code.loop("column", 0, self._run // size):
+            yield at * size
+        if self._run % size:
+            yield self._run - size
 
     def _choose_grid(self, row: Position) -> None:
         """The 256 steps span the row and 0. A scale that is not finite makes the shift NaN, and with it the results."""
@@ -147,11 +153,19 @@ class Rows:
     def _round(self, row: Position) -> None:
         scale, shift = self.grid(row)
         inverse, zero_point = 1 / scale, -(shift + self.offset)
-        run = (0,) * self._split
-        for position, lanes in self._vectors(0):
-            steps = (self._read(row, run, position, lanes) * inverse).apply("roundeven") + zero_point
-            integers = steps.maximum(-128).minimum(127).rounded_to_byte()
-            store(self.code, *self._bytes(row, run).after(lanes.of(position, 0)), integers)
+        code, run = self.code, (0,) * self._split
+        to, whole = self._bytes(row, run), self._run // (WORD * code.lanes)
+
+        def steps(position: Position, lanes: Lanes) -> Vector:
+            return (self._read(row, run, position, lanes) * inverse).apply("roundeven") + zero_point
+
+        for at in code.loop("column", 0, whole):
+            starts = [(at * WORD + each) * code.lanes for each in range(WORD)]
+            vectors = [steps(*vector_at(code, start, code.lanes, self._run)) for start in starts]
+            to.after(starts[0]).store(code, saturated(vectors))
+        for position, lanes in self._vectors(whole * WORD * code.lanes):
+            integers = steps(position, lanes).maximum(-128).minimum(127).rounded_to_byte()
+            store(code, *to.after(lanes.of(position, 0)), integers)
 
     def _convert(self, row: Position) -> None:
         code, lanes = self.code, self.code.lanes

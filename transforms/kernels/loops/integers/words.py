@@ -51,6 +51,10 @@ def unpacked(part: str, x: Vector) -> Vector:
     return _computed(gen.Unpack, (x,), part=part)
 
 
+def saturated(floats: Sequence[Vector]) -> Vector:
+    return _computed(gen.Saturate, floats)
+
+
 def _computed(op: type[Operation], operands: Sequence[Vector], **names: str) -> Vector:
     code, properties = operands[0].code, {name: StringAttr(each) for name, each in names.items()}
     return Vector(code, code.op(op, [each.value for each in operands], code.vector_type(I32), properties), I32)
