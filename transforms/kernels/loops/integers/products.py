@@ -16,22 +16,15 @@ from ...quantized.packing import BIAS, SCALE, TOTAL, WORD, IntegerPacking
 from ...schedule import MANY_ROWS, Schedule, dot_kind
 from ...vectors import Vector
 from ..expressions import Tensors
-from ..memory import Buffer, load, prefetch, store
+from ..memory import Buffer, load, store
 from ..products import Columns, PanelLoops, starts_of
+from .panels import Panel
 from .rows import Rows
-from .words import HALVES_OF_A_WORD, Bytes, accumulated, dot, unpacked, widened
+from .words import UNZIPPED, ZIPPED, Bytes, accumulated, dot, widened
 
 _FEW_ROWS = 2
 _UNROLLED = 4
 """In steps, of which a word takes two if it is split into halves."""
-_ZIPPED, _UNZIPPED, _TRANSPOSED = (
-    ((0, 4, 1, 5), (2, 6, 3, 7)),
-    ((0, 2, 4, 6), (1, 3, 5, 7)),
-    ((0, 4, 2, 6), (1, 5, 3, 7)),
-)
-"""The pairs of shuffles of two vectors for which NEON has an instruction each."""
-_LINE, _AHEAD = 64, 2048
-"""In bytes."""
 
 
 def whole(t: Tensors, stage: Stage, into: Buffer) -> None:
@@ -49,7 +42,7 @@ class IntegerLoops(PanelLoops):
     def __init__(self, t: Tensors, stage: Stage, into: Buffer, schedule: Schedule):
         super().__init__(t, stage, into, schedule)
         code, op, most = self.code, self.p.op, schedule.block * schedule.rows
-        packing, (self.words, self.fields, *self.scales) = t.integer_weights[op]
+        packing, (weights, self.fields, *self.scales) = t.integer_weights[op]
         self.packing: IntegerPacking = packing
         self.sums = self.sums or code.scratch("sums", most * self.width)  # scaling them takes registers too
         self.kind = dot_kind(op, code.unit)
@@ -57,11 +50,8 @@ class IntegerLoops(PanelLoops):
         self.parts = 2 if self.kind == "halves" else 1
         has_many_rows, (axes, words) = min(most, largest(self.p.rows)) >= MANY_ROWS, self.rows.runs
         self.by_matrices = code.unit.multiplies_matrices and has_many_rows and not (axes and words % code.lanes)
-        is_worth_it = (self.parts == 2 or packing.bits == 4 or self.by_matrices) and has_many_rows
-        size = (packing.quads + code.lanes) * self.parts * self.width * WORD
-        self.unpacked = code.scratch("unpacked", size, I8) if is_worth_it else None
-        """A panel in the form that the dot product takes, if enough rows meet it."""
-        self.is_streamed = packing.is_large and schedule.rows <= _FEW_ROWS
+        is_streamed = packing.is_large and schedule.rows <= _FEW_ROWS
+        self.panel = Panel(code, packing, weights, self.width, self.parts, self.by_matrices, has_many_rows, is_streamed)
         self.sums_halves = self.kind == "into_halves" and packing.bits == 4
         """Halves hold the sums of a span of such small weights."""
         self.span = SPAN // WORD if self.sums_halves else packing.quads // packing.scale_groups
@@ -78,33 +68,7 @@ class IntegerLoops(PanelLoops):
         self.rows.prepare(batch, top, end)
 
     def start_panel(self, batch: Position, starts: list[Position]) -> None:
-        if self.unpacked is None:
-            return
-        if self.by_matrices:
-            return self._pair_words(batch, starts)
-        each = self.packing.quads_in_word
-        for word in self.code.loop("depth", 0, self.packing.quads // each):
-            for at, start in enumerate(starts):
-                for quad in (word * each + step for step in range(each)):
-                    for part in range(self.parts):
-                        self._unpacked_at(quad, part, at).store(self.code, self._stored(batch, quad, part, start))
-
-    def _pair_words(self, batch: Position, starts: list[Position]) -> None:
-        """Words two apart in the depth become a matrix for a vector's even columns, and one for the odd ones."""
-        code, quads, lanes = self.code, self.packing.quads, self.code.lanes
-
-        def pair(first: Position, count: int) -> None:
-            for at, start in enumerate(starts):
-                words = [self._stored(batch, first + i, 0, start) for i in range(count)]
-                words += [code.splat(0, I32)] * (lanes - count)
-                for step in range(lanes):
-                    matrix = words[step // 2].shuffle(words[step // 2 + 2], _TRANSPOSED[step % 2])
-                    self._unpacked_at(first + step, 0, at).store(code, matrix)
-
-        for at in code.loop("depth", 0, quads // lanes):
-            pair(lanes * at, lanes)
-        if rest := quads % lanes:
-            pair(quads - rest, rest)
+        self.panel.prepare(batch, starts)
 
     def _zeros(self, rows: int, width: int) -> list[Vector]:
         """Matrices take rows in pairs."""
@@ -114,19 +78,7 @@ class IntegerLoops(PanelLoops):
         """The sum of a matrix has two columns of both rows."""
         for at, each in enumerate(sums):
             first, row = at - at // width % 2 * width, at // width % 2
-            yield sums[first].shuffle(sums[first + width], _ZIPPED[row]) if self.by_matrices else each
-
-    def _unpacked_at(self, quad: Position, part: int, vector: int) -> Bytes:
-        assert self.unpacked is not None
-        return Bytes(self.unpacked, ((quad * self.parts + part) * self.width + vector * self.code.lanes) * WORD)
-
-    def _stored(self, group: Position, quad: Position, part: int, column: Position) -> Vector:
-        place = Bytes(self.words, self.packing.address(group, quad, column))
-        words = self.code.recall(place) or self.code.remember(place, place.load(self.code))
-        if self.packing.bits == 4:
-            assert quad % 2 in (0, 1)
-            return unpacked("high_nibbles" if quad % 2 == 1 else "low_nibbles", words)
-        return unpacked(HALVES_OF_A_WORD[part], words) if self.parts == 2 else words
+            yield sums[first].shuffle(sums[first + width], ZIPPED[row]) if self.by_matrices else each
 
     def tile(self, batch: Position, rows: list[Position], columns: Columns, turn: Position) -> Iterator[Vector]:
         code, (axes, words), starts = self.code, self.rows.runs, starts_of(columns)
@@ -177,7 +129,7 @@ class IntegerLoops(PanelLoops):
                     load(code, each, packing.scale_of(group, start), None, element).to(F32) for each in self.scales
                 ]
                 if self.by_matrices:
-                    scales = [scales[0].shuffle(scales[0], lanes) for lanes in _UNZIPPED]
+                    scales = [scales[0].shuffle(scales[0], lanes) for lanes in UNZIPPED]
                 for row, at in enumerate(range(column, count, len(starts))):
                     x = widened(sums[at]) if self.sums_halves else sums[at]
                     if scales:
@@ -202,14 +154,7 @@ class IntegerLoops(PanelLoops):
         before = flattened(run, axes) * words
 
         def right(word: Position, part: int) -> Iterator[Vector]:
-            for at, start in enumerate(starts):
-                if self.unpacked is not None:
-                    yield self._unpacked_at(before + word, part, at).load(code)
-                    continue
-                address = self.packing.address(batch, before + word, start)
-                if self.is_streamed and address % _LINE == 0 and word % self.packing.quads_in_word == 0:
-                    prefetch(code, self.words, address + _AHEAD)
-                yield self._stored(batch, before + word, part, start)
+            return self.panel.vectors(batch, starts, before + word, part)
 
         def left(word: Position, part: int, count: int) -> Iterator[Vector]:
             return (self.rows.start(row, run, part).after(word * WORD).load(code, count) for row in rows)
@@ -231,7 +176,7 @@ class IntegerLoops(PanelLoops):
             """An odd last row is paired with itself."""
             loaded = list(left(word, 0, count))
             pairs = zip(loaded[::2], [*loaded[1::2], loaded[-1]])
-            factors = [[one.shuffle(other, lanes) for lanes in _UNZIPPED] for one, other in pairs]
+            factors = [[one.shuffle(other, lanes) for lanes in UNZIPPED] for one, other in pairs]
             for step in range(2 * min(count, 2)):
                 for column, weight in in_pairs(word + step):
                     for at, factor in zip(range(step % 2 * width + column, len(sums), 2 * width), factors):

@@ -14,6 +14,10 @@ from ...vectors import Vector
 from ..code import Code
 
 HALVES_OF_A_WORD = ("even_bytes", "odd_bytes")
+# The pairs of shuffles of two vectors for which NEON has an instruction each.
+ZIPPED = (0, 4, 1, 5), (2, 6, 3, 7)
+UNZIPPED = (0, 2, 4, 6), (1, 3, 5, 7)
+TRANSPOSED = (0, 4, 2, 6), (1, 5, 3, 7)
 
 
 class Bytes(NamedTuple):
