@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from .segments import SLACK, aligned
 
-ACTIVATIONS, STATE = 1, 2
-"""The arenas. State has its own, with one layout for all methods, so that they can share it."""
+ACTIVATIONS, STATE, KEPT = 1, 2, 3
+"""The arenas. State has its own, with one layout for all methods, so that they can share it. An input that a method
+keeps between calls lies in the third, which `Module` never shares."""
 FOREVER = 1 << 62
 
 

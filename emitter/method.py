@@ -31,6 +31,7 @@ from . import input_sizes, memory
 from .assembler import Assembler
 from .in_place import InPlace
 from .nulls import is_null_input
+from .segments import SLACK
 from .shared import Shared
 from .values import Tensor
 
@@ -58,7 +59,12 @@ class Method(Assembler):
         arguments, is_in_chunks = self.inputs, methods.longest_sequence(function)
         if is_in_chunks:
             self.inputs = [self._new(each, first=-1) for each in methods.passed_types(function)]
+        self._kept: memory.Buffer | None = None
+        if (kept := methods.kept_input(function)) is not None:
+            self.inputs = self._with_unplanned(kept)
         self._check_input_sizes([each.slack for each in methods.assumptions(function) if each.slack is not None])
+        if kept is not None:
+            self._copy_at_start(self.inputs[kept], arguments[kept], self.inputs[-1])
         for value, index in zip(block.args, self.inputs):
             if value.index in channels_last:
                 self._indices[value] = self._view(index, value.type)
@@ -90,8 +96,12 @@ class Method(Assembler):
             delegates=[
                 ET12.BackendDelegate(id=id, processed=each, compile_specs=[]) for id, each in zip(ids, references)
             ],
-            non_const_buffer_sizes=[0, self.arena_size, *self.shared.arena_sizes(self.name)],
+            non_const_buffer_sizes=[0, self.arena_size, *self._further_arenas()],
         )
+
+    def _further_arenas(self) -> list[int]:
+        state = self.shared.arena_sizes(self.name)
+        return state if self._kept is None else [*(state or [SLACK]), self._kept.size + SLACK]
 
     # Values
 
@@ -103,6 +113,26 @@ class Method(Assembler):
         if channels_last and (tensor := self.values.tensor(index)):
             tensor.shape, tensor.channels_last = tuple(tensor.shape[i] for i in (0, 3, 1, 2)), True
         return index
+
+    def _with_unplanned(self, at: int) -> list[int]:
+        """The inputs, of which the kept one stays in the caller's memory. The body reads the method's own copy."""
+        tensors = [self.values.tensor(each) for each in self.inputs]
+        own, position = tensors[at] if 0 <= at < len(tensors) - 1 else None, tensors[-1] if tensors else None
+        if not (own and own.buffer and not own.channels_last and position and position.shape == (1,)):
+            raise CompileError(f"{methods.KEEPS_INPUT} of {self.name} needs a tensor at {at}, and a position [1] last")
+        self._buffers.remove(own.buffer)
+        self._kept, own.buffer.arena = own.buffer, memory.KEPT
+        return [*self.inputs[:at], self.values.add(Tensor(own.shape, own.dtype)), *self.inputs[at + 1 :]]
+
+    def _copy_at_start(self, given: int, own: int, position: int) -> None:
+        """At position 0, and in the first call. A number among the values lasts from call to call."""
+        zero, has_copy = self.values.literal(0), self.values.variable(0)
+        self._keep(position, len(self._instructions))
+        place = self._call("aten::_local_scalar_dense", [position], self.values.variable(0))
+        product = self._call("executorch_prim::mul.Scalar", [place, has_copy], self.values.variable(0))
+        with self._only_if(self._call("executorch_prim::eq.Scalar", [product, zero], self.values.variable(False))):
+            self._copy(given, own)
+            self._call("executorch_prim::add.Scalar", [zero, self.values.literal(1)], has_copy)
 
     def _result(self, value: Value) -> int:
         """Where the next instruction puts a value: straight into the result of a branch that ends with it."""

@@ -11,7 +11,7 @@ from xdsl.ir import Attribute
 
 from ..dialects import prim
 from ..dialects.sizes import Dim, symbol
-from ..dialects.types import DimsAttr, dtype, tensor_type
+from ..dialects.types import DimsAttr, dtype, shape, tensor_type
 
 CHANNELS_LAST = "prim.channels_last"
 """On an argument: the caller passes a channels-last NCHW tensor, and the argument is its memory, as NHWC."""
@@ -24,8 +24,12 @@ OUTPUTS = "prim.outputs"
 ASSUMES = "prim.assumes"
 """On a method: conditions on its inputs' sizes, without which a call fails."""
 IN_CHUNKS = "prim.in_chunks"
-"""On a method of a sequence [1, n] and its position [1]: a caller may pass this many elements, which is more than the
-type allows. The body runs on one chunk after another, each at its own position, and the last gives the results."""
+"""On a method of a sequence [1, n, ...] and its position [1]: a caller may pass this many elements, which is more than
+the type allows. The body runs on one chunk after another, each at its own position, and the last gives the
+results."""
+KEEPS_INPUT = "prim.keeps_input"
+"""On a method whose last argument is a position [1]: the argument with this index is the same from one call at position
+0 to the next. A .pte copies it then and in its first call, and no other call reads what the caller passes."""
 CONSTANT = "prim.constant_method"
 """On a method: it only tells a runner about the model."""
 
@@ -77,11 +81,16 @@ def longest_sequence(method: FuncOp) -> int | None:
     return mark.value.data if isinstance(mark, IntegerAttr) else None
 
 
+def kept_input(method: FuncOp) -> int | None:
+    mark = method.attributes.get(KEEPS_INPUT)
+    return mark.value.data if isinstance(mark, IntegerAttr) else None
+
+
 def passed_types(method: FuncOp) -> list[Attribute]:
     """What a caller may pass for each argument."""
     types = list(method.body.block.arg_types)
     if most := longest_sequence(method):
-        types[0] = tensor_type((1, symbol("length", 1, most)), dtype(types[0]))
+        types[0] = tensor_type((1, symbol("length", 1, most), *shape(types[0])[2:]), dtype(types[0]))
     return types
 
 

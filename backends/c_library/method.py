@@ -1,5 +1,6 @@
 """A method as a C function: it checks the inputs, runs the ops, and only then writes the outputs and the state."""
 
+import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
@@ -113,7 +114,8 @@ class _Printer(Body):
         sequence, position = self.function.args
         whole, first = self.pointer(sequence), self.element(position)
         length, most = self.size(self.interface.inputs[0].dims[1]), sizes.largest(shape(sequence)[1])
-        self.places[sequence] = Place("input", f"({whole} + start * {dtype(sequence).itemsize})")
+        row = math.prod(sizes.static(shape(sequence)[2:])) * dtype(sequence).itemsize
+        self.places[sequence] = Place("input", f"({whole} + start * {row})")
         self.new(position)
         with self.repeated(f"for (int64_t start = 0; start < {length}; start += {most})"):
             self.solve(shape(sequence)[1], f"size_min({length} - start, {most})")

@@ -8,9 +8,11 @@ import pytest
 import torch
 import torch.nn.functional as F
 from torch import nn
+from xdsl.dialects.builtin import IntegerAttr
 
 import xdsl_xnnpack
 from support import assert_close, check, export, function, instructions, run_file
+from xdsl_xnnpack.ir.methods import KEEPS_INPUT, method_named
 
 pytestmark = pytest.mark.usefixtures("device")
 
@@ -252,3 +254,21 @@ def test_file_above_two_gigabytes():
     buffer = xdsl_xnnpack.compile(export(model, [x])).buffer
     assert len(buffer) > 2**31
     assert_close(run_file(buffer, [(x,)]), model(x))
+
+
+def _keeping(index):
+    sizes = ({1: torch.export.Dim("n", min=1, max=5)}, None)
+    model = function(lambda x, position: x[1].tanh() + position)
+    module = xdsl_xnnpack.import_model(model, (torch.ones(2, 3), torch.tensor([0])), dynamic_shapes=(sizes,))
+    method_named(module, "forward").attributes[KEEPS_INPUT] = IntegerAttr(index, 64)
+    return module
+
+
+def test_a_kept_input_is_read_in_the_first_call_and_at_position_0():
+    one, other, third = (torch.randn(2, n) for n in (4, 4, 2))
+    calls = [(one, 7), (other, 1), (third, 0), (third, 1)]
+    found = run_file(xdsl_xnnpack.compile(_keeping(0)).buffer, [(x, torch.tensor([at])) for x, at in calls])
+    for (got,), x, (_, at) in zip(found, (one, one, third, third), calls):
+        assert_close(got, x[1].tanh() + at)
+    with pytest.raises(xdsl_xnnpack.CompileError, match="needs a tensor at 1, and a position"):
+        xdsl_xnnpack.compile(_keeping(1))
