@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import inspect
 import re
+import runpy
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -20,6 +21,7 @@ from xdsl.ir import Block, Region
 from xdsl.parser import Parser
 from xdsl.xdsl_opt_main import xDSLOptMain
 
+from xdsl_xnnpack import recipes
 from xdsl_xnnpack.base import errors
 from xdsl_xnnpack.dialects import aten, dtypes, gen, prim, xnnpack
 from xdsl_xnnpack.dialects.prim import constant
@@ -295,8 +297,25 @@ def builder_reference() -> Iterator[str]:
         yield table(("Method", "Meaning"), [(code([call(*each)]), summary(each[1])) for each in public.items()])
 
 
+def family_table() -> Iterator[str]:
+    with mock.patch.object(sys, "path", [str(ROOT / "test"), *sys.path]):
+        tested, llms = import_module("support.families"), import_module("support.checkpoints").LANGUAGE_MODELS
+        more = runpy.run_path(str(ROOT / "test/recipes/test_layers_and_decoders.py"))
+    configs = {
+        recipes.TEXT_GENERATION: llms | more["WITH_STATE"] | more["WITH_KEYS_ALONE"],
+        recipes.TEXT_TO_TEXT: more["WITH_AN_ENCODER"],
+    }
+    rows = []
+    for task in recipes.TASKS:
+        names = [re.sub("(Text)?Config", "", type(each()).__name__) for each in configs.get(task, {}).values()]
+        tiny = ", ".join([*tested.FAMILIES.get(task, ()), *names])
+        rows.append((code([task]), tiny, code(tested.REAL.get(task, ())) or "None"))
+    yield table(("Task", "Families, with tiny random weights", "With real weights"), rows)
+
+
 PAGES = {
     "builder.md": builder_reference,
+    "families.md": family_table,
     "ir.md": ir_reference,
     "operators.md": operator_table,
     "options.md": option_table,

@@ -20,7 +20,7 @@ if TYPE_CHECKING:  # the command line makes its flags before it imports anything
     from ..transforms.pipeline import ExtraPasses
     from ..transforms.quantization.plans import QuantizationPlan
 
-MAX_CONTEXT = 1 << 20
+MAX_CONTEXT, MAX_BATCH, MAX_SIDE = 1 << 20, 4096, 8192
 OF_PASSES = ("passes", "dump_ir", "after_pass", "print_declines")
 """The options that importing has no use for."""
 FilePath = str | os.PathLike[str]
@@ -30,6 +30,13 @@ def count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise ArgumentTypeError(f"expected a whole number of at least 1, not {text!r}")
     return int(text)
+
+
+def frame_size(text: str) -> tuple[int, int]:
+    width, _, height = text.partition("x")
+    if not (width.isdecimal() and height.isdecimal()):
+        raise ArgumentTypeError(f"expected a width and a height such as 640x480, not {text!r}")
+    return int(width), int(height)
 
 
 def fraction(text: str) -> float:
@@ -62,6 +69,17 @@ class CompileOptions(Options):
     context: int | None = option(
         None, "For a recipe: the most tokens; 2,048 for a language model.", metavar="N", parse=count
     )
+    revision: str | None = option(None, "For a model on the hub: its branch, tag or commit.", metavar="NAME")
+    batch: int | None = option(
+        None, "For a recipe that encodes text: the most texts in one call; by default one.", metavar="N", parse=count
+    )
+    camera: tuple[int, int] | None = option(
+        None,
+        "For a recipe that takes images: [a frame's width and height](recipes.md#images). The file then takes uint8 "
+        "pixels, and resizes and normalizes them itself.",
+        metavar="WxH",
+        parse=frame_size,
+    )
     trust_remote_code: bool = option(False, "Let a recipe run the Python files that come with a model.")
     quantize: "FilePath | Mapping[Any, str] | QuantizationPlan | None" = option(
         None,
@@ -74,7 +92,8 @@ class CompileOptions(Options):
     calibration: Any = option(
         None,
         "[Real inputs](quantization.md#calibration), which `int8` and `auto` need: a file of batches from "
-        "`torch.save`, or for a recipe a `.txt`. Python also takes the batches or texts themselves.",
+        "`torch.save`, or for a recipe a `.txt`, or a folder of images or recordings. "
+        "Python also takes the batches or texts themselves.",
         metavar="FILE",
         parse=Path,
     )
@@ -143,3 +162,8 @@ class CompileOptions(Options):
         super().__post_init__()
         if self.context is not None and (type(self.context) is not int or not 2 <= self.context <= MAX_CONTEXT):
             raise UsageError(f"context must be a number of tokens from 2 to {MAX_CONTEXT:,}, not {self.context!r}")
+        if self.batch is not None and (type(self.batch) is not int or not 1 <= self.batch <= MAX_BATCH):
+            raise UsageError(f"batch must be a number of texts from 1 to {MAX_BATCH:,}, not {self.batch!r}")
+        sides = self.camera if isinstance(self.camera, tuple) and len(self.camera) == 2 else [None]
+        if self.camera is not None and not all(type(each) is int and 1 <= each <= MAX_SIDE for each in sides):
+            raise UsageError(f"camera must be a width and a height of up to {MAX_SIDE:,} pixels, not {self.camera!r}")

@@ -22,7 +22,7 @@ from ..base.progress import Show, silent
 from ..dialects import sizes
 from ..dialects.arguments import LiteralType
 from ..dialects.types import MAX_SIZE, is_tensor, shape
-from ..ir.methods import IN_CHUNKS, channels_last_inputs, method_named, methods
+from ..ir.methods import IN_CHUNKS, KEEPS_INPUT, channels_last_inputs, method_named, methods
 from ..ir.text import load_ir
 from .model_files import model_files
 from .options import CompileOptions
@@ -69,7 +69,10 @@ class Source:
         else:
             module = self.ir.clone()
         if self.recipe and self.recipe.longest_sequence:
-            method_named(module, "forward").attributes[IN_CHUNKS] = IntegerAttr(self.recipe.longest_sequence, 64)
+            reader = "forward" if "forward" in self.programs else recipes.DECODER
+            method_named(module, reader).attributes[IN_CHUNKS] = IntegerAttr(self.recipe.longest_sequence, 64)
+        if self.recipe and recipes.ENCODER in self.programs:
+            method_named(module, recipes.DECODER).attributes[KEEPS_INPUT] = IntegerAttr(1, 64)
         module.body.block.add_ops([each.clone() for each in self.constants])
         return module
 
@@ -120,6 +123,10 @@ def source_of(
         source = _by_recipe(name, options)
     elif options.task is not None or options.context is not None or options.trust_remote_code:
         raise UsageError('task, context and trust_remote_code are for a model from the hub ("hf:NAME") or a folder')
+    elif options.revision is not None:
+        raise UsageError('a revision is for a model from the hub ("hf:NAME")')
+    elif options.batch or options.camera:
+        raise UsageError('batch and camera are for a model from the hub ("hf:NAME") or a folder')
     else:
         source = _as_given(model, example_args, example_kwargs, options.dynamic_shapes)
     return source.with_constants(options.constant_methods).reading({*model_files(model), *model_files(source.ir)})
@@ -159,12 +166,27 @@ def _by_recipe(name: str, options: CompileOptions) -> Source:
             raise CompileError(f"{error.name} is missing; {recipes.INSTALL_HINT}") from None
         with quietly():
             recipe = prepare(
-                name, options.task, options.context, options.trust_remote_code, options.quantize is not None
+                name,
+                options.task,
+                options.context,
+                options.trust_remote_code,
+                options.quantize is not None,
+                options.revision,
+                batch=options.batch,
+                camera=options.camera,
             )
-            programs = {
-                key: _program(module, args, None, shapes) for key, (module, args, shapes) in recipe.methods.items()
-            }
+            recipe, programs = _exported(recipe)
     return Source(name, programs, recipe=recipe).with_constants(recipe.constants)
+
+
+def _exported(recipe: Recipe) -> tuple[Recipe, dict[str, ExportedProgram]]:
+    try:
+        return recipe, {key: _program(module, args, None, dims) for key, (module, args, dims) in recipe.methods.items()}
+    except CompileError:
+        if recipe.plainer is None:
+            raise
+    plainer = recipe.plainer()
+    return _exported(replace(plainer, constants={**recipe.constants, **plainer.constants}))
 
 
 def _program(model: Any, args: Any, kwargs: Any, dynamic_shapes: Any) -> ExportedProgram:

@@ -6,8 +6,8 @@ from dataclasses import replace
 import torch
 
 from ...base.errors import MismatchError
+from ...base.torch_internals import tree_leaves
 from ...recipes.recipe import Recipe
-from ...reports.wording import counted
 from ...runtime.child import Child, File, RuntimeFailure
 from .distance import distance
 from .outputs import Verification
@@ -27,19 +27,19 @@ def with_library(
         return with_tokens(verification, recipe, file, is_float, child, progress)
     if recipe.answers is None:
         return verification
-    progress("running the model's own library on texts")
+    progress("running the model's own library")
     with torch.no_grad():
         answers = recipe.answers()
     if not answers:
         return verification
     library, tolerance = answers[0].library, verification.tolerance
     try:
-        found = child.run_in_order(file, [("forward", list(each.inputs)) for each in answers])
+        found = child.run_in_order(file, [(each.method, list(each.inputs)) for each in answers])
     except RuntimeFailure as failure:
-        raise MismatchError(f"a text from the saved tokenizer fails on the runtime: {failure}") from None
-    errors = [distance(got, each.output) for (got,), each in zip(found, answers)]
+        raise MismatchError(f"an input that {library} takes fails on the runtime: {failure}") from None
+    errors = [max(map(distance, got, tree_leaves(each.output))) for got, each in zip(found, answers)]
     for error, each in zip(errors, answers) if is_float else ():
         if not error <= tolerance:
-            text = f"for a text of {counted(each.inputs[0].shape[1], 'token')}"
-            raise MismatchError(f"{text}, the file differs from {library} by {error:.2g} (tolerance {tolerance:.2g})")
+            how = f"by {error:.2g} (tolerance {tolerance:.2g})"
+            raise MismatchError(f"for {each.about}, the file differs from {library} {how}")
     return replace(verification, library=library, library_error=max(errors))

@@ -52,7 +52,7 @@ class Verification:
     """For a recipe that generates: so many of transformers' greedy tokens were compared, and were the file's too."""
     library: str | None = None
     library_error: float = 0.0
-    """For a recipe that takes a text: its own library, and the error against that, from the saved tokenizer on."""
+    """For a recipe that does not generate: its own library, and the error against that, from the raw input on."""
     subject: str = "the runtime"
 
     def __str__(self) -> str:
@@ -63,7 +63,7 @@ class Verification:
         if self.tokens:
             lines.append(f"it picks {self.same_tokens} of transformers' {counted(self.tokens, 'greedy token')}")
         if self.library:
-            lines.append(f"with the saved tokenizer, its error against {self.library} is {self.library_error:.1e}")
+            lines.append(f"from the raw input on, its error against {self.library} is {self.library_error:.1e}")
         return "\n".join(lines)
 
 

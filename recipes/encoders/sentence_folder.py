@@ -41,6 +41,7 @@ _TRANSFORMER_FILES = [
 _TRANSFORMER_SETTINGS = {
     *("transformer_task", "modality_config", "module_output_name", "max_seq_length", "do_lower_case", "unpad_inputs"),
     *("model_args", "model_kwargs", "tokenizer_args", "processor_kwargs", "config_args", "config_kwargs"),
+    "processing_kwargs",
     *("query_length", "document_length"),  # only `encode_query` and `encode_document` read these
 }
 _MODEL_ARGUMENTS = {"dtype", "torch_dtype", "attn_implementation", "add_pooling_layer", "trust_remote_code"}
@@ -53,6 +54,13 @@ def saved_task(checkpoint: Checkpoint) -> str:
         if name == saved:
             return task
     raise CompileError(f"there is no recipe for a {saved} of sentence-transformers")
+
+
+def is_a_reranker(config: Any) -> bool:
+    """An older `CrossEncoder` saved no modules.json, and left its mark in the model's configuration."""
+    is_marked = any(hasattr(config, each) for each in ("sbert_ce_default_activation_function", "sentence_transformers"))
+    is_classifier = any(each.endswith("ForSequenceClassification") for each in config.architectures or ())
+    return is_marked and is_classifier and config.num_labels == 1
 
 
 def transformer_of(checkpoint: Checkpoint) -> Checkpoint:
@@ -77,13 +85,12 @@ def loaded(checkpoint: Checkpoint, task: str) -> Any:
         library = kind(
             checkpoint.name,
             device="cpu",
+            revision=checkpoint.revision,
             trust_remote_code=checkpoint.trust_remote_code,
             model_kwargs={"dtype": torch.float32},
             model_card_data=kind.model_card_data_class(local_files_only=True),  # or it looks a folder up on the hub
         )
     transformer_of(checkpoint).require_weights(library[0].auto_model)
-    if "message" in library[0].modality_config:
-        raise CompileError("it puts each text through its chat template, which the recipe does not implement")
     return library.eval().requires_grad_(False)
 
 
@@ -101,6 +108,8 @@ def _require_known(checkpoint: Checkpoint) -> None:
         _require_settings(name, settings, _STEPS[kind])
     name, settings = _transformer_settings(checkpoint)
     _require_settings(name, {key: each for key, each in settings.items() if each}, _TRANSFORMER_SETTINGS)
+    if unknown := sorted({*(settings.get("processing_kwargs") or ())} - {"chat_template"}):
+        raise CompileError(f"its {name} has the setting processing_kwargs for {unknown[0]}, which is not implemented")
     for key in ("model_args", "model_kwargs"):
         _require_settings(f"{key} in {name}", settings.get(key) or {}, _MODEL_ARGUMENTS)
     require_builtin_kernels(settings)
@@ -119,7 +128,7 @@ def _steps(checkpoint: Checkpoint) -> list[tuple[str, str]]:
         listed = [(str(each["type"]), str(each["path"])) for each in checkpoint.settings("modules.json") or ()]
     for at, (kind, path) in enumerate(listed):
         package, name = kind.partition(".")[0], kind.rpartition(".")[2]
-        if package != "sentence_transformers" or name not in (_STEPS if at else ["Transformer"]):
+        if package != "sentence_transformers" or name not in (_STEPS if at else ["Transformer", "CLIPModel"]):
             raise CompileError(f"its modules.json has a {kind} step, which the recipe does not implement")
         if PurePosixPath(path).is_absolute() or ".." in PurePosixPath(path).parts:
             raise CompileError(f"its modules.json names {path}, which is outside the model's folder")

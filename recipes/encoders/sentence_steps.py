@@ -10,7 +10,7 @@ from torch import Tensor, nn
 class Steps(nn.Module):
     """The library's own steps, but for its pooling, which branches on the mask's values."""
 
-    def __init__(self, library: Any, example: Mapping[str, Any], gives_scores: bool, fewest_tokens: int):
+    def __init__(self, library: Any, example: Mapping[str, Any], gives_scores: bool, fewest_tokens: int = 1):
         """`example` is what the library's preprocessing gives. All but its tensors is the same for every text."""
         super().__init__()
         first, *later = library
@@ -21,17 +21,39 @@ class Steps(nn.Module):
         self._settings = {name: each for name, each in example.items() if not isinstance(each, Tensor)}
         self._has_segments, self._fewest_tokens = "token_type_ids" in example, fewest_tokens
 
+    @property
+    def leaves_out_prompts(self) -> bool:
+        return any(isinstance(each, _Pooling) and not each.includes_prompt for each in self.steps)
+
     def forward(self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor | None = None) -> Tensor:
         if self._fewest_tokens > 1:
-            torch._assert_async(attention_mask.sum() >= self._fewest_tokens, "the text is empty")
-        features = {"input_ids": input_ids, "attention_mask": attention_mask, **self._settings}
+            torch._assert_async(attention_mask.sum(1).amin() >= self._fewest_tokens, "the text is empty")
+        return self._of_text(input_ids, attention_mask, token_type_ids)
+
+    def _of_text(self, input_ids: Tensor, attention_mask: Tensor, segments: Tensor | None, **more: Tensor) -> Tensor:
         if self._has_segments:
-            features["token_type_ids"] = torch.zeros_like(input_ids) if token_type_ids is None else token_type_ids
+            more["token_type_ids"] = torch.zeros_like(input_ids) if segments is None else segments
+        return self._result(input_ids=input_ids, attention_mask=attention_mask, **more)
+
+    def _result(self, **inputs: Tensor) -> Tensor:
+        features = self._settings | inputs
         for step in (self._transformer, *self.steps):
             features = step(features)
         if self.activation is not None:
             return self.activation(features["scores"])
         return features["sentence_embedding"][:, : self._width]
+
+
+class StepsWithPrompt(Steps):
+    """For any prompt, where the pooling leaves its tokens out."""
+
+    def forward(self, input_ids: Tensor, attention_mask: Tensor, prompt_length: Tensor) -> Tensor:  # type: ignore
+        return self._of_text(input_ids, attention_mask, None, prompt_length=prompt_length)
+
+
+class StepsOnImage(Steps):
+    def forward(self, pixel_values: Tensor) -> Tensor:  # type: ignore
+        return self._result(pixel_values=pixel_values)
 
 
 class _Pooling(nn.Module):
@@ -43,7 +65,7 @@ class _Pooling(nn.Module):
     def forward(self, features: dict[str, Any]) -> dict[str, Any]:
         hidden, mask = features["token_embeddings"], features["attention_mask"].float()
         places = torch.arange(1, mask.shape[1] + 1) - mask.argmax(1, keepdim=True)  # padding may come first
-        if not self.includes_prompt and features.get("prompt_length"):
+        if not self.includes_prompt and "prompt_length" in features:
             mask = mask * (places > features["prompt_length"])
         pooled = [_pooled(hidden, mask, places, mode) for mode in self.modes]
         return features | {"sentence_embedding": torch.cat(pooled, -1)}
@@ -55,11 +77,16 @@ def _pooled(hidden: Tensor, mask: Tensor, places: Tensor, mode: str) -> Tensor:
         case "max":
             return hidden.masked_fill(mask[..., None] == 0, -torch.inf).amax(1)
         case "cls":
-            return hidden[0].index_select(0, mask.argmax(1))
+            return _rows(hidden, mask.argmax(1))
         case "lasttoken":
-            return hidden[0].index_select(0, (mask * places).argmax(1)) * mask.amax()
+            return _rows(hidden, (mask * places).argmax(1)) * mask.amax(1, keepdim=True)
         case "mean" | "weightedmean" | "mean_sqrt_len_tokens":
             weights = mask * places if mode == "weightedmean" else mask
             total = weights.sum(1, keepdim=True).clamp(min=1e-9)
             return (weights[:, None] @ hidden)[:, 0] / (total.sqrt() if mode == "mean_sqrt_len_tokens" else total)
     raise ValueError(f"it pools by {mode}, which the recipe does not implement")
+
+
+def _rows(hidden: Tensor, places: Tensor) -> Tensor:
+    """One of each text."""
+    return hidden.flatten(0, 1).index_select(0, places + torch.arange(hidden.shape[0]) * hidden.shape[1])

@@ -1,87 +1,71 @@
-"""Embedding, ranking and classifying, on a tokenizer's outputs for one text or pair of any length."""
+"""Models of a tokenizer's outputs for texts or pairs of any length: what their recipes share, and the classifiers."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import torch
+import transformers
 from torch import Tensor, nn
-from transformers import AutoModelForSequenceClassification
 from transformers.tokenization_utils_base import LARGE_INTEGER
 
 from ...base.errors import CompileError
-from .. import TEXT_CLASSIFICATION, TEXT_RANKING
+from .. import QUESTION_ANSWERING, TEXT_CLASSIFICATION, TOKEN_CLASSIFICATION
 from ..checkpoint import Checkpoint, quietly
 from ..generative.text_generation import context_within
-from ..recipe import Answer, Exportable, Recipe
+from ..recipe import Answer, Exportable, Outputs, Recipe, named_outputs
 from ..references import SENTENCES, tokens_for
-from . import sentence_folder
-from .sentence_steps import Steps
-from .tokenizer import PAIRS, TEXTS, EncoderTokenizer, Text, like_the_library
+from .coder import Text
+from .tokenizer import PAIRS, TEXTS, EncoderTokenizer
 
 DEFAULT_CONTEXT, LONGEST_DEFAULT_CONTEXT = 512, 2048
 """For a model that states no length, and for one that takes more but has no max_seq_length.
 
 Memory is planned for masks of the context's square, which is a gigabyte at 8,192.
 """
+INPUTS = "input_ids", "attention_mask", "token_type_ids"
 _LONGEST_CHECK = 2048
-_INPUTS = "input_ids", "attention_mask", "token_type_ids"
+_TOLERANCE = 1e-4
+_HEADS = {
+    TEXT_CLASSIFICATION: ("AutoModelForSequenceClassification", ("logits",), (*TEXTS, PAIRS[0])),
+    TOKEN_CLASSIFICATION: ("AutoModelForTokenClassification", ("logits",), TEXTS),
+    QUESTION_ANSWERING: ("AutoModelForQuestionAnswering", ("start_logits", "end_logits"), PAIRS),
+}
 
 
-class _Reference(NamedTuple):
+class Reference(NamedTuple):
     library: str
     texts: Sequence[Text]
-    output: Callable[[Any], Tensor]
+    output: Callable[[Any], Outputs]
 
 
-class Classifier(nn.Module):
-    def __init__(self, model: Any):
+class WithHead(nn.Module):
+    def __init__(self, model: Any, outputs: tuple[str, ...]):
         super().__init__()
-        self.model = model
+        self.model, self.outputs = model, outputs
 
-    def forward(self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor | None = None) -> Tensor:
+    def forward(self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor | None = None) -> Outputs:
         segments = {} if token_type_ids is None else {"token_type_ids": token_type_ids}
-        return self.model(input_ids=input_ids, attention_mask=attention_mask, **segments).logits
+        return named_outputs(self.model(input_ids=input_ids, attention_mask=attention_mask, **segments), self.outputs)
 
 
-def by_sentence_transformers(task: str, checkpoint: Checkpoint, context: int | None) -> Recipe:
-    """What `encode` gives for a text, or `predict` for a pair."""
-    library, takes_pairs = sentence_folder.loaded(checkpoint, task), task == TEXT_RANKING
-    model, has_tokenizer = library[0].auto_model, sentence_folder.transformer_of(checkpoint).has_tokenizer
-    context = _fit(library.tokenizer, model, context, sentence_folder.saved_length(checkpoint))
-    prompt = library.prompts.get(library.default_prompt_name) or ""
-    tokenize = partial(library.preprocess, prompt=prompt)
-    with checkpoint.reading("sentence-transformers cannot tokenize for it"):
-        features = tokenize([PAIRS[0] if takes_pairs else TEXTS[0]])
-        saved = (
-            like_the_library(library.tokenizer, model.config, tokenize, prompt, takes_pairs) if has_tokenizer else None
-        )
-    has_segments = "token_type_ids" in features and (takes_pairs or bool(features["token_type_ids"].any()))
-    module = Steps(library, features, takes_pairs, saved.fewest_tokens if saved else 1)
-
-    def output(text: Text) -> Tensor:
-        method = library.predict if takes_pairs else library.encode
-        return method([text], convert_to_tensor=True, show_progress_bar=False).reshape(1, -1)
-
-    reference = _Reference("sentence-transformers", PAIRS if takes_pairs else TEXTS, output)
-    return _recipe(task, module, saved, context, _INPUTS[: 2 + has_segments], reference)
-
-
-def text_classification(checkpoint: Checkpoint, context: int | None) -> Recipe:
-    model, tokenizer = checkpoint.model(AutoModelForSequenceClassification), checkpoint.tokenizer()
-    context = _fit(tokenizer, model, context)
+def with_head(task: str, checkpoint: Checkpoint, context: int | None, batch: int = 1) -> Recipe:
+    """Logits for a text, for each of its tokens, or for where an answer starts and ends."""
+    auto_class, outputs, texts = _HEADS[task]
+    model, tokenizer = checkpoint.model(getattr(transformers, auto_class)), checkpoint.tokenizer()
+    context = fitted_context(tokenizer, model, context)
     has_segments = tokenizer is not None and "token_type_ids" in tokenizer.model_input_names
 
-    def output(text: Text) -> Tensor:
+    def output(text: Text) -> Outputs:
         assert tokenizer is not None
-        return model(**tokenizer([text], truncation=True, return_tensors="pt")).logits
+        return named_outputs(model(**tokenizer([text], truncation=True, return_tensors="pt")), outputs)
 
     saved = None if tokenizer is None else EncoderTokenizer(tokenizer, model.config)
-    reference = _Reference("transformers", (*TEXTS, PAIRS[0]), output)
-    return _recipe(TEXT_CLASSIFICATION, Classifier(model), saved, context, _INPUTS[: 2 + has_segments], reference)
+    encoder = TextEncoder(WithHead(model, outputs), saved, INPUTS[: 2 + has_segments], context, batch)
+    return encoder.recipe(task, Reference("transformers", texts, output))
 
 
-def _fit(tokenizer: Any, model: Any, asked: int | None, saved: int = 0) -> int:
+def fitted_context(tokenizer: Any, model: Any, asked: int | None, saved: int = 0) -> int:
     """Gives the file's context. Unless one is asked for, a text is cut where the library cuts it, and nowhere else."""
     positions = _positions(model)
     stated = [positions, None if tokenizer is None else tokenizer.model_max_length]
@@ -101,45 +85,80 @@ def _positions(model: Any) -> int | None:
     return limit if padding is None else limit - padding - 1
 
 
-def _recipe(
-    task: str, module: Any, saved: EncoderTokenizer | None, context: int, names: Sequence[str], reference: _Reference
-) -> Recipe:
-    config, tokenizer = module.model.config, saved and saved.tokenizer
+@dataclass(frozen=True)
+class TextEncoder:
+    """A module as the method `forward`, for up to `batch` texts of up to `context` tokens."""
 
-    def call(count: int, padding: int) -> tuple[Tensor, ...]:
-        tokens = tokens_for(tokenizer, SENTENCES[0], count, config.get_text_config().vocab_size)
-        return (tokens, (torch.arange(count)[None] < count - padding).long(), torch.zeros_like(tokens))[: len(names)]
+    module: Any
+    saved: EncoderTokenizer | None
+    names: Sequence[str]
+    context: int
+    batch: int
 
-    longest = min(context, _LONGEST_CHECK)
-    calls = [call(min(9, context), 0), call(saved.fewest_tokens if saved else 1, 0), call(longest, longest // 3)]
-    shapes = ({1: torch.export.Dim("length", min=1, max=context)},) * len(names)
-    return Recipe(
-        task,
-        {"forward": Exportable(module, calls[0], shapes)},
-        [saved or config],
-        {"get_max_seq_len": context},
-        {"forward": calls},
-        batches_of=partial(_calibration_batches, tokenizer, names, context),
-        answers=saved and partial(_answers, saved, names, context, reference),
-    )
+    def recipe(self, task: str, reference: Reference) -> Recipe:
+        if self.batch > 1:
+            self._require_indifference_to_padding()
+        calls = self.calls()
+        return Recipe(
+            task,
+            {"forward": Exportable(self.module, calls[0], (self.sizes(),) * len(self.names))},
+            [self.saved or self.module.model.config],
+            {"get_max_seq_len": self.context},
+            {"forward": calls},
+            batches_of=self.calibration_batches,
+            answers=self.saved and (lambda: self.answers(reference)),
+            notes=[*self.saved.notes()] if self.saved else (),
+        )
 
+    def sizes(self) -> dict[int, Any]:
+        texts = {0: torch.export.Dim("texts", min=1, max=self.batch)} if self.batch > 1 else {}
+        return texts | {1: torch.export.Dim("length", min=1, max=self.context)}
 
-def _answers(saved: EncoderTokenizer, names: Sequence[str], context: int, reference: _Reference) -> list[Answer]:
-    with quietly():
-        tokenizer = saved.reloaded()
-        coded = [(text, tokenizer([text], truncation=True, return_tensors="pt")) for text in reference.texts]
-        return [
-            Answer(reference.library, tuple(each[name] for name in names), reference.output(text))
-            for text, each in coded
-            if each.input_ids.shape[1] <= min(context, _LONGEST_CHECK)
-        ]
+    def calls(self) -> list[tuple[Tensor, ...]]:
+        longest, short = min(self.context, _LONGEST_CHECK), min(9, self.context)
+        calls = [self._call(short, min(2, self.batch)), self._call(self.saved.fewest_tokens if self.saved else 1)]
+        full = [self._call(short, self.batch, 1)] if self.batch > 1 else []
+        return [*calls, self._call(longest, 1, longest // 3), *full]
 
+    def _call(self, count: int, texts: int = 1, padding: int = 0) -> tuple[Tensor, ...]:
+        """The first text is padded."""
+        vocabulary = self.module.model.config.get_text_config().vocab_size
+        line = tokens_for(self.saved and self.saved.tokenizer, SENTENCES[0], count, vocabulary)
+        tokens = torch.cat([line.roll(at) for at in range(texts)])
+        mask = torch.ones_like(tokens)
+        mask[0, count - padding :] = 0
+        return (tokens, mask, torch.zeros_like(tokens))[: len(self.names)]
 
-def _calibration_batches(
-    tokenizer: Any, names: Sequence[str], context: int, texts: Any
-) -> Iterator[tuple[Tensor, ...]]:
-    if tokenizer is None:
-        raise CompileError("it has no tokenizer, so the calibration data cannot be text")
-    for text in texts:
-        coded = tokenizer(text, truncation=True, max_length=context, return_tensors="pt")
-        yield tuple(coded[name] for name in names)
+    def _require_indifference_to_padding(self) -> None:
+        """A text's result must not depend on the others in its batch."""
+        if self.saved is None:
+            return
+        with self.saved.reloaded() as coder, torch.no_grad():
+            (short,) = coder.tokens(["a b"])
+            longer = {name: each + each[-1:] * min(3, self.context - len(each)) for name, each in short.items()}
+            try:
+                alone, padded = (self.module(*coder.padded(rows, self.names)) for rows in ([short], [short, longer]))
+            except ValueError as error:
+                raise CompileError(f"it takes no batch: {error}") from error
+            is_left = coder.tokenizer.padding_side == "left"
+        for one, other in zip(*(each.values() if isinstance(each, dict) else [each] for each in (alone, padded))):
+            own = other[:1, -one.shape[1] :] if is_left else other[:1, : one.shape[1]]
+            if not (own - one).abs().max() <= _TOLERANCE * one.abs().max():
+                raise CompileError("padding changes its result for a text, so it takes no batch")
+
+    def answers(self, reference: Reference, prompt_name: str | None = None) -> list[Answer]:
+        assert self.saved is not None
+        with quietly(), self.saved.reloaded() as coder:
+            coded = [coder.padded([row], self.names) for row in coder.tokens(reference.texts, prompt_name)]
+            return [
+                Answer(reference.library, inputs, reference.output(text), f"a text of length {inputs[0].shape[1]:,}")
+                for text, inputs in zip(reference.texts, coded)
+                if inputs[0].shape[1] <= min(self.context, _LONGEST_CHECK)
+            ]
+
+    def calibration_batches(self, texts: Sequence[str]) -> Iterator[tuple[Tensor, ...]]:
+        if self.saved is None:
+            raise CompileError("it has no tokenizer, so the calibration data cannot be text")
+        with self.saved.reloaded() as coder:
+            coder.tokenizer.model_max_length = min(coder.tokenizer.model_max_length, self.context)
+            yield from (coder.padded([row], self.names) for row in coder.tokens(texts))

@@ -7,20 +7,21 @@ that could is saved, loaded again and compared with the library.
 import copy
 import re
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from tokenizers import AddedToken, Regex, normalizers, processors
 from transformers import PreTrainedTokenizerFast
 
 from ...base.errors import CompileError
-from ..checkpoint import Checkpoint
 from ..references import SENTENCES
+from .coder import PROMPTS, WITHOUT_PROMPT, Coder, Prompting, Text, Tokens
 
-Text = str | tuple[str, str]
-Tokenize = Callable[[list[Any]], Mapping[str, Any]]
-"""From texts or pairs, the library's padded `input_ids` and `attention_mask`, and any `token_type_ids`."""
+Tokenize = Callable[..., Mapping[str, Any]]
+"""From texts or pairs and a `prompt`, the library's padded `input_ids`, `attention_mask` and any `token_type_ids`."""
 
 TEXTS = (SENTENCES[1], "ÉCOLE  no. 12?\n", SENTENCES[0] * 30)
 PAIRS = tuple(zip(TEXTS, (*TEXTS[1:], TEXTS[2])))
@@ -34,55 +35,84 @@ class EncoderTokenizer:
     """The model's, which has a say in the tokenizer's class. It stays away from one that was given other steps."""
     fewest_tokens: int = 1
     """An input with fewer has lost its prompt."""
+    prompting: Prompting = field(default_factory=Prompting)
+    without_prompt: "EncoderTokenizer | None" = None
+    """For the other prompts, if this one applies the default."""
 
     def save_pretrained(self, folder: str, /) -> None:
         self.tokenizer("", truncation=True)  # which puts the length into tokenizer.json, for apps without transformers
         if self.config is not None:
             self.config.save_pretrained(folder)
         self.tokenizer.save_pretrained(folder)
+        if self.without_prompt:
+            self.without_prompt.save_pretrained(str(Path(folder, WITHOUT_PROMPT)))
+        self.prompting.save_pretrained(folder)
 
-    def reloaded(self) -> Any:
+    @contextmanager
+    def reloaded(self) -> Iterator[Coder]:
         with tempfile.TemporaryDirectory() as folder:
             self.save_pretrained(folder)
-            return Checkpoint(folder).tokenizer()
+            yield Coder.read(Path(folder))
+
+    def notes(self) -> Iterator[str]:
+        if self.prompting.chat is not None:
+            yield f"put each text through the tokenizer's chat template, with the keywords in {PROMPTS}"
+        if self.prompting.default:
+            yield f"the tokenizer does not apply the default prompt; take {self.prompting.default!r} from {PROMPTS}"
 
 
 def like_the_library(
-    tokenizer: Any, config: Any, tokenize: Tokenize, prompt: str, takes_pairs: bool
+    tokenizer: Any, config: Any, tokenize: Tokenize, prompting: Prompting, takes_pairs: bool
 ) -> EncoderTokenizer:
+    """An embedder's tokenizer applies the default prompt by itself. That of pairs or chats cannot."""
     texts: list[Text] = [*PAIRS] if takes_pairs else [*TEXTS, " a", f"a{''.join(tokenizer.all_special_tokens)} b"]
-    if prompt and not takes_pairs:  # the prompt's end may join with whatever token starts the text
-        texts += filter(None, tokenizer.batch_decode([[each] for each in range(len(tokenizer))]))
-    for form in _forms(tokenizer, config, prompt):
-        loaded = form.reloaded()
-        batches = [
-            texts[:5],
-            [""] * (not takes_pairs),
-            *(texts[at : at + _BATCH] for at in range(5, len(texts), _BATCH)),
-        ]
-        if all(_agree(loaded, tokenize, each, form.fewest_tokens) for each in filter(None, batches)):
-            return form
-    what = "its default prompt" if prompt else "its settings for the tokenizer"
+    batches = [texts] if takes_pairs else [texts, [""]]
+    plain = [EncoderTokenizer(tokenizer, config, prompting=prompting)]
+    plain += [EncoderTokenizer(_plain(tokenizer), prompting=prompting)] if tokenizer.is_fast else []
+    what = "its settings for the tokenizer" if prompting.chat is None else "its chat template"
+    prompts = {name: each for name, each in prompting.prompts.items() if each}
+    prompt = prompts.get(prompting.default or "", "")
+    saved = _first_that_agrees(plain, tokenize, batches, {None: prompt, **prompts}, what)
+    if not prompt or takes_pairs or prompting.chat is not None:
+        return saved
+    # The prompt's end may join with whatever token starts the text.
+    starts = [*filter(None, tokenizer.batch_decode([[each] for each in range(len(tokenizer))]))]
+    batches += [starts[at : at + _BATCH] for at in range(0, len(starts), _BATCH)]
+    form = _first_that_agrees(_prompted(tokenizer, prompt), tokenize, batches, {None: prompt}, "its default prompt")
+    without_prompt = replace(saved, prompting=Prompting())
+    return replace(form, prompting=replace(prompting, default=None), without_prompt=without_prompt)
+
+
+def _first_that_agrees(
+    forms: Iterable[EncoderTokenizer],
+    tokenize: Tokenize,
+    batches: Sequence[Sequence[Text]],
+    prompts: Mapping[str | None, str],
+    what: str,
+) -> EncoderTokenizer:
+    for form in forms:
+        with form.reloaded() as coder:
+            cases = ((texts, name, prompt) for texts in batches for name, prompt in prompts.items())
+            if all(
+                _agree(coder.tokens(texts, name), tokenize(list(texts), prompt=prompt), form.fewest_tokens)
+                for texts, name, prompt in cases
+            ):
+                return form
     raise CompileError(f"no tokenizer that can be saved beside the file applies {what} as sentence-transformers does")
 
 
-def _agree(loaded: Any, tokenize: Tokenize, texts: Sequence[Text], fewest: int) -> bool:
-    expected, got = tokenize(list(texts)), loaded(list(texts), truncation=True)
-    for at, mask in enumerate(expected["attention_mask"].bool()):
+def _agree(rows: Sequence[Tokens], expected: Mapping[str, Any], fewest: int) -> bool:
+    for at, got in enumerate(rows):
+        mask = expected["attention_mask"][at].bool() if "attention_mask" in expected else slice(None)
         for name in expected.keys() & {"input_ids", "token_type_ids"}:
-            is_refused = len(got["input_ids"][at]) < fewest
-            if not is_refused and (name not in got or got[name][at] != expected[name][at, mask].tolist()):
+            is_refused = len(got["input_ids"]) < fewest
+            if not is_refused and got.get(name) != expected[name][at, mask].tolist():
                 return False
     return True
 
 
-def _forms(tokenizer: Any, config: Any, prompt: str) -> Iterator[EncoderTokenizer]:
-    if not prompt:
-        yield EncoderTokenizer(tokenizer, config)
+def _prompted(tokenizer: Any, prompt: str) -> Iterator[EncoderTokenizer]:
     if not tokenizer.is_fast:
-        return
-    if not prompt:
-        yield EncoderTokenizer(_plain(tokenizer))
         return
     for each in dict.fromkeys([prompt, prompt.rstrip(" ")]):  # some tokenizers put a space before every text
         yield EncoderTokenizer(_with_tokens_in_front(_plain(tokenizer), each))
@@ -93,7 +123,7 @@ def _forms(tokenizer: Any, config: Any, prompt: str) -> Iterator[EncoderTokenize
 def _plain(tokenizer: Any) -> Any:
     """The class of a model's own tokenizer builds its steps anew when it loads. This one takes them from the file."""
     names = "model_max_length", "model_input_names", "padding_side", "truncation_side", "split_special_tokens"
-    settings = {name: getattr(tokenizer, name) for name in names} | tokenizer.special_tokens_map
+    settings = {name: getattr(tokenizer, name) for name in (*names, "chat_template")} | tokenizer.special_tokens_map
     return PreTrainedTokenizerFast(tokenizer_object=copy.deepcopy(tokenizer.backend_tokenizer), **settings)
 
 

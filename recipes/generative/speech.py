@@ -1,7 +1,10 @@
 """Whisper, with its log-mel front end as the method `forward`, which is what ExecuTorch's example calls for it."""
 
+import copy
 import math
+from collections.abc import Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -12,12 +15,14 @@ from transformers.modeling_outputs import BaseModelOutput
 from ...base.errors import CompileError
 from .. import DECODER, ENCODER, SPEECH_TO_TEXT
 from ..checkpoint import Checkpoint, quietly
-from ..generation_settings import SUPPRESSING, SavedSettings, in_force, refusal, runner_notes
+from ..generation_settings import SUPPRESSING, SavedSettings, eos_ids, in_force, refusal, runner_notes
 from ..recipe import Continuation, Exportable, Recipe
+from ..recordings import read_recording
 from ..references import GREEDY
-from .encoder_decoder import CHECKED_TOKENS, decoder_calls, halves, runner_constants, start_token
+from .encoder_decoder import CHECKED_TOKENS, Decoder, decoder_calls, halves, runner_constants, start_token
 from .text_generation import context_within
 
+_CALIBRATED_TOKENS = 32
 _DECADES = 8.0
 """How far below its loudest value a spectrogram is clipped."""
 _PLAIN_EXTRACTOR = {"dither": 0, "padding_value": 0, "padding_side": "right"}
@@ -41,6 +46,28 @@ class LogMel(nn.Module):
         return (torch.maximum(levels, levels.max() - _DECADES)[None] + 4) / 4
 
 
+class RuledDecoder(Decoder):
+    """With transformers' rules in its logits, so that a runner need only pick the largest.
+
+    The complement of a token, -1 - token, stands for that token and asks for the model's own logits.
+    """
+
+    def __init__(self, model: Any, context: int):
+        super().__init__(model, context)
+        self.register_buffer("rules", None, persistent=False)
+        """What is added to the logits at each position. The last but one serves all later ones, and the last is 0."""
+        self.start = 0
+        """What a 0 at position 0 stands for: the speech runner starts with that, unless the app names a token."""
+
+    def forward(self, token: Tensor, encoded: Tensor, position: Tensor) -> Tensor:
+        rules: Any = self.rules
+        if rules is None:
+            return super().forward(token, encoded, position)
+        row = torch.where(token[0] < 0, len(rules) - 1, position.clamp(max=len(rules) - 2))
+        token = torch.where((token == 0) & (position == 0), self.start, torch.maximum(token, -1 - token))
+        return super().forward(token, encoded, position) + nn.functional.embedding(row, rules)
+
+
 def speech_to_text(checkpoint: Checkpoint, context: int | None) -> Recipe:
     config, generation = checkpoint.config, checkpoint.generation_config()
     if config.model_type != "whisper":
@@ -51,10 +78,10 @@ def speech_to_text(checkpoint: Checkpoint, context: int | None) -> Recipe:
     prompt = _prompt(checkpoint, model)
     front_end, waveforms = LogMel(extractor), [_chirp(extractor.n_samples // part) for part in (10, 1)]
     features = front_end(waveforms[0])
-    encoder, decoder, encoded = halves(model, features, context)
+    encoder, decoder, encoded = halves(model, features, context, RuledDecoder)
     decoder.rules, decoder.start = _rules(prompt, generation, config.vocab_size), start_token(generation)
     samples, calls = torch.export.Dim("samples", min=1, max=extractor.n_samples), decoder_calls(generation, encoded)
-    count = min(CHECKED_TOKENS, context - len(decoder.rules))
+    count = min(CHECKED_TOKENS, context - len(prompt) - 2)
     return Recipe(
         SPEECH_TO_TEXT,
         {
@@ -65,9 +92,14 @@ def speech_to_text(checkpoint: Checkpoint, context: int | None) -> Recipe:
         [*filter(None, [checkpoint.tokenizer()]), extractor, config, SavedSettings(generation)],
         runner_constants(generation, config, context)
         | {"sampling_rate": extractor.sampling_rate, "get_prompt_len": len(prompt)},
-        {"forward": [(each,) for each in waveforms], ENCODER: [(features,)], DECODER: calls},
+        {
+            "forward": [(each,) for each in waveforms],
+            ENCODER: [(features,)],
+            DECODER: [*calls, (~calls[1][0], *calls[1][1:])],
+        },
         partial(_continuations, checkpoint, extractor, waveforms, count),
         generation=generation,
+        batches_of_files=partial(_calibration_batches, front_end, encoder, decoder, generation, extractor, context),
         notes=runner_notes(generation, SUPPRESSING),
     )
 
@@ -100,13 +132,36 @@ def _prompt(checkpoint: Checkpoint, model: Any) -> list[list[int]]:
 
 
 def _rules(prompt: list[list[int]], generation: Any, vocabulary: int) -> Tensor:
-    """So that a runner need only pick the largest logit. After the prompt, some tokens are never picked."""
+    """After the prompt, some tokens are never picked."""
     rules, tokens = torch.zeros(len(prompt) + 2, vocabulary), torch.arange(vocabulary)
     for row, allowed in zip(rules, prompt):
         row.fill_(-math.inf)[allowed] = 0
     rules[-2:, torch.isin(tokens, torch.tensor(generation.suppress_tokens or []))] = -math.inf
     rules[-2, torch.isin(tokens, torch.tensor(generation.begin_suppress_tokens or []))] = -math.inf
-    return rules
+    return torch.cat([rules, torch.zeros(1, vocabulary)])
+
+
+@torch.no_grad()
+def _calibration_batches(
+    front_end: LogMel,
+    encoder: nn.Module,
+    decoder: RuledDecoder,
+    generation: Any,
+    extractor: Any,
+    context: int,
+    files: Sequence[Path],
+) -> Iterator[dict[str, tuple[Tensor, ...]]]:
+    """The calls that transcribe the start of each window. The spectrogram stays in float, and needs none."""
+    decoder = copy.deepcopy(decoder, {id(decoder.model): decoder.model})  # the exported cache has to stay empty
+    for file in files:
+        for waveform in read_recording(file, extractor.sampling_rate).split(extractor.n_samples):
+            features, token = front_end(waveform), torch.tensor([[decoder.start]])
+            yield {ENCODER: (features,)}
+            encoded = encoder(features)
+            for position in torch.arange(min(_CALIBRATED_TOKENS, context)).split(1):
+                yield {DECODER: (token, encoded, position)}
+                if int(token := decoder(token, encoded, position).argmax(1, keepdim=True)) in eos_ids(generation):
+                    break
 
 
 def _chirp(count: int) -> Tensor:

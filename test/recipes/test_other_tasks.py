@@ -1,4 +1,4 @@
-"""The recipes for speech, text to text, embeddings, classification and detection."""
+"""The recipes for speech, text to text, embeddings and classification."""
 
 import json
 import wave
@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 import torch
 import transformers as t
-from PIL import Image
 
 import xdsl_xnnpack
 from support import assert_close, run_file
-from support.checkpoints import END, VOCABULARY, bert_config, byte_tokenizer, edit, saved
+from support.checkpoints import END, VOCABULARY, bert_config, byte_tokenizer, saved
+from support.families import whisper
 from xdsl_xnnpack.recipes.tasks import prepare
 
 
@@ -44,25 +44,7 @@ def _write_wave(path, samples, rate):
 
 
 def _whisper(folder, **settings):
-    layers = {
-        f"{half}_{key}": n
-        for half in ("encoder", "decoder")
-        for key, n in (("layers", 1), ("attention_heads", 2), ("ffn_dim", 16))
-    }
-    tokens = dict(decoder_start_token_id=250, bos_token_id=END, eos_token_id=END, pad_token_id=END)
-    config = t.WhisperConfig(
-        **layers, **tokens, vocab_size=VOCABULARY, d_model=16, max_source_positions=50, init_std=0.3
-    )
-    rules = dict(lang_to_id={"<|en|>": 251, "<|fr|>": 252}, task_to_id={"transcribe": 253, "translate": 249})
-    rules |= dict(no_timestamps_token_id=257)
-    rules |= dict(
-        suppress_tokens=list(range(100, 254)), begin_suppress_tokens=[END], forced_decoder_ids=[[1, None], [2, 253]]
-    )
-    extractor = t.WhisperFeatureExtractor(chunk_length=1)
-    companions = extractor, byte_tokenizer(), t.GenerationConfig(**tokens, **rules, is_multilingual=True)
-    saved(folder, t.AutoModelForSpeechSeq2Seq, config, *companions)
-    edit(folder / "generation_config.json", **settings)
-    return t.AutoModelForSpeechSeq2Seq.from_pretrained(folder), extractor
+    return whisper(folder, **settings), t.AutoFeatureExtractor.from_pretrained(folder)
 
 
 @pytest.mark.parametrize(
@@ -78,7 +60,7 @@ def _whisper(folder, **settings):
 def test_a_transcript_starts_as_the_saved_settings_say(tmp_path, settings, prompt):
     _whisper(tmp_path, **settings)
     rules = prepare(str(tmp_path), None, None, False, False).methods["text_decoder"].module.rules
-    assert [row.isfinite().nonzero().flatten().tolist() for row in rules[:-2]] == prompt
+    assert [row.isfinite().nonzero().flatten().tolist() for row in rules[:-3]] == prompt
 
 
 @pytest.mark.parametrize("settings", [{"return_timestamps": True}, {"num_beams": 2}])
@@ -108,14 +90,12 @@ def test_whisper_from_a_waveform(tmp_path, command):
 
     _write_wave(tmp_path / "plain.wav", tone(16000), 16000)
     _write_wave(tmp_path / "stéréo.wav", tone(44100) * [1.5, 0.5], 44100)
-    _write_wave(tmp_path / "long.wav", tone(8000, 1.5), 8000)
     features = extractor(np.trunc(tone(16000)[:, 0] * 32768) / 32768, sampling_rate=16000, return_tensors="pt")
     expected = model.generate(features.input_features, max_new_tokens=4, return_dict_in_generate=True).sequences[0, 1:]
     for name in ("plain.wav", "stéréo.wav"):
         list(generation := xdsl_xnnpack.generate(tmp_path / "w.pte", tmp_path / name, max_tokens=7))
         assert generation.tokens == expected.tolist()
-    for name, message in (("long.wav", "is 1.5 s long, and the model takes 1 s"), ("config.json", "is not a .wav")):
-        assert message in command(f"generate {tmp_path / 'w.pte'} {tmp_path / name}").err
+    assert "is not a recording" in command(f"generate {tmp_path / 'w.pte'} {tmp_path / 'config.json'}").err
 
 
 def test_embeddings_are_pooled_as_the_folder_says_at_any_length(tmp_path):
@@ -147,43 +127,3 @@ def test_a_classifier_takes_what_its_tokenizer_gives(tmp_path):
     )
     got = xdsl_xnnpack.load(tmp_path / "m.pte")(coded.input_ids, coded.attention_mask, coded.token_type_ids)
     assert_close(got, model(**coded).logits.detach())
-
-
-def _timm():
-    config = t.TimmWrapperConfig(
-        architecture="test_resnet", num_labels=3, pretrained_cfg={"input_size": [3, 32, 32], "crop_pct": 1.0}
-    )
-    return t.AutoModelForImageClassification, config
-
-
-def _detector():
-    sizes = dict(
-        hidden_size=16, intermediate_size=16, num_hidden_layers=1, num_attention_heads=2, num_detection_tokens=3
-    )
-    processor = t.YolosImageProcessor(size={"shortest_edge": 32, "longest_edge": 64})
-    return t.AutoModelForObjectDetection, t.YolosConfig(**sizes, image_size=[32, 32]), processor
-
-
-@pytest.mark.parametrize("make", [_timm, _detector])
-def test_the_saved_processor_fits_any_image_to_the_file(make, tmp_path):
-    model = saved(tmp_path, *make())
-    xdsl_xnnpack.compile(tmp_path).save(tmp_path / "m.pte")
-    image = Image.fromarray(torch.randint(256, (50, 90, 3), dtype=torch.uint8).numpy())
-    pixels = t.AutoImageProcessor.from_pretrained(tmp_path / "m.processor")(image, return_tensors="pt").pixel_values
-    got, expected = xdsl_xnnpack.load(tmp_path / "m.pte")(pixels), model(pixels)
-    for name, output in got.items() if make is _detector else [("logits", got)]:
-        assert_close(output, expected[name].detach())
-
-
-@pytest.mark.large
-@pytest.mark.parametrize(
-    "name",
-    [
-        *("HuggingFaceTB/SmolLM2-135M-Instruct", "openai-community/gpt2", "openai/whisper-tiny", "google-t5/t5-small"),
-        *("sentence-transformers/all-MiniLM-L6-v2", "cross-encoder/ms-marco-MiniLM-L6-v2"),
-        *("timm/resnet18.a1_in1k", "facebook/detr-resnet-50"),
-    ],
-)
-def test_models_from_the_hub(name):
-    verification = xdsl_xnnpack.compile(f"hf:{name}").verify()
-    assert verification.same_tokens == verification.tokens and verification.error < 1e-4

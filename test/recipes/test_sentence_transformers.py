@@ -50,7 +50,7 @@ def test_steps_case_prompt_length_and_width(tmp_path):
     result = xdsl_xnnpack.compile(folder)
     assert_close(_in_an_app(result, tmp_path, [*TEXTS, ""]), _encoded(folder, [*TEXTS, ""]))
     assert json.loads((tmp_path / "out.tokenizer/tokenizer.json").read_bytes())["truncation"]["max_length"] == 24
-    assert not any(str(tmp_path) in each.read_text() for each in (tmp_path / "out.tokenizer").iterdir())
+    assert not any(str(tmp_path) in each.read_text() for each in (tmp_path / "out.tokenizer").rglob("*.*"))
     assert result.verify().library == "sentence-transformers"
 
     result._source.recipe.companions[0].tokenizer.backend_tokenizer.normalizer = None
