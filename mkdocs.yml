@@ -48,6 +48,7 @@ nav:
   - Compiling:
       - Coming from ExecuTorch: from-executorch.md
       - recipes.md
+      - running.md
       - language-models.md
       - python-api.md
       - command-line.md
@@ -62,6 +63,7 @@ nav:
   - Reference:
       - options.md
       - api.md
+      - families.md
       - operators.md
       - refused-operators.md
       - ir.md

@@ -6,15 +6,19 @@ import os
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..base.errors import CompileError, UsageError
 from ..base.files import is_special, locked, require_apart, write_bytes
 from ..emitter import debug_file, emit, emit_parts, weights_file
 from ..emitter.debug_info import DebugInfo
 from ..ir.settings import options_of
-from ..recipes import processor_folder, tokenizer_folder
+from ..recipes import HUB_PREFIX, processor_folder, tokenizer_folder
 from . import c_folder, kernels_folder
 from .job import Built
+
+if TYPE_CHECKING:
+    from ..recipes.recipe import Recipe
 
 
 def save(built: Built, path: Path, weights: Path | None) -> list[Path]:
@@ -36,8 +40,15 @@ def save(built: Built, path: Path, weights: Path | None) -> list[Path]:
         if built.kernels and kernels:
             folders.enter_context(kernels_folder.saved_with(built.kernels, kernels))
         program = built.emitted.program if weights is None else _save_weights(built, path, weights)
-        save_program(path, program, None if debug is None else built.emitted.debug_info, weights)
+        origin = recipe and _origin(recipe, path)
+        save_program(path, program, None if debug is None else built.emitted.debug_info, weights, origin)
     return outputs
+
+
+def _origin(recipe: Recipe, path: Path) -> debug_file.Origin:
+    source = recipe.source
+    way = Path(os.path.relpath(source, path.parent)).as_posix() if isinstance(source, Path) else HUB_PREFIX + source
+    return way, recipe.revision
 
 
 def debug_path(path: Path, debug_info: bool | None) -> Path | None:
@@ -49,13 +60,19 @@ def debug_path(path: Path, debug_info: bool | None) -> Path | None:
     return debug
 
 
-def save_program(path: Path, program: bytes, methods: Mapping[str, DebugInfo] | None, weights: Path | None) -> None:
+def save_program(
+    path: Path,
+    program: bytes,
+    methods: Mapping[str, DebugInfo] | None,
+    weights: Path | None,
+    origin: debug_file.Origin | None = None,
+) -> None:
     """Without `methods`, the debug file of the program that is replaced goes with that."""
     write_bytes(path, program)
     debug = debug_file.beside(path)
     if methods is not None:
         way = weights and Path(os.path.relpath(weights, path.parent)).as_posix()
-        write_bytes(debug, debug_file.write(program, methods, way), like=path)
+        write_bytes(debug, debug_file.write(program, methods, way, origin), like=path)
     elif debug.is_file() and debug_file.is_one(debug):
         debug.unlink()
 

@@ -17,10 +17,15 @@ _PROGRAM_SIZE = struct.Struct("<16xQ")
 """In the extended header of a .pte."""
 
 
+Origin = tuple[str, str | None]
+"""The model of a recipe, as hf:NAME or as the way to it from the folder of the .pte, and its revision."""
+
+
 class DebugFile(NamedTuple):
     methods: dict[str, DebugInfo]
     weights: str | None
     """The way from the folder of the .pte to its .ptd."""
+    origin: Origin | None = None
 
 
 def beside(pte: Path) -> Path:
@@ -32,8 +37,9 @@ def is_one(path: Path) -> bool:
         return stream.read(len(_START)) == _START
 
 
-def write(pte: bytes, methods: Mapping[str, DebugInfo], weights: str | None) -> bytes:
+def write(pte: bytes, methods: Mapping[str, DebugInfo], weights: str | None, origin: Origin | None = None) -> bytes:
     fields = {"format": _FORMAT, "program": _digest(pte), "weights": weights, "methods": debug_info.as_json(methods)}
+    fields |= {"origin": origin} if origin else {}
     return f"{json.dumps(fields)}\n".encode()
 
 
@@ -42,7 +48,9 @@ def read(file: bytes, pte: bytes | mmap.mmap) -> DebugFile:
     try:
         fields = json.loads(file)
         if fields["format"] == _FORMAT and fields["program"] == _digest(pte):
-            return DebugFile(debug_info.from_json(fields["methods"]), fields["weights"] and str(fields["weights"]))
+            name, revision = fields.get("origin", (None, None))
+            weights, origin = fields["weights"] and str(fields["weights"]), name and (str(name), revision)
+            return DebugFile(debug_info.from_json(fields["methods"]), weights, origin)
     except (struct.error, AttributeError, LookupError, RecursionError, TypeError, ValueError):
         raise ValueError("it is damaged, or no debug file") from None
     raise ValueError("it belongs to another .pte")

@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     from .driver.options import CompileOptions
     from .driver.result import CompileResult
     from .ir.text import save_ir
+    from .runtime.answers import Predictor, run
+    from .runtime.evaluation import evaluate
     from .runtime.generation import generate
+    from .runtime.generation.chat import Chat
     from .runtime.model import Model, load
     from .targets.backends import Backend, register_backend
     from .transforms.quantization.plans import QuantizationPlan
@@ -24,33 +27,41 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "Backend": "targets.backends",
+    "Chat": "runtime.generation.chat",
     "CompileError": "base.errors",
     "CompileOptions": "driver.options",
     "CompileResult": "driver.result",
     "MismatchError": "base.errors",
     "Model": "runtime.model",
+    "Predictor": "runtime.answers",
     "QuantizationPlan": "transforms.quantization.plans",
     "compile": "driver.api",
+    "evaluate": "runtime.evaluation",
     "generate": "runtime.generation",
     "import_model": "driver.api",
     "load": "runtime.model",
     "register_backend": "targets.backends",
+    "run": "runtime.answers",
     "save_ir": "ir.text",
 }
 
 __all__ = [
     "Backend",
+    "Chat",
     "CompileError",
     "CompileOptions",
     "CompileResult",
     "MismatchError",
     "Model",
+    "Predictor",
     "QuantizationPlan",
     "compile",
+    "evaluate",
     "generate",
     "import_model",
     "load",
     "register_backend",
+    "run",
     "save_ir",
 ]
 

@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -20,7 +20,9 @@ REFUSED, USAGE, MISMATCH, INTERRUPTED = 1, 2, 3, 130
 
 _EPILOG = "exit codes: 0 done, 1 bad input or a model that cannot be compiled, 2 bad usage, 3 the results differ."
 _MAX_TOKENS = "default: the model's saved limit, or until the text ends or the context is full"
+_CHAT = "use the chat template; default: yes"
 _OUTPUT = "default: the model's name with .pte; with --emit c, a folder"
+_ANSWER = "save the outputs with torch.save; for an INPUT also as a .json, or depths and masks as a .png"
 _KERNELS = "the folder of the .pte's generated kernels, or their library, which is code that will run"
 
 
@@ -97,17 +99,28 @@ def parser() -> argparse.ArgumentParser:
     _verify_options(compile)
     add_flags(compile)
 
-    run = command("run", "run a .pte and show its outputs and time", model=False)
+    run = command("run", "run a .pte on a text, an image or a recording; or on tensors, with its time", model=False)
     run.add_argument("model", type=Path, help="a .pte file")
-    run.add_argument("-o", "--output", type=Path, metavar="FILE", help="save the outputs with torch.save")
+    run.add_argument("words", nargs="*", metavar="INPUT", help="for a recipe's file: texts, images or recordings")
+    run.add_argument("-o", "--output", type=Path, metavar="FILE", help=_ANSWER)
     _timing_options(run, "random ones of the largest sizes", repeat=1)
     run.add_argument("--kernels", type=Path, metavar="DIR", help=_KERNELS)
+    _answer_options(run)
 
-    generate = command("generate", "stream text from a language model's .pte, or transcribe a .wav", model=False)
+    evaluate = command("eval", "say what quantizing cost: run a recipe's .pte beside its original", model=False)
+    _eval_options(evaluate)
+
+    generate = command("generate", "stream text from a language model's .pte, or transcribe a recording", model=False)
     generate.add_argument("model", type=Path, help="a .pte from a recipe")
-    generate.add_argument("prompt", help="a text, or for a speech model a .wav file")
+    generate.add_argument("prompt", help="a text, or for a speech model a recording")
+    generate.add_argument("--chat", action=argparse.BooleanOptionalAction, default=True, help=_CHAT)
     _generate_options(generate)
-    generate.add_argument("--kernels", type=Path, metavar="DIR", help=_KERNELS)
+    _speech_options(generate.add_argument)
+
+    chat = command("chat", "talk with a language model's .pte: each line of standard input is a turn", model=False)
+    chat.add_argument("model", type=Path, help="a .pte from a recipe")
+    chat.add_argument("--system", metavar="TEXT", help="the system prompt")
+    _generate_options(chat)
 
     verify = command("verify", "compile a model and compare it on the runtime with eager PyTorch")
     _verify_options(verify)
@@ -148,9 +161,41 @@ def _generate_options(command: argparse.ArgumentParser) -> None:
     add("--top-k", type=count, metavar="K", help="draw from the K most likely tokens")
     add("--top-p", type=fraction, default=1.0, metavar="P", help="draw from the fewest whose chances add up to P")
     add("--seed", type=int, metavar="N", help="repeat the draws")
-    add("--chat", action=argparse.BooleanOptionalAction, default=True, help="use the chat template; default: yes")
+    add("--stop", action="append", default=[], metavar="TEXT", help="end before this string; may be given again")
     add("--tokenizer", type=Path, metavar="DIR", help="default: the folder beside the file")
+    add("--kernels", type=Path, metavar="DIR", help=_KERNELS)
     _loading_options(command)
+
+
+def _answer_options(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("with an INPUT").add_argument
+    add("--json", action="store_true", help="print JSON")
+    add("--tokenizer", type=Path, metavar="DIR", help="default: the tokenizer or processor beside the file")
+    add("--prompt-name", metavar="NAME", help="one of an embedder's or a reranker's saved prompts")
+    add("--top-k", type=count, metavar="K", help="the most labels; default: 5")
+    add("--threshold", type=fraction, metavar="SCORE", help="the least score of a box; default: 0.5")
+    add("--max-tokens", type=count, metavar="N", help=_MAX_TOKENS)
+    add("--timestamps", action="store_true", help="give the times of a transcript's segments or words")
+    _speech_options(add)
+
+
+def _eval_options(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("model", type=Path, help="a .pte from a recipe")
+    add("--data", type=Path, required=True, metavar="PATH", help="a text file, or a folder of images or recordings")
+    add("--limit", type=count, metavar="N", help="the most inputs; for a model that generates, the most tokens")
+    add("--original", metavar="MODEL", help="hf:NAME or a folder; default: the one that the debug file names")
+    add("--revision", metavar="NAME", help="of the original, on the hub")
+    add("--trust-remote-code", action="store_true", help="run the Python files that come with the original")
+    add("--json", action="store_true", help="print JSON")
+    add("--tokenizer", type=Path, metavar="DIR", help="default: the tokenizer or processor beside the file")
+    add("--kernels", type=Path, metavar="DIR", help=_KERNELS)
+    _loading_options(command)
+
+
+def _speech_options(add: Callable[..., object]) -> None:
+    add("--language", metavar="NAME", help="of a recording, for Whisper; default: the saved one, or it is detected")
+    add("--task", choices=("transcribe", "translate"), help="for Whisper, which translates into English")
 
 
 def _loading_options(command: argparse.ArgumentParser) -> None:

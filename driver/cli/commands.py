@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import statistics
-import sys
 import time
 from argparse import Namespace
 from collections.abc import Iterator
@@ -18,7 +17,7 @@ from ...base.files import write_bytes
 from ...base.progress import Progress
 from ..kernels_folder import HAS_LIBRARY
 from ..options import CompileOptions
-from . import flags, outputs
+from . import flags, outputs, talking
 
 if TYPE_CHECKING:
     from ...reports.profile import Profile
@@ -26,7 +25,9 @@ if TYPE_CHECKING:
     from ...runtime.signatures import Signature
     from ..result import CompileResult
 
-_SAMPLING = ("max_tokens", "temperature", "top_k", "top_p", "seed", "chat", "tokenizer", "weights", "threads")
+_SAMPLING = ("max_tokens", "temperature", "top_k", "top_p", "seed", "stop", "tokenizer", "weights", "threads")
+_ASKING = "prompt_name", "top_k", "threshold", "language", "task", "timestamps", "max_tokens"
+_OF_TENSORS = "inputs", "method", "repeat"
 _UNSAFE = (
     "xdsl-xnnpack 0.1 wrote this file, and it is unsafe on a phone, where XNNPACK's weights cache "
     "can make it crash or give wrong results; compile the model again"
@@ -34,7 +35,7 @@ _UNSAFE = (
 
 
 def run_command(arguments: Namespace) -> None:
-    every = _demo, _compile, _run, _generate, _verify, _explain, _profile, _import
+    every = _demo, _compile, _run, _eval, _generate, _chat, _verify, _explain, _profile, _import
     commands = {each.__name__[1:]: each for each in every}
     with Progress("starting") as progress:
         outputs.require_writable(arguments)
@@ -190,15 +191,23 @@ def _generate(arguments: Namespace, progress: Progress) -> Iterator[object]:
         generation = generate(
             arguments.model,
             arguments.prompt,
+            chat=arguments.chat,
+            language=arguments.language,
+            task=arguments.task,
             kernels=_named_kernels(arguments),
             **{name: getattr(arguments, name) for name in _SAMPLING},
         )
-        for number, piece in enumerate(generation):
-            progress.end()
-            print(piece if number else piece.lstrip(" "), end="", flush=True)
-    print(flush=True)
-    progress.end()
-    print(f"{generation}{'; the context is full' * generation.is_context_full}", file=sys.stderr)
+        talking.stream(generation, progress)
+    yield from ()
+
+
+def _chat(arguments: Namespace, progress: Progress) -> Iterator[object]:
+    progress(f"loading {arguments.model}")
+    from ...runtime.generation.chat import Chat
+
+    with _about(None):
+        options = {name: getattr(arguments, name) for name in (*_SAMPLING, "system")}
+        talking.converse(Chat(arguments.model, kernels=_named_kernels(arguments), **options), progress)
     yield from ()
 
 
@@ -236,7 +245,43 @@ def _with_debug_file(contents: Contents, path: Path, progress: Progress) -> Cont
 
 
 def _run(arguments: Namespace, progress: Progress) -> Iterator[object]:
+    for name in _OF_TENSORS if arguments.words else (*_ASKING, "json", "tokenizer"):
+        if getattr(arguments, name) not in ((1,) if name == "repeat" else (None, False)):
+            raise UsageError(f"--{name.replace('_', '-')} {'does not go' if arguments.words else 'goes'} with an INPUT")
     progress(f"loading {arguments.model}")
+    return (_run_on_words if arguments.words else _run_on_tensors)(arguments, progress)
+
+
+def _run_on_words(arguments: Namespace, progress: Progress) -> Iterator[object]:
+    from ...runtime.answers import Predictor, showing
+
+    with _about(None):
+        predictor = Predictor(arguments.model, **_loading(arguments))
+        outputs.require_sparing(arguments, predictor.files_read)
+        progress(f"running {arguments.model}")
+        answer = predictor(*predictor.from_words(arguments.words), **{x: getattr(arguments, x) for x in _ASKING})
+        if arguments.output:
+            showing.save(answer, arguments.output)
+    yield from [showing.as_json(answer)] if arguments.json else showing.lines(answer)
+    yield from [f"wrote {arguments.output}"] if arguments.output and not arguments.json else []
+
+
+def _eval(arguments: Namespace, progress: Progress) -> Iterator[object]:
+    progress(f"loading {arguments.model}")
+    from ...runtime.evaluation import evaluate
+
+    given = {name: getattr(arguments, name) for name in ("limit", "original", "revision", "trust_remote_code")}
+    with _about(None):
+        found = evaluate(arguments.model, arguments.data, **given, **_loading(arguments), progress=progress)
+    yield json.dumps(asdict(found), indent=1) if arguments.json else found
+
+
+def _loading(arguments: Namespace) -> dict[str, Any]:
+    given = {name: getattr(arguments, name) for name in ("tokenizer", "weights", "threads")}
+    return given | {"kernels": _named_kernels(arguments)}
+
+
+def _run_on_tensors(arguments: Namespace, progress: Progress) -> Iterator[object]:
     from ...base.torch_internals import keystr, tree_leaves_with_path
     from ...runtime.inputs import save_tensors
     from ...runtime.kernel_library import library_in

@@ -1,12 +1,13 @@
 """The files that a command writes, checked before its slow work against each other and against those that it reads."""
 
+import os
 from argparse import Namespace
 from collections.abc import Iterable
 from pathlib import Path
 
 from ...base.errors import CompileError, UsageError
 from ...base.files import is_special, require_apart
-from ...recipes import checkpoint_name
+from ...recipes import GGUF, checkpoint_name
 from .. import c_folder, kernels_folder
 
 _SUFFIXES = {"compile": ".pte", "import": ".mlir"}
@@ -21,7 +22,11 @@ def main_output(arguments: Namespace) -> Path:
     name, suffix = checkpoint_name(arguments.model), "" if is_c_library(arguments) else _SUFFIXES[arguments.command]
     if arguments.output:
         return arguments.output
-    return arguments.model.with_suffix(suffix) if name is None else Path(Path(name).resolve().name + suffix)
+    return (
+        arguments.model.with_suffix(suffix)
+        if name is None
+        else Path(Path(name).resolve().name.removesuffix(GGUF) + suffix)
+    )
 
 
 def require_writable(arguments: Namespace) -> None:
@@ -85,4 +90,5 @@ def read(arguments: Namespace) -> list[Path]:
         found.append(given.get("tuning_file"))
     if arguments.command == "run":
         found += [arguments.weights, debug_file.beside(arguments.model)]
+        found += [Path(each) for each in arguments.words if os.path.isfile(each)]
     return [each for each in found if each]

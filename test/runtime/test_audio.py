@@ -1,4 +1,4 @@
-"""A .wav file of any kind gives its samples, unless some are missing."""
+"""A sound file of any kind gives its samples, unless some are missing."""
 
 import os
 
@@ -31,6 +31,16 @@ def test_whole_and_cut(model, layout, subtype, tmp_path):
         waveform_for(model, path)
 
 
+@pytest.mark.parametrize("suffix", ["flac", "aiff", "au", "w64", "ogg", "mp3"])
+def test_other_formats_whole_and_cut(model, suffix, tmp_path):
+    tone = 0.5 * np.sin(np.arange(40000) / 9)
+    soundfile.write(path := tmp_path / f"a.{suffix}", tone, 8000)
+    assert np.abs(waveform_for(model, path).numpy() - tone).mean() < 0.02  # the last two are lossy
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4])
+    with pytest.raises(ValueError, match=r"is cut short|is not a recording"):
+        waveform_for(model, path)
+
+
 def test_from_a_pipe(model, tmp_path):
     soundfile.write(path := tmp_path / "a.wav", RAMP, 8000)
     reading, writing = os.pipe()
@@ -40,7 +50,9 @@ def test_from_a_pipe(model, tmp_path):
         assert waveform_for(model, f"/dev/fd/{reading}").tolist() == RAMP.tolist()
 
 
-@pytest.mark.parametrize(("kept", "message"), [(0, "is not a .wav"), (20, "is not a .wav"), (44, "holds no samples")])
+@pytest.mark.parametrize(
+    ("kept", "message"), [(0, "is not a recording"), (20, "is not a recording"), (44, "holds no samples")]
+)
 def test_without_samples(model, kept, message, tmp_path):
     soundfile.write(path := tmp_path / "a.wav", RAMP[:0], 8000)
     path.write_bytes(path.read_bytes()[:kept])
