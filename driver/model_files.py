@@ -24,6 +24,7 @@ def model_files(model: object) -> Iterator[Path]:
         yield from [marker.data.source] if isinstance(marker, sidecar.SidecarAttr) and marker.data.source else ()
     elif (name := checkpoint_name(model)) is not None:
         folder = Path(name).absolute()
+        yield from [folder] if folder.is_file() else ()
         yield from filter(_is_part_of_checkpoint, [*folder.glob("*"), *folder.glob("[0-9]*_*/*")])  # and its modules
     elif isinstance(model, str | os.PathLike):
         yield Path(model).absolute()

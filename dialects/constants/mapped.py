@@ -2,6 +2,7 @@
 
 import mmap
 from pathlib import Path
+from typing import IO
 from weakref import WeakSet
 
 _MAPPINGS: WeakSet[mmap.mmap] = WeakSet()
@@ -9,7 +10,11 @@ _MAPPINGS: WeakSet[mmap.mmap] = WeakSet()
 
 def map_file(path: Path) -> mmap.mmap:
     with path.open("rb") as stream:
-        mapping = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+        return map_stream(stream)
+
+
+def map_stream(stream: IO[bytes]) -> mmap.mmap:
+    mapping = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
     _MAPPINGS.add(mapping)
     return mapping
 
