@@ -29,11 +29,14 @@ def tokens_for(tokenizer: Any, text: str, count: int, vocabulary: int) -> Tensor
 
 
 def greedy(model: Any, tokens: Tensor, count: int) -> Continuation:
+    result = unending(model, tokens, count)
+    return Continuation(tokens, result.sequences[0, -count:].tolist(), [each[0] for each in result.scores], count)
+
+
+def unending(model: Any, tokens: Tensor, count: int, **more: Any) -> Any:
     """With the model's saved penalties and bans, but with one beam, and past any token that ends a text."""
     never = StoppingCriteriaList([EosTokenCriteria(-1)])  # it takes the place of the model's own
     model.generation_config.pad_token_id = 0  # transformers wants one then, and a single text needs none
+    settings = GREEDY | more | {"max_new_tokens": count, "stopping_criteria": never}
     with quietly():
-        result = model.generate(
-            tokens, attention_mask=torch.ones_like(tokens), max_new_tokens=count, stopping_criteria=never, **GREEDY
-        )
-    return Continuation(tokens, result.sequences[0, -count:].tolist(), [each[0] for each in result.scores], count)
+        return model.generate(tokens, attention_mask=torch.ones_like(tokens), **settings)

@@ -5,51 +5,79 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from transformers import DynamicCache
 
 from ...base.errors import CompileError
-from .attention import IMPLEMENTATION, KVCache, Positions
+from .attention import IMPLEMENTATION, KVCache
 
 _LAYER_LISTS = "layer_types", "layers_block_type", "block_types"
-_LAYER_TYPES = {"full_attention", "sliding_attention", "chunked_attention", "attention", "moe", "mlp"}
+_WITH_KEYS = {"full_attention", "sliding_attention", "chunked_attention", "attention", "moe", "mlp"}
+_WITH_STATE = {"conv", "mamba", "linear_attention", "hybrid", "hybrid_sliding"}
+SPARSE = {"indexed_attention", "compressed_sparse_attention", "heavily_compressed_attention"}
 _TOLERANCE = 1e-4
+_FAILURES = AssertionError, AttributeError, LookupError, RuntimeError, TypeError, ValueError
 
 
-def require_attention_only(model: Any) -> None:
-    """By the kinds of its layers, as small weights could hide one from a comparison of logits."""
-    config, decoder = model.config.get_text_config(decoder=True), model.get_decoder()
-    kinds = [kind for name in _LAYER_LISTS for kind in getattr(config, name, None) or () if kind not in _LAYER_TYPES]
-    layers = [each for stack in decoder.children() if isinstance(stack, nn.ModuleList) for each in stack.modules()]
-    kinds += [kind.__name__ for kind in (nn.Conv1d, nn.RNNBase) if any(isinstance(each, kind) for each in layers)]
-    if kinds:
-        raise CompileError(f"{_refusal(model)}, which the recipe needs: its {kinds[0]} layers are not implemented")
+class Unfit(CompileError):
+    """For this implementation of attention. Another may do."""
 
 
 def use_cached_attention(
-    model: Any, cache: KVCache, plain: Callable[[], Tensor], in_steps: Callable[[], Tensor]
+    model: Any,
+    cache: KVCache,
+    plain: Callable[[], Tensor],
+    in_steps: Callable[[], Tensor],
+    implementation: str = IMPLEMENTATION,
 ) -> None:
-    """Switches the model over, and refuses it after all if it then gives other logits in steps than it did at once."""
-    require_attention_only(model)
+    """Switches the model over, and refuses it after all if it then gives other logits than `plain` did before."""
+    kinds = [kind for kind in layer_kinds(model) if kind not in _WITH_KEYS | SPARSE]
+    if unknown := [kind for kind in kinds if kind not in _WITH_STATE]:
+        raise _refusal(model, f"its {unknown[0]} layers are not implemented")
     with torch.no_grad():
-        model.set_attn_implementation("eager")
-        expected = plain()
         try:
-            for each in model.modules():  # the stacks of a T5 have configurations of their own
-                getattr(each, "set_attn_implementation", str)(IMPLEMENTATION)
-                if getattr(each, "attn_temperature_tuning", False):
-                    each.register_forward_pre_hook(Positions().pass_to, with_kwargs=True)
+            attend_by(model, "eager")
+            expected = plain()
+            attend_by(model, implementation)
             error = (in_steps() - expected).abs().max() / expected.abs().max()
-        except (AttributeError, RuntimeError, TypeError, ValueError) as failure:
-            raise CompileError(f"{_refusal(model)}, which the recipe needs: {failure}") from failure
+        except _FAILURES as failure:
+            raise _refusal(model, str(failure)) from failure
     if cache.is_unused:
-        raise CompileError(f"{_refusal(model)}, which the recipe needs: none of its layers calls it")
+        raise _refusal(model, "none of its layers uses it")
+    # Small weights could hide such a layer from a comparison of logits.
+    if not cache.states and (carrying := kinds + _carrying_modules(model)):
+        raise _refusal(model, f"its {carrying[0]} layers keep their state elsewhere")
     if not error <= _TOLERANCE:
+        raise _refusal(model, f"with it, its logits are off by {error:.2g}")
+
+
+def require_masked_windows(model: Any, context: int, masked: set[int]) -> None:
+    """Some models leave a window to transformers' cache, which drops old keys between calls but not within one."""
+    windows = {getattr(layer, "sliding_window", context) for layer in DynamicCache(config=model.config).layers}
+    if (window := min(windows - masked, default=context)) < context:
         raise CompileError(
-            f"{_refusal(model)}, which the recipe needs: with a cache, its logits are off by {error:.2g}"
+            f"{type(model).__name__} has a window of {window:,} tokens that is not in its mask, so its logits depend "
+            "on how a text is split into calls; keep the context within that"
         )
 
 
-def _refusal(model: Any) -> str:
-    return f"{type(model).__name__} does not get all that it knows of earlier tokens from transformers' attention"
+def layer_kinds(model: Any) -> list[str]:
+    config = model.config.get_text_config(decoder=True)
+    return [kind for name in _LAYER_LISTS for kind in getattr(config, name, None) or ()]
+
+
+def attend_by(model: Any, implementation: str) -> None:
+    for each in model.modules():  # the stacks of a T5 have configurations of their own
+        getattr(each, "set_attn_implementation", str)(implementation)
+
+
+def _carrying_modules(model: Any) -> list[str]:
+    stacks = [each for each in model.get_decoder().children() if isinstance(each, nn.ModuleList)]
+    layers = [each for stack in stacks for each in stack.modules()]
+    return [kind.__name__ for kind in (nn.Conv1d, nn.RNNBase) if any(isinstance(each, kind) for each in layers)]
+
+
+def _refusal(model: Any, reason: str) -> Unfit:
+    return Unfit(f"{type(model).__name__} cannot keep its earlier tokens in the recipe's cache: {reason}")
 
 
 def fix_rotary_frequencies(model: Any) -> int | None:

@@ -1,7 +1,9 @@
 """A language model as ExecuTorch's text runner calls it: `forward(tokens, position)` gives the next token's logits."""
 
+import functools
 import inspect
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,46 +16,91 @@ from .. import CHUNK, TEXT_GENERATION
 from ..checkpoint import Checkpoint
 from ..generation_settings import SavedSettings, eos_ids, runner_notes
 from ..recipe import Continuation, Exportable, Recipe
-from ..references import SENTENCES, greedy, tokens_for
-from .attention import Decoding, KVCache, attending
-from .decoders import fix_rotary_frequencies, use_cached_attention
+from ..references import SENTENCES, greedy, tokens_for, unending
+from .attention import IMPLEMENTATION, Decoding, KVCache, attending
+from .decoders import SPARSE, Unfit, fix_rotary_frequencies, layer_kinds, require_masked_windows, use_cached_attention
+from .model_cache import CacheOfFixedSize, CacheOfOneCall, CacheWithKeys
 from .runner_tokenizer import RunnerTokenizer
 from .self_calibration import language_model
 
 DEFAULT_CONTEXT = 2048
 _CHECKED_TOKENS = 16
+_LIMITS = "max_position_embeddings", "max_seq_len", "max_target_positions"
 
 
 class NextToken(nn.Module):
-    def __init__(self, model: Any, cache: KVCache):
+    def __init__(self, model: Any, cache: KVCache, view: type[CacheOfOneCall]):
         super().__init__()
-        self.model, self.cache = model, cache
-        self._only_last = (
-            {"logits_to_keep": 1} if "logits_to_keep" in inspect.signature(model.forward).parameters else {}
-        )
+        self.model, self.cache, self._view = model, cache, view
+        self._takes = inspect.signature(model.forward).parameters.keys()
+        if not self._takes & {"cache", "past_key_values"}:
+            raise CompileError(f"{type(model).__name__} takes no cache of transformers' kind, which the recipe needs")
 
     def forward(self, tokens: Tensor, position: Tensor) -> Tensor:
         positions = position + torch.arange(tokens.shape[1])
         self.cache.admit(positions)
-        # Without a mask, transformers would search the positions for the starts of packed sequences.
-        inputs = {"input_ids": tokens, "position_ids": positions[None], "attention_mask": torch.ones_like(tokens)}
-        with attending(Decoding(self.cache, positions)):
-            return self.model(**inputs, use_cache=False, **self._only_last).logits[:, -1]
+        view, attends_itself = self._view(self.model.config, self.cache, positions), self._view is not CacheOfOneCall
+        optional = {"position_ids": positions[None], "logits_to_keep": 1}
+        inputs = {name: each for name, each in optional.items() if name in self._takes}
+        inputs["cache" if "cache" in self._takes else "past_key_values"] = view
+        if not attends_itself:  # some models would make one as long as the whole text
+            inputs["attention_mask"] = torch.ones(tokens.shape[:2], dtype=torch.long)
+        inputs["inputs_embeds" if tokens.is_floating_point() else "input_ids"] = tokens  # rows, for a model that sees
+        with attending(None if attends_itself else Decoding(self.cache, positions)):
+            logits = self.model(use_cache=True, **inputs).logits[:, -1]
+        view.save()
+        return logits
+
+
+def next_token(model: Any, context: int, chunk: int, sample: Tensor) -> NextToken:
+    """With the recipe's attention, which is the quicker, or else with the model's own."""
+    expected = functools.cache(partial(_generated, model, sample))
+
+    def checked(cache: KVCache, view: type[CacheOfOneCall], implementation: str) -> NextToken:
+        module = NextToken(model, cache, view)
+        in_steps = partial(_in_steps, module, sample, expected)
+        use_cached_attention(model, cache, lambda: expected()[1], in_steps, implementation)
+        return module
+
+    first, second = KVCache(context, chunk), KVCache(context, chunk)
+    if SPARSE.intersection(layer_kinds(model)):
+        return checked(first, CacheOfFixedSize, "eager")
+    try:
+        module = checked(first, CacheOfOneCall, IMPLEMENTATION)
+    except Unfit:
+        module = checked(second, CacheWithKeys if chunk > 1 else CacheOfFixedSize, "eager")
+    require_masked_windows(model, context, first.windows)
+    return module
+
+
+def _generated(model: Any, sample: Tensor) -> tuple[Tensor, Tensor]:
+    """The token that transformers picks after all but the last of the sample, and the logits of that and the next."""
+    result = unending(model, sample[:, :-1], 2, output_logits=True)
+    return result.sequences[:, -2:-1], torch.cat(result.logits)
+
+
+def _in_steps(module: NextToken, sample: Tensor, expected: Callable[[], tuple[Tensor, Tensor]]) -> Tensor:
+    """The first call makes the buffers, and leaves a state that position 0 has to clear."""
+    module(sample[:, -1:], torch.tensor([0]))
+    after_prompt = [*map(module, *_steps(sample[:, :-1], min(3, module.cache.chunk)))][-1]
+    return torch.cat([after_prompt, module(expected()[0], torch.tensor([sample.shape[1] - 1]))])
 
 
 def text_generation(checkpoint: Checkpoint, context: int | None) -> Recipe:
-    config, generation = checkpoint.config.get_text_config(), checkpoint.generation_config()
-    model = checkpoint.mapped_language_model()
-    context = _context(model, context)
-    cache = KVCache(context, min(CHUNK, context))
-    module, tokenizer = NextToken(model, cache), checkpoint.tokenizer()
-    sample = tokens_for(None, "", min(6, context), config.vocab_size)
-    use_cached_attention(
-        model,
-        cache,
-        lambda: model(sample, use_cache=False).logits[:, -1],
-        lambda: [*map(module, *_steps(sample, 4))][-1],
+    generation, model = checkpoint.generation_config(), checkpoint.mapped_language_model()
+    context = context_of(model, context, DEFAULT_CONTEXT)
+    with_chunks_of = partial(_recipe, checkpoint, generation, model, context)
+    recipe = with_chunks_of(min(CHUNK, context))
+    return (
+        replace(recipe, plainer=partial(with_chunks_of, 1)) if recipe.methods["forward"].dynamic_shapes[0] else recipe
     )
+
+
+def _recipe(checkpoint: Checkpoint, generation: Any, model: Any, context: int, chunk: int) -> Recipe:
+    config, tokenizer = checkpoint.config.get_text_config(), checkpoint.tokenizer()
+    sample = tokens_for(None, "", min(6, context), config.vocab_size)
+    module = next_token(model, context, chunk, sample)
+    cache = module.cache
     cache.clear(torch.float16 if checkpoint.is_to_be_quantized else torch.float32)
 
     constants = {
@@ -63,25 +110,33 @@ def text_generation(checkpoint: Checkpoint, context: int | None) -> Recipe:
         "enable_dynamic_shape": True,
         "use_kv_cache": True,
         "use_sdpa_with_kv_cache": False,
+        "get_max_rewind": cache.rewind,
         "get_eos_ids": eos_ids(generation),
         **({} if generation.bos_token_id is None else {"get_bos_id": generation.bos_token_id}),
     }
     prompts = [tokens_for(tokenizer, text, n, config.vocab_size) for text, n in zip(SENTENCES, _prompt_lengths(cache))]
-    shapes = {1: torch.export.Dim("length", min=1, max=cache.chunk)}, None
+    shapes = {1: torch.export.Dim("length", min=1, max=cache.chunk)} if cache.chunk > 1 else None, None
     saved = [] if tokenizer is None else [RunnerTokenizer(tokenizer)]
     return Recipe(
         TEXT_GENERATION,
-        {"forward": Exportable(module, (sample, torch.tensor([0])), shapes)},
+        {"forward": Exportable(module, (sample[:, : cache.chunk], torch.tensor([0])), shapes)},
         [*saved, checkpoint.config, SavedSettings(generation)],
         constants,
-        {"forward": list(zip(*_steps(sample, sample.shape[1] - 1)))},
+        {"forward": list(zip(*_steps(sample, min(sample.shape[1] - 1, cache.chunk))))},
         partial(_continuations, checkpoint, prompts, context),
         partial(_calibration_batches, tokenizer, cache),
-        language_model(module, module.model, tokenizer, cache.chunk),
+        language_model(module, module.model, tokenizer, context, cache.chunk),
         longest_sequence=context if context > cache.chunk else None,
         generation=generation,
-        notes=[*(note for each in saved for note in each.notes()), *runner_notes(generation, set())],
+        notes=[*(note for each in saved for note in each.notes()), *runner_notes(generation, set()), *_notes(cache)],
     )
+
+
+def _notes(cache: KVCache) -> Iterator[str]:
+    if cache.states:
+        yield "some layers carry state, so a call goes on where the last one ended, or starts at position 0"
+    if cache.chunk == 1:
+        yield "the file reads a prompt one token after another, which takes as long as writing it"
 
 
 def context_within(asked: int | None, limit: int | None, default: int) -> int:
@@ -95,9 +150,11 @@ def _steps(tokens: Tensor, chunk: int) -> tuple[list[Tensor], list[Tensor]]:
     return list(tokens.split(chunk, 1)), [torch.tensor([start]) for start in range(0, tokens.shape[1], chunk)]
 
 
-def _context(model: Any, asked: int | None) -> int:
-    positions = getattr(model.config.get_text_config(), "max_position_embeddings", None)
-    context = context_within(asked, positions, DEFAULT_CONTEXT)
+def context_of(model: Any, asked: int | None, default: int) -> int:
+    """Within the positions that the model has, and those for which its rotary encoding stays as it is."""
+    halves = model.config.get_text_config(decoder=True), getattr(model.config, "encoder", None)
+    stated = [getattr(each, name, None) or 0 for each in halves for name in _LIMITS]
+    context = context_within(asked, min((each for each in stated if each > 0), default=None), default)
     if (limit := fix_rotary_frequencies(model)) and asked and asked > limit:
         raise CompileError(f"its rotary encoding changes past {limit:,} tokens; keep the context within that")
     return min(context, limit or context)
