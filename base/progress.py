@@ -17,6 +17,22 @@ def silent(activity: str) -> None:
     pass
 
 
+class Countdown:
+    """Shows how much of a piece of work is done, and how long the rest will take at the pace so far."""
+
+    def __init__(self, show: Show, activity: str, total: float):
+        self._show, self._activity, self._total = show, activity, total
+        self._done, self._start = 0.0, time.monotonic()
+        show(activity)
+
+    def advance(self, amount: float = 1) -> None:
+        self._done = min(self._done + amount, self._total)
+        if self._done:
+            left = (time.monotonic() - self._start) * (self._total / self._done - 1)
+            estimate = f"{left / 60:.0f} min" if left > 100 else f"{left:.0f} s"
+            self._show(f"{self._activity}: {self._done / self._total:.0%}, about {estimate} left")
+
+
 class Progress:
     def __init__(self, activity: str):
         self._activity, self._start = activity, time.monotonic()

@@ -97,19 +97,26 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("files", type=Path, nargs="+")
     parser.add_argument("--publish", action="store_true", help="rewrite the table in docs/")
+    parser.add_argument("--model", default=MODEL, help="that the files were made from")
+    parser.add_argument("--perplexity", action="store_true", help="time nothing")
     options = parser.parse_args()
     for kernels in ("executorch.extension.llm.custom_ops.custom_ops", "executorch.kernels.quantized"):
         importlib.import_module(kernels)  # for ExecuTorch's own file
     machine.stock_runtime()
     torch.set_grad_enabled(False)
     torch.manual_seed(0)
-    tokenizer = AutoTokenizer.from_pretrained(MODEL)
+    tokenizer = AutoTokenizer.from_pretrained(options.model)
     text = tokenizer("\n\n".join(accuracy.paragraphs()[:100]), return_tensors="pt").input_ids
 
     losses, peaks = zip(*(machine.in_child(loss_and_memory, each, text) for each in options.files))
-    speeds = [row for depth in DEPTHS for row in machine.in_child(rates, options.files, text, depth)]
-    float_model = AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32)
+    speeds = [
+        row for depth in DEPTHS if not options.perplexity for row in machine.in_child(rates, options.files, text, depth)
+    ]
+    float_model = AutoModelForCausalLM.from_pretrained(options.model, dtype=torch.float32)
     in_float = loss(float_model(text[:, :SCORED], use_cache=False).logits[0], text)
+    if options.perplexity:
+        print(*(f"{file}: {math.exp(own - in_float):.3f}" for file, own in zip(options.files, losses)), sep="\n")
+        return
     titles = [f"{work} at {depth:,}" for depth in DEPTHS for work in ("prefill", "decode")]
     limit = machine.in_child(bandwidth)
     rows = [

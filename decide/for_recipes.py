@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..base.errors import CompileError
-from ..base.progress import Show
+from ..base.progress import Countdown, Show
 from ..transforms.quantization import plans
 from ..transforms.quantization.plans import DYNAMIC, INT4, ROTATED, QuantizationPlan
 from .request import Request
@@ -17,8 +19,8 @@ if TYPE_CHECKING:
     from ..recipes.recipe import LanguageModel, Recipe
     from ..transforms.quantization.rounding import Moments
 
-_MOST_SELF_CALIBRATED = 400e6
-"""Parameters. A larger model would take several minutes, and several times its size in memory."""
+_ROW_LENGTH, _MOST_ROWS = 128, 64
+"""Of a user's text. All rows go through a layer together, so they bound the memory."""
 _SHARE_IN_EIGHT_BITS = 0.1
 _HUGE_PEAK, _MOST_PEAKED_LAYERS = 16, 4
 
@@ -29,19 +31,22 @@ def adapted(recipe: Recipe, request: Request, show: Show) -> Request:
     For such a model, "auto" bounds the divergence of the next token unless it is given a metric.
     """
     plan, batches, moments, model = request.plan, request.batches, {}, recipe.language_model
+    texts = None
+    if isinstance(batches, list) and batches and all(isinstance(each, Path) for each in batches):
+        from ..recipes.data import calibration_batches
+
+        batches = calibration_batches(recipe, batches)
     if isinstance(batches, list) and batches and all(isinstance(each, str) for each in batches):
         if recipe.batches_of is None:
             raise CompileError(f"the calibration data of a {recipe.task} model must be tensors, not text")
-        batches = list(recipe.batches_of(batches))
-    if model and request.name == INT4 and (batches is not None or model.parameters <= _MOST_SELF_CALIBRATED):
+        batches = texts = list(recipe.batches_of(batches))
+    if model and request.name == INT4:
         plan = replace(plan, modules=_four_bits(model.layers, model.peaks()))
-    if model and batches is None:
-        if plan.calibration or plans.has_fixed_scales(plan):
-            show("sampling calibration text from the model")
-            batches = model.samples({})
-        elif ROTATED in plans.schemes_in(plan):
-            show("calibrating on text that the model samples")
-            moments = _moments(model, plan)
+    if model and batches is None and (plan.calibration or plans.has_fixed_scales(plan)):
+        batches = model.calls(model.written(show))
+    elif model and ROTATED in plans.schemes_in(plan) and (batches is None or texts):
+        rows = _in_rows(texts, recipe.constants["get_max_context_len"]) if texts else model.written(show)
+        moments = _moments(model, plan, rows, show)
     is_by_divergence = model and request.max_error is not None and request.metric is None
     metric = divergence if is_by_divergence else request.metric
     return replace(request, plan=plan, batches=batches, moments=moments, metric=metric)
@@ -66,10 +71,28 @@ def _four_bits(layers: dict[str, int], peaks: dict[str, float]) -> dict[str, str
     return {path: DYNAMIC if path in kept else ROTATED for path in layers}
 
 
-def _moments(model: LanguageModel, plan: QuantizationPlan) -> dict[str, Moments]:
-    """Taken while the model writes, which saves running it on that text again."""
-    from ..transforms.quantization.moments import Sums
+def _in_rows(calls: list[tuple[Tensor, ...]], context: int) -> Tensor:
+    """The tokens of all calls, in rows of one length. Of a long text, rows at even distances are taken."""
+    import torch
 
-    sums = {path: Sums() for path in model.layers if plans.module_scheme(plan, "forward", path) != DYNAMIC}
-    model.samples({path: each.add for path, each in sums.items()})
-    return {path: found for path, each in sums.items() if (found := each.moments())}
+    tokens = torch.cat([each[0][0] for each in calls])
+    length = min(_ROW_LENGTH, context, len(tokens))
+    rows = tokens.unfold(0, length, length)
+    return rows[:: -(-len(rows) // _MOST_ROWS)]
+
+
+def _moments(model: LanguageModel, plan: QuantizationPlan, texts: Tensor, show: Show) -> dict[str, Moments]:
+    from ..transforms.calibration.layerwise import Layerwise
+
+    layers = {
+        path: size for path, size in model.layers.items() if plans.module_scheme(plan, "forward", path) != DYNAMIC
+    }
+    countdown = Countdown(show, f"calibrating {len(layers)} layers", sum(layers.values()))
+    with Layerwise() as found:
+
+        def measure(path: str, inputs: Tensor) -> None:
+            found.measure(path, inputs)
+            countdown.advance(layers[path])
+
+        model.read(texts, {path: partial(measure, path) for path in layers})
+        return found.moments()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
 
+from ..base.progress import Show
 from ..ir.settings import options_of
 from ..transforms.quantization import plans
 from ..transforms.quantization.plans import QuantizationPlan
@@ -33,10 +34,10 @@ class Quantized:
     estimates: Estimates | None
 
 
-def quantize(module: ModuleOp, step: Step, evidence: Evidence | None) -> Quantized:
+def quantize(module: ModuleOp, step: Step, evidence: Evidence | None, show: Show) -> Quantized:
     plan, before, calls = plans.carried(module), module.clone(), carried_calls(module)
     assert isinstance(step.transform, Quantize) and plan is not None
-    schemes, rounder = step.transform.outcome(module)
+    schemes, rounder = step.transform.outcome(module, show)
     model, is_uniform = Sensitivity(before, rounder, options_of(module)), not (plan.modules or plan.layers or evidence)
     confirmation, estimates = evidence or (None, None)
     return Quantized(plan, schemes, model, module.clone(), calls, is_uniform, confirmation, estimates)

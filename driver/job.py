@@ -153,7 +153,7 @@ def run(job: Job, module: ModuleOp, observers: Sequence[Observer], show: Show, b
                 if at + 1 == len(pipeline.quantizing):
                     from ..decide.outcome import quantize  # which imports torch
 
-                    quantized = quantize(module, step, job.decisions.search)
+                    quantized = quantize(module, step, job.decisions.search, show)
                 else:
                     step.apply(module)
             except Exception as error:

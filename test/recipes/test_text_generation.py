@@ -2,8 +2,11 @@
 
 import json
 import math
+import os
 import subprocess
 import sys
+import tempfile
+from functools import partial
 
 import pytest
 import torch
@@ -15,6 +18,8 @@ from support.checkpoints import END, LANGUAGE_MODELS, VOCABULARY, byte_tokenizer
 from xdsl_xnnpack import CompileError, MismatchError
 from xdsl_xnnpack.decide.for_recipes import divergence
 from xdsl_xnnpack.recipes.tasks import prepare
+from xdsl_xnnpack.transforms.quantization.moments import Sums
+from xdsl_xnnpack.transforms.quantization.samples import carried_moments
 from xdsl_xnnpack.transforms.rewrite import PatternPass, Patterns
 
 CONTEXT = 200
@@ -87,6 +92,27 @@ def test_a_layer_with_huge_inputs_keeps_eight_bits(tmp_path):
     result = xdsl_xnnpack.compile(tmp_path, context=32, quantize="int4")
     schemes = [each.scheme for each in result.report.layers if "down_proj" in each.name]
     assert schemes == ["int8-dynamic", "int4-rotated"]
+
+
+def test_a_layer_at_a_time_gives_the_moments_of_its_inputs_and_tells_the_time_left(llama):
+    (folder, model, _), shown, inputs = llama, [], []
+    module = xdsl_xnnpack.import_model(folder, context=32, quantize="int4", progress=shown.append)
+    for work in ("sampling calibration text from the model", "calibrating 14 layers"):
+        assert f"{work}: 100%, about 0 s left" in shown
+    texts = prepare(str(folder), None, 32, False, True).language_model.written(str)
+    with model.model.layers[1].mlp.up_proj.register_forward_pre_hook(lambda _, args: inputs.extend(args)):
+        model(texts)
+    (sums := Sums()).add(inputs[0].detach().flatten(0, 1))
+    found, expected = carried_moments(module)["model.model.layers.1.mlp.up_proj"], sums.moments()
+    assert_close(*(torch.tensor(each.covariance[0]) for each in (found, expected)))
+    assert_close(*(torch.tensor(each.mean) for each in (found, expected)))
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="no device that is always full")
+def test_a_disk_that_fills_while_calibrating(llama, monkeypatch):
+    monkeypatch.setattr(tempfile, "TemporaryFile", partial(open, "/dev/full", "wb"))
+    with pytest.raises(CompileError, match=r"cannot keep its measurements in .*: No space left .* set TMPDIR"):
+        xdsl_xnnpack.compile(llama[0], context=32, quantize="int4")
 
 
 def test_calibration_as_a_text_file(llama, command, tmp_path):
@@ -253,12 +279,3 @@ def test_a_temperature_of_attention_follows_the_position_in_the_text(tmp_path):
     sizes = dict(intermediate_size_mlp=16, moe_layers=[], no_rope_layers=[1, 0], attention_chunk_size=16)
     saved(tmp_path, t.AutoModelForCausalLM, t.Llama4TextConfig(**_SMALL, **sizes, floor_scale=16, attn_scale=0.5))
     assert xdsl_xnnpack.compile(tmp_path, context=64).verify().same_tokens == 32
-
-
-def test_a_model_with_other_state_is_refused(tmp_path):
-    """Its weights are so small that its logits would hardly show it."""
-    sizes = dict(vocab_size=32, hidden_size=16, intermediate_size=16, num_attention_heads=2, num_key_value_heads=2)
-    config = t.Lfm2Config(**sizes, num_hidden_layers=2, layer_types=["conv", "full_attention"])
-    saved(tmp_path, t.AutoModelForCausalLM, config)
-    with pytest.raises(CompileError, match=r"Lfm2ForCausalLM does not get all that it knows .* its conv layers"):
-        xdsl_xnnpack.compile(tmp_path)

@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ...base.errors import CompileError
+from ...base.progress import Countdown, Show, silent
 from ...dialects import traits
 from ...dialects.aten import AtenOp
 from ...dialects.constants.blob import Array, Blob
@@ -31,7 +32,9 @@ from .weights import Rounded, Rounder, dynamic_scheme
 _BIAS_STEPS = 2.0**29
 
 
-def quantize(module: ModuleOp, plan: QuantizationPlan, rounder: Rounder, embeddings: bool = True) -> dict[Key, str]:
+def quantize(
+    module: ModuleOp, plan: QuantizationPlan, rounder: Rounder, embeddings: bool = True, show: Show = silent
+) -> dict[Key, str]:
     """Gives the scheme that each layer and table got: the nearest to the plan's that it can take."""
     found = sites(module)
     _require_known_layers(plan, found)
@@ -42,10 +45,13 @@ def quantize(module: ModuleOp, plan: QuantizationPlan, rounder: Rounder, embeddi
         if site.is_table and embeddings:
             taken[site.key] = quantizer.table(site, scheme)
     ops = [(each.sym_name.data, op) for each in methods(module) for op in each.walk() if isinstance(op, AtenOp)]
+    sizes = {site.op: site.weight.size for site in found if site.weight and not site.is_table}
+    countdown = Countdown(show, f"rounding {len(sizes)} layers", sum(sizes.values()))
     for method, op in ops:
         follows_integers = op.has_trait(traits.Int8) and all(map(type_before, op.operands))
         if op in wanted and not wanted[op][0].is_table:
             taken[wanted[op][0].key] = quantizer.layer(*wanted[op])
+            countdown.advance(sizes.get(op, 0))
         elif follows_integers and plans.module_scheme(plan, method, Origin.of(op).module) in FIXED_SCALES:
             quantizer.round_result(op)
     erase_dead(list(module.walk()))

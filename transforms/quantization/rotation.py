@@ -13,7 +13,7 @@ from ...dialects.constants.blob import Array, Blob
 from ...dialects.dtypes import F32
 from ...dialects.types import Value, shape
 from ...ir.builder import Builder
-from .rounding import Moments
+from .rounding import Moments, doubted
 
 WIDEST_BLOCK, _NARROWEST_BLOCK = 64, 16
 """A wider block would cost more to turn than it saves, and a narrower one spreads too little."""
@@ -36,6 +36,7 @@ def rotated(rows: Array, block: int) -> Array:
 
 
 def rotated_moments(moments: Moments, block: int) -> Moments:
+    moments = doubted(moments) if moments.covariance else moments
     covariance = [rotated(rotated(each, block).T, block) for each in moments.covariance]
     return Moments(moments.rows, rotated(moments.mean, block), covariance)
 

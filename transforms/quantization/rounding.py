@@ -1,5 +1,6 @@
 """Choosing the integers and scales that stand for float weights and activations."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,19 +17,22 @@ _TINY = 2.0**-60
 """The scale of a block of zeros."""
 _TIGHTENINGS = (0.97, 1.03, 1.09, 1.15, 1.22)
 """The 4-bit scales that are tried, as divisors of the one that just spans a group."""
-_STEP, _COMPENSATED_STEP = 0.34, 0.39
+_STEP, _COMPENSATED_STEP = 0.34, 0.35
 """In standard deviations. The first gives normal numbers the least squared error in 16 steps."""
 _STEPS_TO_AN_OUTLIER = (7, 8, 9, 10, 11)
 """A row whose largest weight would lie further out than the last of these takes the one that suits it best."""
 _GROUPS_AT_ONCE = 2048
 _COLUMNS_AT_ONCE = 64
-_DAMPING = 0.01
+_DAMPING, _DOUBT = 0.01, 2.5
+_LEAST_DAMPING = 1e-6
+"""Of the largest variance. Less would be lost in rounding when the covariance is rotated."""
 
 
 class Moments(NamedTuple):
     """Of the rows of inputs that a weight multiplies."""
 
     rows: float
+    """Infinite once the covariance has been damped for their being few."""
     mean: Array
     covariance: Sequence[Array]
     """The blocks along its diagonal. None for a grouped convolution."""
@@ -113,8 +117,19 @@ def _group_scales(weight: Array, importance: Array) -> Array:
     return np.maximum(best * spanning, _TINY).astype(BF16.numpy).reshape(len(weight), -1)
 
 
+def doubted(moments: Moments) -> Moments:
+    """Damped channel by channel, ahead of a rotation. After it, a few huge channels would set the damping of all."""
+    variances = [np.diag(each).clip(0) for each in moments.covariance]
+    every = np.concatenate(variances)
+    floor = max(_DAMPING * np.median(every), _LEAST_DAMPING * every.max()) or 1.0
+    doubts = (own * _DOUBT * len(own) / moments.rows + floor for own in variances)
+    return Moments(math.inf, moments.mean, [each + np.diag(doubt) for each, doubt in zip(moments.covariance, doubts)])
+
+
 def _damped(moments: Moments) -> list[Array]:
     """The fewer the rows, the less their correlations are trusted."""
+    if moments.rows == math.inf:
+        return list(moments.covariance)
     floor = _DAMPING * np.mean([np.diag(each).clip(0).mean() for each in moments.covariance]) or 1.0
     doubts = (np.diag(each).clip(0) * len(each) / moments.rows / 2 for each in moments.covariance)
     return [each + np.diag(doubt + floor) for each, doubt in zip(moments.covariance, doubts)]

@@ -1,6 +1,7 @@
 """Calibration batches as calls of a module's methods, and running the interpreter on them."""
 
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -44,7 +45,9 @@ def calls_of(module: ModuleOp, batches: object) -> list[Call]:
 
 
 def batches_in(path: Path) -> Any:
-    """What `torch.save` wrote; or the paragraphs of a .txt, as texts for a recipe."""
+    """What `torch.save` wrote; or the paragraphs of a .txt, as texts for a recipe. That reads a folder itself."""
+    if path.is_dir():
+        return [path]
     if path.suffix.lower() != ".txt":
         return torch_bridge.load_inputs(path)
     try:
@@ -57,7 +60,8 @@ def attach(module: ModuleOp, calls: Sequence[Call], moments: Mapping[str, Moment
     """`moments` are those of linear layers, by the paths of their modules, and serve in place of calls."""
 
     def contents() -> dict[str, Any]:
-        stored = {path: tree_map_only(np.ndarray, torch.from_numpy, list(each)) for path, each in moments.items()}
+        with warnings.catch_warnings(action="ignore"):  # torch warns of arrays that are mapped to be read only
+            stored = {path: tree_map_only(np.ndarray, torch.from_numpy, list(each)) for path, each in moments.items()}
         return {"batches": [{call.method: call.inputs} for call in calls], "moments": stored}
 
     module.attributes[SAMPLES] = SamplesAttr(Samples(contents))
@@ -109,6 +113,8 @@ def listed(batches: Any) -> list[Any]:
 
 def _require_fitting(method: FuncOp, call: Call) -> None:
     """What is measured on inputs that the compiled model would not take could not be trusted."""
+    if any(isinstance(each, Path) for each in call.inputs):
+        raise CompileError("images and recordings calibrate a model from a recipe; give this one tensors")
     if len(call.inputs) != len(method.args):
         raise CompileError(f"{call} has {len(call.inputs)} inputs, and the model takes {len(method.args)}")
     channels_last = methods.channels_last_inputs(method)

@@ -12,6 +12,7 @@ from xdsl.dialects.builtin import DictionaryAttr, IntegerAttr, ModuleOp, StringA
 from xdsl.ir import Attribute
 
 from ...base.errors import CompileError
+from ...base.progress import Show, silent
 from ...dialects import prim
 from ...dialects.prim.records import SAMPLES
 from ...ir.refusals import refuse
@@ -112,14 +113,14 @@ class Quantize(PlannedPass):
         layers = [each for each in found if plans.selected_scheme(plan, each.method, each.path) != FLOAT]
         return Rounder(moments.measure(module, layers, self.calls(module, plan)))
 
-    def outcome(self, module: ModuleOp) -> Outcome:
+    def outcome(self, module: ModuleOp, show: Show = silent) -> Outcome:
         """Quantizes the module, and leaves it with a plan that names each layer's scheme."""
         plan, found, rounder = self.plan_for(module, self.scheme), sites(module), self.rounder(module)
         batches = module.attributes.pop(BATCHES, None)
         if batches is None and plans.has_fixed_scales(plan):
             raise CompileError(NEEDS_DATA)
         free = unselected(found, plan)
-        taken = quantize(module, plan, rounder, self.embeddings and options_of(module).quantize_embeddings)
+        taken = quantize(module, plan, rounder, self.embeddings and options_of(module).quantize_embeddings, show)
         rounder.moments = {}  # they are several times as large as the rounded weights
         tables = {each.key for each in found if each.is_table}
         module.attributes.pop(SAMPLES, None)
