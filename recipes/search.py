@@ -12,7 +12,8 @@ from . import TEXT_RANKING
 from .checkpoint import Checkpoint
 from .encoders import sentence_folder
 from .encoders.coder import WITH_PROMPT, Prompting, Text
-from .encoders.sentence_steps import Steps, StepsOnImage, StepsWithPrompt
+from .encoders.sentence_steps import Steps, StepsOnImage, StepsWithPrompt, first_step
+from .encoders.static import StaticStep
 from .encoders.text import INPUTS, Reference, TextEncoder, fitted_context
 from .encoders.tokenizer import PAIRS, TEXTS, like_the_library
 from .recipe import Answer, Exportable, Recipe
@@ -26,17 +27,22 @@ def by_sentence_transformers(
     task: str, checkpoint: Checkpoint, context: int | None, batch: int = 1, camera: Size | None = None
 ) -> Recipe:
     library, takes_pairs = sentence_folder.loaded(checkpoint, task), task == TEXT_RANKING
-    model, texts = library[0].auto_model, PAIRS if takes_pairs else TEXTS
-    if "text" not in library[0].modality_config and "message" not in library[0].modality_config:
+    first, texts = first_step(library), PAIRS if takes_pairs else TEXTS
+    if "text" not in first.modality_config and "message" not in first.modality_config:
         raise CompileError("sentence-transformers gives it no text")
-    context = fitted_context(library.tokenizer, model, context, sentence_folder.saved_length(checkpoint))
-    prompting, saved = _prompting(library), None
+    config, preprocess = first.auto_model.config, library.preprocess
+    if isinstance(first, StaticStep):
+        config, preprocess = None, first.preprocess
+        if context:
+            first.cut_at(context)
+    context = fitted_context(first.tokenizer, first.auto_model, context, sentence_folder.saved_length(checkpoint))
+    prompting, saved = _prompting(library, first), None
     with checkpoint.reading("sentence-transformers cannot tokenize for it"):
-        features = library.preprocess([texts[0]], prompt=prompting.prompts.get(prompting.default or "", ""))
+        features = preprocess([texts[0]], prompt=prompting.prompts.get(prompting.default or "", ""))
         if Steps(library, features, takes_pairs).leaves_out_prompts:
             prompting = replace(prompting, lengths=_lengths(library, prompting, texts[0]))
         if sentence_folder.transformer_of(checkpoint).has_tokenizer:
-            saved = like_the_library(library.tokenizer, model.config, library.preprocess, prompting, takes_pairs)
+            saved = like_the_library(first.tokenizer, config, preprocess, prompting, takes_pairs)
     has_segments = "token_type_ids" in features and (takes_pairs or bool(features["token_type_ids"].any()))
     if has_segments and prompting.lengths:
         raise CompileError("it has token types, and a pooling that leaves out its prompts, which is not implemented")
@@ -48,7 +54,7 @@ def by_sentence_transformers(
         recipe = replace(recipe, answers=partial(_answers, encoder, reference, prompting))
     if prompting.lengths:
         recipe = _with_any_prompt(recipe, encoder, StepsWithPrompt(library, features, takes_pairs))
-    if takes_pairs or "image" not in library[0].modality_config or prompting.chat is not None:
+    if takes_pairs or "image" not in first.modality_config or prompting.chat is not None:
         if camera:
             raise CompileError("its file takes no images, so it has no camera")
         return recipe
@@ -61,8 +67,8 @@ def _output(method: Any, text: Text, prompt_name: str | None = None) -> Tensor:
     return method([text], prompt_name=prompt_name, convert_to_tensor=True, show_progress_bar=False).reshape(1, -1)
 
 
-def _prompting(library: Any) -> Prompting:
-    first, prompts = library[0], {name: each or "" for name, each in library.prompts.items()}
+def _prompting(library: Any, first: Any) -> Prompting:
+    prompts = {name: each or "" for name, each in library.prompts.items()}
     default = library.default_prompt_name if prompts.get(library.default_prompt_name) else None
     if "message" not in first.modality_config:
         return Prompting(prompts, default)

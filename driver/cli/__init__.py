@@ -22,6 +22,7 @@ _EPILOG = "exit codes: 0 done, 1 bad input or a model that cannot be compiled, 2
 _MAX_TOKENS = "default: the model's saved limit, or until the text ends or the context is full"
 _CHAT = "use the chat template; default: yes"
 _OUTPUT = "default: the model's name with .pte; with --emit c, a folder"
+_INPUT = "for a recipe's file: texts, images or recordings; without any, it runs on tensors"
 _ANSWER = "save the outputs with torch.save; for an INPUT also as a .json, or depths and masks as a .png"
 _KERNELS = "the folder of the .pte's generated kernels, or their library, which is code that will run"
 
@@ -101,7 +102,8 @@ def parser() -> argparse.ArgumentParser:
 
     run = command("run", "run a .pte on a text, an image or a recording; or on tensors, with its time", model=False)
     run.add_argument("model", type=Path, help="a .pte file")
-    run.add_argument("words", nargs="*", metavar="INPUT", help="for a recipe's file: texts, images or recordings")
+    words = run.add_argument("words", nargs="+", default=[], metavar="INPUT", help=_INPUT)
+    words.required = False  # with nargs="*", argparse would take none that follows an option
     run.add_argument("-o", "--output", type=Path, metavar="FILE", help=_ANSWER)
     _timing_options(run, "random ones of the largest sizes", repeat=1)
     run.add_argument("--kernels", type=Path, metavar="DIR", help=_KERNELS)

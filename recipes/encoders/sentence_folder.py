@@ -15,6 +15,7 @@ from ...base.errors import CompileError
 from .. import INSTALL_HINT, SENTENCE_EMBEDDING, TEXT_RANKING
 from ..checkpoint import Checkpoint, entries, require_builtin_kernels
 
+STATIC = "StaticEmbedding"
 _CLASSES = {SENTENCE_EMBEDDING: "SentenceTransformer", TEXT_RANKING: "CrossEncoder"}
 _OVERALL = "config_sentence_transformers.json"
 _OVERALL_SETTINGS = {
@@ -28,6 +29,8 @@ _STEPS = {
     "Pooling": {*_WIDTHS, "include_prompt", "pooling_mode", *(f"pooling_mode_{each}" for each in _POOLINGS)},
     "WeightedLayerPooling": {*_WIDTHS, "layer_start", "num_hidden_layers"},
     "Dense": {"in_features", "out_features", "bias", "activation_function", "use_residual", *_FEATURE_NAMES},
+    "CNN": {"in_embedding_dimension", "in_word_embedding_dimension", "out_channels", "kernel_sizes", "stride_sizes"},
+    "WordWeights": {"vocab", "word_weights", "unknown_word_weight"},
     "LayerNorm": {"dimension"},
     "Dropout": {"dropout"},
     "Normalize": {*_FEATURE_NAMES},
@@ -90,21 +93,28 @@ def loaded(checkpoint: Checkpoint, task: str) -> Any:
             model_kwargs={"dtype": torch.float32},
             model_card_data=kind.model_card_data_class(local_files_only=True),  # or it looks a folder up on the hub
         )
-    transformer_of(checkpoint).require_weights(library[0].auto_model)
+    if not _is_static(checkpoint):
+        transformer_of(checkpoint).require_weights(library[0].auto_model)
     return library.eval().requires_grad_(False)
 
 
+def _is_static(checkpoint: Checkpoint) -> bool:
+    return any(kind == STATIC for kind, _ in _steps(checkpoint))
+
+
 def _require_known(checkpoint: Checkpoint) -> None:
-    first = transformer_of(checkpoint)
-    _require_torch_activations("config.json", first.config.to_dict(), only_paths=True)
+    if not _is_static(checkpoint):
+        _require_torch_activations("config.json", transformer_of(checkpoint).config.to_dict(), only_paths=True)
     if not (steps := _steps(checkpoint)):
         return
     _require_settings(_OVERALL, _object(checkpoint, _OVERALL), _OVERALL_SETTINGS)
     for kind, path in steps[1:]:
-        name = str(PurePosixPath(path, "config.json"))
+        name = str(PurePosixPath(path, "cnn_config.json" if kind == "CNN" else "config.json"))
         settings = _object(checkpoint, name) if path else {}
         if kind == "Pooling" and not settings:
             raise CompileError(f"it lacks {name}, which says how to pool")
+        if {*(settings.get("stride_sizes") or ())} - {1} or any(x % 2 == 0 for x in settings.get("kernel_sizes") or ()):
+            raise CompileError(f"its {name} changes the number of tokens, which the recipe does not implement")
         _require_settings(name, settings, _STEPS[kind])
     name, settings = _transformer_settings(checkpoint)
     _require_settings(name, {key: each for key, each in settings.items() if each}, _TRANSFORMER_SETTINGS)
@@ -128,7 +138,7 @@ def _steps(checkpoint: Checkpoint) -> list[tuple[str, str]]:
         listed = [(str(each["type"]), str(each["path"])) for each in checkpoint.settings("modules.json") or ()]
     for at, (kind, path) in enumerate(listed):
         package, name = kind.partition(".")[0], kind.rpartition(".")[2]
-        if package != "sentence_transformers" or name not in (_STEPS if at else ["Transformer", "CLIPModel"]):
+        if package != "sentence_transformers" or name not in (_STEPS if at else ["Transformer", "CLIPModel", STATIC]):
             raise CompileError(f"its modules.json has a {kind} step, which the recipe does not implement")
         if PurePosixPath(path).is_absolute() or ".." in PurePosixPath(path).parts:
             raise CompileError(f"its modules.json names {path}, which is outside the model's folder")

@@ -6,6 +6,13 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from .sentence_folder import STATIC
+from .static import StaticStep
+
+
+def first_step(library: Any) -> Any:
+    return StaticStep(library[0]) if type(library[0]).__name__ == STATIC else library[0]
+
 
 class Steps(nn.Module):
     """The library's own steps, but for its pooling, which branches on the mask's values."""
@@ -13,7 +20,7 @@ class Steps(nn.Module):
     def __init__(self, library: Any, example: Mapping[str, Any], gives_scores: bool, fewest_tokens: int = 1):
         """`example` is what the library's preprocessing gives. All but its tensors is the same for every text."""
         super().__init__()
-        first, *later = library
+        first, later = first_step(library), [*library][1:]
         self.model, self._transformer = first.auto_model, first.forward
         self.steps = nn.ModuleList(_Pooling(each) if type(each).__name__ == "Pooling" else each for each in later)
         self.activation = library.activation_fn if gives_scores else None
@@ -67,12 +74,12 @@ class _Pooling(nn.Module):
         places = torch.arange(1, mask.shape[1] + 1) - mask.argmax(1, keepdim=True)  # padding may come first
         if not self.includes_prompt and "prompt_length" in features:
             mask = mask * (places > features["prompt_length"])
-        pooled = [_pooled(hidden, mask, places, mode) for mode in self.modes]
+        pooled = [_pooled(hidden, mask, places, mode, features.get("token_weights_sum")) for mode in self.modes]
         return features | {"sentence_embedding": torch.cat(pooled, -1)}
 
 
-def _pooled(hidden: Tensor, mask: Tensor, places: Tensor, mode: str) -> Tensor:
-    """`places` count the tokens from 1."""
+def _pooled(hidden: Tensor, mask: Tensor, places: Tensor, mode: str, of_words: Tensor | None) -> Tensor:
+    """`places` count the tokens from 1. `of_words` is the sum of the weights of a `WordWeights` step."""
     match mode:
         case "max":
             return hidden.masked_fill(mask[..., None] == 0, -torch.inf).amax(1)
@@ -82,7 +89,7 @@ def _pooled(hidden: Tensor, mask: Tensor, places: Tensor, mode: str) -> Tensor:
             return _rows(hidden, (mask * places).argmax(1)) * mask.amax(1, keepdim=True)
         case "mean" | "weightedmean" | "mean_sqrt_len_tokens":
             weights = mask * places if mode == "weightedmean" else mask
-            total = weights.sum(1, keepdim=True).clamp(min=1e-9)
+            total = (weights.sum(1) if of_words is None else of_words)[:, None].clamp(min=1e-9)
             return (weights[:, None] @ hidden)[:, 0] / (total.sqrt() if mode == "mean_sqrt_len_tokens" else total)
     raise ValueError(f"it pools by {mode}, which the recipe does not implement")
 

@@ -78,7 +78,7 @@ def fitted_context(tokenizer: Any, model: Any, asked: int | None, saved: int = 0
 def _positions(model: Any) -> int | None:
     """RoBERTa and its kin count their positions from past the padding token's."""
     limit = getattr(model.config.get_text_config(), "max_position_embeddings", None)
-    table = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)
+    table = getattr(getattr(getattr(model, "base_model", model), "embeddings", None), "position_embeddings", None)
     padding = getattr(table, "padding_idx", None)
     if limit is None or limit < 0:
         return None

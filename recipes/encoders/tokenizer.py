@@ -41,6 +41,7 @@ class EncoderTokenizer:
 
     def save_pretrained(self, folder: str, /) -> None:
         self.tokenizer("", truncation=True)  # which puts the length into tokenizer.json, for apps without transformers
+        self.tokenizer.init_kwargs["padding_side"] = self.tokenizer.padding_side  # the library may have changed it
         if self.config is not None:
             self.config.save_pretrained(folder)
         self.tokenizer.save_pretrained(folder)

@@ -22,6 +22,8 @@ FilePath = str | os.PathLike[str]
 class Predictor:
     """A .pte from a recipe, loaded once for many inputs. Calling it takes the inputs and options of `run`.
 
+    One that generates from a text is loaded for each; `Chat` keeps such a file.
+
     Args:
         tokenizer: the folder of its tokenizer or processor, if that is no longer beside the file.
         weights, threads, kernels: as for `load`.

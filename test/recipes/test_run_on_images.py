@@ -51,7 +51,7 @@ def _approximately(found):
 
 
 @pytest.mark.parametrize("task, family", [("image-embedding", "DINOv2"), ("image-classification", "timm")])
-@pytest.mark.parametrize("size", [(97, 61), (10, 12)])
+@pytest.mark.parametrize("size", [(640, 480), (10, 12)])
 def test_the_processor_in_the_file_rounds_as_the_real_one(task, family, size, tmp_path):
     FAMILIES[task][family](tmp_path)
     pixels = Pixels(t.AutoImageProcessor.from_pretrained(tmp_path), size)

@@ -68,7 +68,7 @@ def test_labels_in_batches(classifier, command):
     pipeline = t.pipeline("text-classification", str(classifier.parent / "m"), top_k=None)
     assert xdsl_xnnpack.run(classifier, TEXTS) == [*map(_approximately, pipeline(TEXTS))]
     best = pipeline({"text": "a", "text_pair": "Tea?"}, top_k=1)[0]
-    assert command(f"run {classifier} a Tea? --top-k 1").out == f"{best['score']:.4f}  {best['label']}\n"
+    assert command(f"run {classifier} --top-k 1 a Tea?").out == f"{best['score']:.4f}  {best['label']}\n"
 
 
 @pytest.mark.parametrize(
@@ -118,6 +118,12 @@ def test_prompts_by_name_with_generated_kernels(tmp_path):
     assert_close(file(padded.input_ids, padded.attention_mask), library.encode(TEXTS[:4], convert_to_tensor=True))
     with pytest.raises(ValueError, match="no prompt named 'title'; it has"):
         predictor("a", prompt_name="title")
+
+
+def test_static_embeddings(tmp_path):
+    _, file = _compiled(tmp_path, "sentence-embedding", "static embeddings", batch=8)
+    expected = st.SentenceTransformer(str(tmp_path / "m"), device="cpu").encode(TEXTS, "query", convert_to_tensor=True)
+    assert_close(xdsl_xnnpack.run(file, TEXTS, prompt_name="query"), expected)
 
 
 def test_a_reranker_with_a_chat_template(tmp_path):

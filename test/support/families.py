@@ -54,6 +54,28 @@ def _t5_encoder(folder):
         each.save_pretrained(folder)
 
 
+def _of_steps(steps):
+    def make(folder):
+        import sentence_transformers as st
+
+        found = steps(st.sentence_transformer.modules, folder / "plain")
+        st.SentenceTransformer(modules=found, device="cpu", prompts={"query": "find: "}).save(str(folder), None, False)
+
+    return make
+
+
+def _static(modules, _):
+    return [modules.StaticEmbedding(word_tokenizer(), embedding_dim=8), modules.Normalize()]
+
+
+def _weighted_words(modules, plain):
+    _with_head("AutoModel", "BERT")(plain)
+    weights = modules.WordWeights(
+        [*word_tokenizer().convert_ids_to_tokens(range(118)), *"?" * 140], {"the": 0.1, "a": 3}
+    )
+    return [modules.Transformer(str(plain)), modules.CNN(16, 4), weights, modules.Pooling(12, ("mean", "weightedmean"))]
+
+
 def _yes_or_no(folder):
     """As Qwen3's rerankers are: a chat template asks a language model whether the text answers the query."""
     import sentence_transformers as st
@@ -172,6 +194,8 @@ FAMILIES = {
         "T5": _t5_encoder,
         "Qwen3": _plain("AutoModelForCausalLM", lambda: t.Qwen3Config(**_DECODER), byte_tokenizer),
         "CLIP": _CLIP,
+        "static embeddings": _of_steps(_static),
+        "BERT with CNN and WordWeights": _of_steps(_weighted_words),
     },
     "text-ranking": {
         **{name: _with_head("AutoModelForSequenceClassification", name, num_labels=1) for name in _TEXT_ENCODERS},
