@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from ..recipes.recipe import LanguageModel, Recipe
     from ..transforms.quantization.rounding import Moments
 
+_TEXTS_TO_ROUND_BY, _TEXTS_TO_RUN = 96, 48
+"""That a model writes. The second kind goes through the interpreter, and for "auto" many times."""
 _ROW_LENGTH, _MOST_ROWS = 128, 64
 """Of a user's text. All rows go through a layer together, so they bound the memory."""
 _SHARE_IN_EIGHT_BITS = 0.1
@@ -43,9 +45,13 @@ def adapted(recipe: Recipe, request: Request, show: Show) -> Request:
     if model and request.name == INT4:
         plan = replace(plan, modules=_four_bits(model.layers, model.peaks()))
     if model and batches is None and (plan.calibration or plans.has_fixed_scales(plan)):
-        batches = model.calls(model.written(show))
+        batches = model.calls(model.written(_TEXTS_TO_RUN, show))
     elif model and ROTATED in plans.schemes_in(plan) and (batches is None or texts):
-        rows = _in_rows(texts, recipe.constants["get_max_context_len"]) if texts else model.written(show)
+        rows = (
+            _in_rows(texts, recipe.constants["get_max_context_len"])
+            if texts
+            else model.written(_TEXTS_TO_ROUND_BY, show)
+        )
         moments = _moments(model, plan, rows, show)
     is_by_divergence = model and request.max_error is not None and request.metric is None
     metric = divergence if is_by_divergence else request.metric

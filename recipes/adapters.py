@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from torch import nn
 from transformers.models.auto import modeling_auto as auto
 
 from ..base.errors import CompileError
@@ -40,4 +41,15 @@ def merged(base: Any, name: str, **where: Any) -> Any:
     except ModuleNotFoundError as error:
         raise CompileError(f"{error.name} is missing; {INSTALL_HINT}") from None
     model: Any = PeftModel.from_pretrained(base, name, torch_device="cpu", strict_adapter_check="error", **where)
+    _untie(model)
     return model.merge_and_unload(safe_merge=True)
+
+
+def _untie(model: nn.Module) -> None:
+    """What is merged into a table must not reach the head that is tied to it. The file stores equal weights once."""
+    seen: set[int] = set()
+    for module in model.modules():
+        for name, weight in list(module.named_parameters(recurse=False)):
+            if weight.data_ptr() in seen:
+                setattr(module, name, nn.Parameter(weight.detach().clone()))
+            seen.add(weight.data_ptr())

@@ -152,7 +152,7 @@ class Checkpoint:
             return self.model(transformers.AutoModelForCausalLM)
         with self.reading("its weights cannot be read"):
             weights = {key: tensor for path in filter(None, paths) for key, tensor in mapped_weights.tensors_in(path)}
-            model_class = transformers.MODEL_FOR_CAUSAL_LM_MAPPING[type(self.config)]
+            model_class: Any = transformers.MODEL_FOR_CAUSAL_LM_MAPPING[type(self.config)]
         is_text_part = model_class.config_class is self.config.sub_configs.get("text_config")
         config = copy.deepcopy(self.config.get_text_config() if is_text_part else self.config)
         stored = {each.dtype for each in weights.values() if each.dim() > 1 and each.is_floating_point()}

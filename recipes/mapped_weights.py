@@ -38,10 +38,8 @@ def narrowed(dtype: torch.dtype, module: nn.Module, name: str, weight: Tensor) -
 
 def widened(model: Any) -> Any:
     for module in list(model.modules()):
-        if type(module) is nn.Linear:
-            module.forward = partial(_linear, module, module.weight)
-        elif type(module) is nn.Embedding:
-            module.forward = partial(_embedding, module, module.weight)
+        if sparing := {nn.Linear: _linear, nn.Embedding: _embedding}.get(type(module)):
+            module.forward = partial(sparing, module, module.weight)
         for name, weight in list(module.named_parameters(recurse=False)):
             if weight.is_floating_point() and weight.dtype is not torch.float32:
                 parametrize.register_parametrization(module, name, _Widen(), unsafe=True)

@@ -57,8 +57,8 @@ class LanguageModel(NamedTuple):
 
     layers: dict[str, int]
     """The number of weights of each linear layer but the head, by its path."""
-    written: Callable[[Show], torch.Tensor]
-    """Short texts that the model samples, as [texts, tokens]."""
+    written: Callable[[int, Show], torch.Tensor]
+    """So many short texts that the model samples, as [texts, tokens]."""
     read: Callable[[torch.Tensor, Mapping[str, Callable[[torch.Tensor], None]]], None]
     """Takes such texts through one layer after another. Each function sees all that enters the layer at its path."""
     calls: Callable[[torch.Tensor], list[tuple[torch.Tensor, ...]]]

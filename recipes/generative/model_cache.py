@@ -19,7 +19,8 @@ class CacheOfOneCall(DynamicCache):
     def __init__(self, config: Any, buffers: KVCache, positions: Tensor):
         super().__init__(config=config)
         for layer in self.layers:  # they only tell their kinds. A model may copy one, which a traced tensor would stop
-            layer.__dict__ = {name: each for name, each in vars(layer).items() if not isinstance(each, Tensor)}
+            for name in [name for name, each in vars(layer).items() if isinstance(each, Tensor)]:
+                delattr(layer, name)
         self._buffers, self._positions = buffers, positions
         self._states: dict[str, Tensor] = {}
 

@@ -15,7 +15,7 @@ from ..checkpoint import quietly
 from ..recipe import LanguageModel
 from .decoders import attend_by
 
-_TEXTS, _LENGTH = 96, 32
+_LENGTH = 32
 """Many short texts side by side are as quick as one pass over them, where a few long ones wait for the weights."""
 
 
@@ -28,11 +28,11 @@ def language_model(root: nn.Module, model: Any, tokenizer: Any, context: int, ch
     return LanguageModel(layers, written, read, partial(_calls, chunk), partial(_peaks, root, model, [*layers], length))
 
 
-def _written(model: Any, tokenizer: Any, length: int, show: Show) -> Tensor:
+def _written(model: Any, tokenizer: Any, length: int, count: int, show: Show) -> Tensor:
     """Each text starts with a random token."""
     generator = torch.Generator().manual_seed(0)
     opening = torch.tensor(tokenizer("").input_ids[:1] if tokenizer is not None else [], dtype=torch.long)
-    starts = torch.cat([opening.expand(_TEXTS, -1), _common_tokens(model, (_TEXTS, 1), generator)], 1)
+    starts = torch.cat([opening.expand(count, -1), _common_tokens(model, (count, 1), generator)], 1)
     steps = max(length - starts.shape[1], 1)
     countdown = Countdown(show, "sampling calibration text from the model", steps)
 

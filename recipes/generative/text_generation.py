@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 from transformers import AutoModelForCausalLM
 
 from ...base.errors import CompileError
@@ -47,7 +48,11 @@ class NextToken(nn.Module):
             inputs["attention_mask"] = torch.ones(tokens.shape[:2], dtype=torch.long)
         inputs["inputs_embeds" if tokens.is_floating_point() else "input_ids"] = tokens  # rows, for a model that sees
         with attending(None if attends_itself else Decoding(self.cache, positions)):
-            logits = self.model(use_cache=True, **inputs).logits[:, -1]
+            try:
+                logits = self.model(use_cache=True, **inputs).logits[:, -1]
+            except GuardOnDataDependentSymNode as error:  # for which torch would also print the whole graph
+                reason = f"{type(self.model).__name__} branches on its data: {str(error).splitlines()[0]}"
+                raise RuntimeError(reason) from None
         view.save()
         return logits
 

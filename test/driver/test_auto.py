@@ -54,7 +54,8 @@ def test_for_size_by_the_users_metric():
     keywords = {"quantize": "auto", "metric": largest_difference, "max_error": 0.3, "optimize": "size"}
     with torch.inference_mode():
         result = xdsl_xnnpack.compile(model, (data[0],), calibration=data, **keywords)
-    assert result.plan.layers == {"forward": {"inner.quiet": "int4", "inner.soft": "int4", "inner.loud": "fp16"}}
+    schemes = {"inner.quiet": "int4-rotated", "inner.soft": "int4", "inner.loud": "fp16"}
+    assert result.plan.layers == {"forward": schemes}
     assert all((run_file(result.buffer, [(x,)])[0][0] - model(x)["y"]).abs().max() <= 0.3 for x in data[-2:])
 
 

@@ -31,11 +31,12 @@ def _logits(result):
 
 @pytest.fixture
 def lora(tmp_path):
-    """The adapted model, whose folder has no tokenizer."""
+    """Its folder has no tokenizer. Its table is adapted, and the head that is tied to it is not."""
     base = saved(tmp_path / "base", t.AutoModelForCausalLM, LANGUAGE_MODELS["llama"](), byte_tokenizer())
-    settings = peft.LoraConfig(task_type="CAUSAL_LM", r=2, init_lora_weights=False, modules_to_save=["norm"])
+    adapted = dict(target_modules=["q_proj", "embed_tokens"], modules_to_save=["norm"])
+    settings = peft.LoraConfig(task_type="CAUSAL_LM", r=2, init_lora_weights=False, **adapted)
     model = peft.get_peft_model(base, settings)
-    model.save_pretrained(tmp_path / "lora")
+    model.save_pretrained(tmp_path / "lora", save_embedding_layers=False)
     return model.eval()
 
 

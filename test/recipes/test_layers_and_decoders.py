@@ -14,6 +14,7 @@ _TOKENS = dict(vocab_size=VOCABULARY, bos_token_id=END, eos_token_id=END, pad_to
 _BODY = dict(_TOKENS, hidden_size=32, num_hidden_layers=2, initializer_range=0.2)
 _DECODER = dict(_BODY, intermediate_size=32, num_attention_heads=4, num_key_value_heads=2, head_dim=8)
 _WINDOWS = dict(sliding_window=8, layer_types=["sliding_attention", "full_attention"])
+_ONE_WINDOW = dict(num_hidden_layers=1, sliding_window=8, layer_types=["sliding_attention"])
 _LINEAR = dict(linear_key_head_dim=8, linear_value_head_dim=8, linear_num_key_heads=2, linear_num_value_heads=4)
 _SHARING = dict(num_hidden_layers=4, layer_types=_WINDOWS["layer_types"] * 2, num_kv_shared_layers=2)
 _PER_LAYER = dict(global_head_dim=16, vocab_size_per_layer_input=VOCABULARY, hidden_size_per_layer_input=8)
@@ -49,9 +50,13 @@ WITH_AN_ENCODER = {
     "m2m_100": lambda: t.M2M100Config(**_TRANSLATOR | {"pad_token_id": 1}),
     "bart": lambda: t.BartConfig(**_TRANSLATOR, forced_eos_token_id=END),
     "t5gemma": lambda: t.T5GemmaConfig(
-        encoder=(half := _DECODER | _WINDOWS | {"attn_logit_softcapping": 0.5}), decoder=half, vocab_size=VOCABULARY
+        encoder=(half := _DECODER | _ONE_WINDOW | {"attn_logit_softcapping": 0.5}), decoder=half, vocab_size=VOCABULARY
     ),
 }
+
+
+def _cases(families, slow):
+    return [pytest.param(each, marks=[pytest.mark.large] * (each in slow)) for each in families]
 
 
 def _logits(result, tokens, starts):
@@ -59,7 +64,7 @@ def _logits(result, tokens, starts):
     return torch.cat([logits for (logits,) in run_file(result.buffer, calls)])
 
 
-@pytest.mark.parametrize("family", WITH_STATE)
+@pytest.mark.parametrize("family", _cases(WITH_STATE, slow={"mamba2"}))
 def test_a_state_goes_on_or_starts_anew_and_cannot_go_back(family, tmp_path):
     model = saved(tmp_path, t.AutoModelForCausalLM, WITH_STATE[family]())
     result, tokens = xdsl_xnnpack.compile(tmp_path, context=24), torch.randint(END, (1, 24))
@@ -102,7 +107,7 @@ def test_a_quantized_hybrid_with_generated_kernels(tmp_path):
     assert result.verify().quantized_nodes
 
 
-@pytest.mark.parametrize("family", WITH_AN_ENCODER)
+@pytest.mark.parametrize("family", _cases(WITH_AN_ENCODER, slow={"m2m_100", "bart"}))
 def test_a_decoder_that_counts_positions_with_beams(family, tmp_path):
     model = saved(tmp_path, t.AutoModelForSeq2SeqLM, WITH_AN_ENCODER[family](), byte_tokenizer())
     model.generation_config.update(num_beams=3, no_repeat_ngram_size=2, suppress_tokens=[1, END + 1])

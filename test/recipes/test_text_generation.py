@@ -99,7 +99,7 @@ def test_a_layer_at_a_time_gives_the_moments_of_its_inputs_and_tells_the_time_le
     module = xdsl_xnnpack.import_model(folder, context=32, quantize="int4", progress=shown.append)
     for work in ("sampling calibration text from the model", "calibrating 14 layers"):
         assert f"{work}: 100%, about 0 s left" in shown
-    texts = prepare(str(folder), None, 32, False, True).language_model.written(str)
+    texts = prepare(str(folder), None, 32, False, True).language_model.written(96, str)
     with model.model.layers[1].mlp.up_proj.register_forward_pre_hook(lambda _, args: inputs.extend(args)):
         model(texts)
     (sums := Sums()).add(inputs[0].detach().flatten(0, 1))
