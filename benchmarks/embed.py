@@ -50,6 +50,7 @@ for line in sys.stdin:
 
 
 def sentences() -> list[str]:
+    torch.manual_seed(0)  # for the order of the paragraphs
     found = [each for text in accuracy.paragraphs() for each in re.split(r"(?<=\.) ", text)]
     return list(dict.fromkeys(found))[:COUNT]
 
