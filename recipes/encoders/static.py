@@ -26,7 +26,7 @@ class StaticStep:
         """For the library's step too, as the length of a `Transformer`'s tokenizer holds for both."""
         self._step.tokenizer.enable_truncation(length)
 
-    def preprocess(self, texts: list[str], prompt: str = "") -> dict[str, Tensor]:
+    def preprocess(self, texts: list[Any], prompt: str = "") -> dict[str, Tensor]:
         coded = self._step.preprocess(texts, prompt=prompt)
         rows = [*coded["input_ids"].tensor_split(coded["offsets"][1:])]
         parts = {"input_ids": rows, "attention_mask": [*map(torch.ones_like, rows)]}
