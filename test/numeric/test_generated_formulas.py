@@ -67,11 +67,13 @@ def is_wrong(got, want, scale):
 
 
 def check(model, module):
+    with torch.backends.mkldnn.flags(enabled=False):  # with AVX-512, oneDNN's gelu overflows at 3e38, and is NaN at inf
+        expected = model(*model.example)
     failures = []
     for library in libraries_of(module):
         with serving(library):
             results = Machine(module)(*model.example)
-        for (template, _, a), got, want in zip(cases(), results, model(*model.example), strict=True):
+        for (template, _, a), got, want in zip(cases(), results, expected, strict=True):
             assert got.dtype == want.dtype
             (operand,) = Cases([a]).example
             if (wrong := is_wrong(got, want, operand if template in _CANCELLING else want)).any():
