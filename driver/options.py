@@ -73,6 +73,12 @@ class CompileOptions(Options):
     batch: int | None = option(
         None, "For a recipe that encodes text: the most texts in one call; by default one.", metavar="N", parse=count
     )
+    route: str | None = option(
+        None,
+        "For an embedder with a `Router`: [the route](recipes.md#embedding-and-ranking) that the file takes, such as "
+        "`query`; by default that of `encode`.",
+        metavar="NAME",
+    )
     camera: tuple[int, int] | None = option(
         None,
         "For a recipe that takes images: [a frame's width and height](recipes.md#images). The file then takes uint8 "

@@ -125,8 +125,8 @@ def source_of(
         raise UsageError('task, context and trust_remote_code are for a model from the hub ("hf:NAME") or a folder')
     elif options.revision is not None:
         raise UsageError('a revision is for a model from the hub ("hf:NAME")')
-    elif options.batch or options.camera:
-        raise UsageError('batch and camera are for a model from the hub ("hf:NAME") or a folder')
+    elif options.batch or options.camera or options.route:
+        raise UsageError('batch, camera and route are for a model from the hub ("hf:NAME") or a folder')
     else:
         source = _as_given(model, example_args, example_kwargs, options.dynamic_shapes)
     return source.with_constants(options.constant_methods).reading({*model_files(model), *model_files(source.ir)})
@@ -174,6 +174,7 @@ def _by_recipe(name: str, options: CompileOptions) -> Source:
                 options.revision,
                 batch=options.batch,
                 camera=options.camera,
+                route=options.route,
             )
             recipe, programs = _exported(recipe)
     return Source(name, programs, recipe=recipe).with_constants(recipe.constants)

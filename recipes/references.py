@@ -1,5 +1,6 @@
 """Inputs for checking a recipe, and what transformers itself generates from them."""
 
+from itertools import cycle, islice
 from typing import Any
 
 import torch
@@ -25,7 +26,7 @@ def tokens_for(tokenizer: Any, text: str, count: int, vocabulary: int) -> Tensor
     if tokenizer is None:
         return torch.randint(vocabulary, (1, count), generator=torch.Generator().manual_seed(count))
     with quietly():
-        return torch.tensor([tokenizer(text * (count // 4 + 1)).input_ids[:count]])
+        return torch.tensor([[*islice(cycle(tokenizer(text * (count // 4 + 1)).input_ids), count)]])
 
 
 def greedy(model: Any, tokens: Tensor, count: int) -> Continuation:

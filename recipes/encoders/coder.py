@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from ..checkpoint import Checkpoint
+from .word_tokenizer import WORDS, WordTokenizer
 
 Text = str | tuple[str, str]
 Tokens = dict[str, list[int]]
@@ -54,7 +55,9 @@ class Coder:
         checkpoint = Checkpoint(str(folder))
         with checkpoint.reading(f"{folder / PROMPTS} cannot be read"):
             prompting = Prompting(**checkpoint.settings(PROMPTS) or {})
-        return cls(checkpoint.tokenizer(), prompting, folder)
+        with checkpoint.reading(f"{folder / WORDS} cannot be read"):
+            words = checkpoint.settings(WORDS)
+            return cls(WordTokenizer.of_saved(words) if words else checkpoint.tokenizer(), prompting, folder)
 
     @cached_property
     def _without_prompt(self) -> Any:

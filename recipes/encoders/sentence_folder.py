@@ -5,7 +5,7 @@ nothing reaches it that is not listed here.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -14,8 +14,16 @@ import torch
 from ...base.errors import CompileError
 from .. import INSTALL_HINT, SENTENCE_EMBEDDING, TEXT_RANKING
 from ..checkpoint import Checkpoint, entries, require_builtin_kernels
+from .sentence_listing import ROUTER, Listing, Step, json_object
 
-STATIC = "StaticEmbedding"
+STATIC, WORD_VECTORS, BAG_OF_WORDS = "StaticEmbedding", "WordEmbeddings", "BoW"
+_OF_TRANSFORMERS = "Transformer", "CLIPModel"
+_TABLES = {
+    STATIC: set(),
+    WORD_VECTORS: {"tokenizer_class", "update_embeddings", "max_seq_length"},
+    BAG_OF_WORDS: {"vocab", "word_weights", "unknown_word_weight", "cumulative_term_frequency"},
+}
+"""The steps that read a text with no model of transformers, and their settings."""
 _CLASSES = {SENTENCE_EMBEDDING: "SentenceTransformer", TEXT_RANKING: "CrossEncoder"}
 _OVERALL = "config_sentence_transformers.json"
 _OVERALL_SETTINGS = {
@@ -31,12 +39,14 @@ _STEPS = {
     "Dense": {"in_features", "out_features", "bias", "activation_function", "use_residual", *_FEATURE_NAMES},
     "CNN": {"in_embedding_dimension", "in_word_embedding_dimension", "out_channels", "kernel_sizes", "stride_sizes"},
     "WordWeights": {"vocab", "word_weights", "unknown_word_weight"},
+    "LSTM": {*_WIDTHS, "hidden_dim", "num_layers", "dropout", "bidirectional"},
     "LayerNorm": {"dimension"},
     "Dropout": {"dropout"},
     "Normalize": {*_FEATURE_NAMES},
     "LogitScore": {"true_token_id", "false_token_id", *_FEATURE_NAMES},
 }
-"""Those that may follow the Transformer, with their settings."""
+"""Those that may follow the first, with their settings."""
+_FILES = {"CNN": "cnn_config.json", "LSTM": "lstm_config.json", WORD_VECTORS: "wordembedding_config.json"}
 _TRANSFORMER_FILES = [
     f"sentence_{each}_config.json"
     for each in ("bert", "roberta", "distilbert", "camembert", "albert", "xlm-roberta", "xlnet")
@@ -52,7 +62,7 @@ _ACTIVATIONS = {"activation_function", "activation_fn", "sbert_ce_default_activa
 
 
 def saved_task(checkpoint: Checkpoint) -> str:
-    saved = _object(checkpoint, _OVERALL).get("model_type", _CLASSES[SENTENCE_EMBEDDING])
+    saved = json_object(checkpoint, _OVERALL).get("model_type", _CLASSES[SENTENCE_EMBEDDING])
     for task, name in _CLASSES.items():
         if name == saved:
             return task
@@ -66,19 +76,31 @@ def is_a_reranker(config: Any) -> bool:
     return is_marked and is_classifier and config.num_labels == 1
 
 
-def transformer_of(checkpoint: Checkpoint) -> Checkpoint:
+def transformer_of(checkpoint: Checkpoint, route: str | None = None) -> Checkpoint:
     """The first step's model, which may have a folder of its own."""
-    steps = _steps(checkpoint)
-    return replace(checkpoint, subfolder=steps[0][1]) if steps and steps[0][1] else checkpoint
+    steps = Listing.read(checkpoint).steps(route)
+    return _folder_of(checkpoint, steps[0]) if steps else checkpoint
 
 
-def saved_length(checkpoint: Checkpoint) -> int:
-    return _transformer_settings(checkpoint)[1].get("max_seq_length") or 0
+def saved_length(first: Checkpoint) -> int:
+    return _transformer_settings(first)[1].get("max_seq_length") or 0
 
 
-def loaded(checkpoint: Checkpoint, task: str) -> Any:
+@dataclass(frozen=True)
+class Loaded:
+    library: Any
+    steps: list[Any]
+    """The modules that a text goes through, with those of its route in the place of a `Router`."""
+    keywords: dict[str, str]
+    """What makes `encode` and `preprocess` take that route."""
+
+
+def loaded(checkpoint: Checkpoint, task: str, route: str | None) -> Loaded:
     """In float32."""
-    _require_known(checkpoint)
+    listing, first = Listing.read(checkpoint), transformer_of(checkpoint, route)
+    _require_known(checkpoint, listing)
+    if _transformer_settings(first)[1].get(f"{route}_length"):
+        raise CompileError(f"it has the setting {route}_length, which the recipe does not implement")
     try:
         import sentence_transformers
     except ModuleNotFoundError as error:
@@ -93,30 +115,55 @@ def loaded(checkpoint: Checkpoint, task: str) -> Any:
             model_kwargs={"dtype": torch.float32},
             model_card_data=kind.model_card_data_class(local_files_only=True),  # or it looks a folder up on the hub
         )
-    if not _is_static(checkpoint):
-        transformer_of(checkpoint).require_weights(library[0].auto_model)
-    return library.eval().requires_grad_(False)
+    steps, routers = [], iter(listing.routers)
+    for each in library.eval().requires_grad_(False):
+        steps += each.sub_modules[next(routers).chosen(route)] if type(each).__name__ == ROUTER else [each]
+    if type(steps[0]).__name__ not in _TABLES:
+        first.require_weights(steps[0].auto_model)
+    return Loaded(library, steps, {"task": route} if route else {})
 
 
-def _is_static(checkpoint: Checkpoint) -> bool:
-    return any(kind == STATIC for kind, _ in _steps(checkpoint))
+def _folder_of(checkpoint: Checkpoint, step: Step) -> Checkpoint:
+    return replace(checkpoint, subfolder=step.path) if step.path else checkpoint
 
 
-def _require_known(checkpoint: Checkpoint) -> None:
-    if not _is_static(checkpoint):
-        _require_torch_activations("config.json", transformer_of(checkpoint).config.to_dict(), only_paths=True)
-    if not (steps := _steps(checkpoint)):
+def _require_known(checkpoint: Checkpoint, listing: Listing) -> None:
+    """The library loads every route."""
+    if not listing.entries:
+        _require_torch_activations("config.json", checkpoint.config.to_dict(), only_paths=True)
         return
-    _require_settings(_OVERALL, _object(checkpoint, _OVERALL), _OVERALL_SETTINGS)
-    for kind, path in steps[1:]:
-        name = str(PurePosixPath(path, "cnn_config.json" if kind == "CNN" else "config.json"))
-        settings = _object(checkpoint, name) if path else {}
-        if kind == "Pooling" and not settings:
-            raise CompileError(f"it lacks {name}, which says how to pool")
-        if {*(settings.get("stride_sizes") or ())} - {1} or any(x % 2 == 0 for x in settings.get("kernel_sizes") or ()):
-            raise CompileError(f"its {name} changes the number of tokens, which the recipe does not implement")
-        _require_settings(name, settings, _STEPS[kind])
-    name, settings = _transformer_settings(checkpoint)
+    _require_settings(_OVERALL, json_object(checkpoint, _OVERALL), _OVERALL_SETTINGS)
+    first, later = listing.by_role()
+    for step in first:
+        if step.kind in _OF_TRANSFORMERS:
+            _require_known_transformer(_folder_of(checkpoint, step))
+        else:
+            _require_known_step(checkpoint, step, _TABLES)
+    for step in later:
+        _require_known_step(checkpoint, step, _STEPS)
+
+
+def _require_known_step(checkpoint: Checkpoint, step: Step, known: Mapping[str, Iterable[str]]) -> None:
+    if step.kind not in known:
+        raise CompileError(f"it has a {step.kind} step, which the recipe does not implement in that place")
+    if step.kind == STATIC:  # which reads no settings
+        return
+    name = str(PurePosixPath(step.path, _FILES.get(step.kind, "config.json")))
+    settings = json_object(checkpoint, name) if step.path or step.kind in _TABLES else {}
+    if step.kind == "Pooling" and not settings:
+        raise CompileError(f"it lacks {name}, which says how to pool")
+    if {*(settings.get("stride_sizes") or ())} - {1} or any(x % 2 == 0 for x in settings.get("kernel_sizes") or ()):
+        raise CompileError(f"its {name} changes the number of tokens, which the recipe does not implement")
+    splitter = str(settings.get("tokenizer_class"))
+    is_plain = splitter.startswith("sentence_transformers.") and splitter.endswith(".WhitespaceTokenizer")
+    if step.kind == WORD_VECTORS and not is_plain:
+        raise CompileError(f"its {name} has tokenizer_class={splitter}, which the recipe does not implement")
+    _require_settings(name, settings, known[step.kind])
+
+
+def _require_known_transformer(first: Checkpoint) -> None:
+    _require_torch_activations("config.json", first.config.to_dict(), only_paths=True)
+    name, settings = _transformer_settings(first)
     _require_settings(name, {key: each for key, each in settings.items() if each}, _TRANSFORMER_SETTINGS)
     if unknown := sorted({*(settings.get("processing_kwargs") or ())} - {"chat_template"}):
         raise CompileError(f"its {name} has the setting processing_kwargs for {unknown[0]}, which is not implemented")
@@ -125,31 +172,10 @@ def _require_known(checkpoint: Checkpoint) -> None:
     require_builtin_kernels(settings)
 
 
-def _transformer_settings(checkpoint: Checkpoint) -> tuple[str, Mapping[str, Any]]:
+def _transformer_settings(first: Checkpoint) -> tuple[str, Mapping[str, Any]]:
     """With the name of their file."""
-    first = transformer_of(checkpoint)
-    found = ((name, settings) for name in _TRANSFORMER_FILES if (settings := _object(first, name)))
+    found = ((name, settings) for name in _TRANSFORMER_FILES if (settings := json_object(first, name)))
     return next(found, (_TRANSFORMER_FILES[0], {}))
-
-
-def _steps(checkpoint: Checkpoint) -> list[tuple[str, str]]:
-    """The name of the class and the folder of each."""
-    with checkpoint.reading("its modules.json cannot be read"):
-        listed = [(str(each["type"]), str(each["path"])) for each in checkpoint.settings("modules.json") or ()]
-    for at, (kind, path) in enumerate(listed):
-        package, name = kind.partition(".")[0], kind.rpartition(".")[2]
-        if package != "sentence_transformers" or name not in (_STEPS if at else ["Transformer", "CLIPModel", STATIC]):
-            raise CompileError(f"its modules.json has a {kind} step, which the recipe does not implement")
-        if PurePosixPath(path).is_absolute() or ".." in PurePosixPath(path).parts:
-            raise CompileError(f"its modules.json names {path}, which is outside the model's folder")
-    return [(kind.rpartition(".")[2], path) for kind, path in listed]
-
-
-def _object(checkpoint: Checkpoint, name: str) -> Mapping[str, Any]:
-    settings = checkpoint.settings(name) or {}
-    if not isinstance(settings, Mapping):
-        raise CompileError(f"its {name} holds no JSON object")
-    return settings
 
 
 def _require_settings(where: str, settings: Mapping[str, Any], known: Iterable[str]) -> None:

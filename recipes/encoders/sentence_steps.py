@@ -1,28 +1,28 @@
 """A model of sentence-transformers as one module, from tokens to the embedding or the scores."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from .sentence_folder import STATIC
-from .static import StaticStep
+from .sentence_folder import BAG_OF_WORDS, STATIC, WORD_VECTORS, Loaded
+from .tables import BagOfWords, Static, WordVectors
 
 
-def first_step(library: Any) -> Any:
-    return StaticStep(library[0]) if type(library[0]).__name__ == STATIC else library[0]
+def exportable(loaded: Loaded) -> Loaded:
+    """With stand-ins for the steps that branch on the mask's values, or do their work while tokenizing."""
+    own = {STATIC: Static, WORD_VECTORS: WordVectors, BAG_OF_WORDS: BagOfWords, "Pooling": _Pooling, "LSTM": _Lstm}
+    return replace(loaded, steps=[own[name](x) if (name := type(x).__name__) in own else x for x in loaded.steps])
 
 
 class Steps(nn.Module):
-    """The library's own steps, but for its pooling, which branches on the mask's values."""
-
-    def __init__(self, library: Any, example: Mapping[str, Any], gives_scores: bool, fewest_tokens: int = 1):
+    def __init__(self, loaded: Loaded, example: Mapping[str, Any], gives_scores: bool, fewest_tokens: int = 1):
         """`example` is what the library's preprocessing gives. All but its tensors is the same for every text."""
         super().__init__()
-        first, later = first_step(library), [*library][1:]
-        self.model, self._transformer = first.auto_model, first.forward
-        self.steps = nn.ModuleList(_Pooling(each) if type(each).__name__ == "Pooling" else each for each in later)
+        library, (first, *later) = loaded.library, loaded.steps
+        self.model, self._transformer, self.steps = first.auto_model, first.forward, nn.ModuleList(later)
         self.activation = library.activation_fn if gives_scores else None
         self._width = None if gives_scores else library.truncate_dim
         self._settings = {name: each for name, each in example.items() if not isinstance(each, Tensor)}
@@ -61,6 +61,37 @@ class StepsWithPrompt(Steps):
 class StepsOnImage(Steps):
     def forward(self, pixel_values: Tensor) -> Tensor:  # type: ignore
         return self._result(pixel_values=pixel_values)
+
+
+class _Lstm(nn.Module):
+    """The library packs the texts. Here the backward direction reads each one reversed, so that padding comes last."""
+
+    def __init__(self, step: Any):
+        super().__init__()
+        suffixes = ["", "_reverse"][: 1 + step.bidirectional]
+        self.layers: Any = nn.ModuleList(
+            nn.ModuleList(_one_direction(step.encoder, f"l{at}{each}") for each in suffixes)
+            for at in range(step.num_layers)
+        )
+
+    def forward(self, features: dict[str, Any]) -> dict[str, Any]:
+        hidden, mask = features["token_embeddings"], features["attention_mask"]
+        lengths, places = mask.sum(1, keepdim=True).clamp(min=1), torch.arange(mask.shape[1])
+        mirrored = (lengths - 1 - places).clamp(min=0)
+
+        def reverse(rows: Tensor) -> Tensor:
+            return rows.gather(1, mirrored[..., None].expand_as(rows))
+
+        for onward, *backward in self.layers:
+            hidden = torch.cat([onward(hidden)[0], *(reverse(each(reverse(hidden))[0]) for each in backward)], -1)
+        return features | {"token_embeddings": hidden * (places < lengths)[..., None]}
+
+
+def _one_direction(whole: nn.LSTM, suffix: str) -> nn.LSTM:
+    weights = {f"{x}_l0": getattr(whole, f"{x}_{suffix}") for x in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")}
+    layer = nn.LSTM(weights["weight_ih_l0"].shape[1], whole.hidden_size, batch_first=True)
+    layer.load_state_dict(weights)
+    return layer.eval().requires_grad_(False)
 
 
 class _Pooling(nn.Module):

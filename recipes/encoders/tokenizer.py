@@ -19,6 +19,7 @@ from transformers import PreTrainedTokenizerFast
 from ...base.errors import CompileError
 from ..references import SENTENCES
 from .coder import PROMPTS, WITHOUT_PROMPT, Coder, Prompting, Text, Tokens
+from .word_tokenizer import WordTokenizer
 
 Tokenize = Callable[..., Mapping[str, Any]]
 """From texts or pairs and a `prompt`, the library's padded `input_ids`, `attention_mask` and any `token_type_ids`."""
@@ -40,8 +41,9 @@ class EncoderTokenizer:
     """For the other prompts, if this one applies the default."""
 
     def save_pretrained(self, folder: str, /) -> None:
-        self.tokenizer("", truncation=True)  # which puts the length into tokenizer.json, for apps without transformers
-        self.tokenizer.init_kwargs["padding_side"] = self.tokenizer.padding_side  # the library may have changed it
+        if not isinstance(self.tokenizer, WordTokenizer):
+            self.tokenizer("", truncation=True)  # which puts the length into tokenizer.json, for an app's tokenizer
+            self.tokenizer.init_kwargs["padding_side"] = self.tokenizer.padding_side  # the library may have changed it
         if self.config is not None:
             self.config.save_pretrained(folder)
         self.tokenizer.save_pretrained(folder)

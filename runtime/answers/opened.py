@@ -39,9 +39,9 @@ class Opened:
 
     @cached_property
     def coder(self) -> Coder:
-        if not self.checkpoint.has_tokenizer:
+        if (coder := Coder.read(Path(self.checkpoint.name))).tokenizer is None:
             raise ValueError(f"there is no tokenizer in {self.folder}; name the folder that has one as `tokenizer`")
-        return Coder.read(self.folder)
+        return coder
 
     @cached_property
     def image_processor(self) -> Any:

@@ -20,6 +20,7 @@ _WAVES = dict(_LAYER, conv_dim=[8, 8], conv_kernel=[10, 4], conv_stride=[5, 4], 
 _T5 = dict(vocab_size=VOCABULARY, d_model=16, d_kv=8, d_ff=16, num_heads=2, num_layers=1, decoder_start_token_id=0)
 _CROP = dict(size={"shortest_edge": 20}, crop_size={"height": 16, "width": 16})
 _SQUARE = dict(size={"height": 16, "width": 16})
+WORDS = ["PADDING", "the", "The", "river", "rain", "hill", "sea", "bread", "time.", "time", "école", "no", "find"]
 LABELS = dict(id2label=dict(enumerate(["O", "B-NAME", "I-NAME"])))
 
 _TEXT_ENCODERS = {
@@ -74,6 +75,23 @@ def _weighted_words(modules, plain):
         [*word_tokenizer().convert_ids_to_tokens(range(118)), *"?" * 140], {"the": 0.1, "a": 3}
     )
     return [modules.Transformer(str(plain)), modules.CNN(16, 4), weights, modules.Pooling(12, ("mean", "weightedmean"))]
+
+
+def _word_vectors(modules, _):
+    words = modules.tokenizer.WhitespaceTokenizer(WORDS, stop_words=["the", "a"])
+    return [modules.WordEmbeddings(words, torch.randn(len(WORDS), 8)), modules.LSTM(8, 6, 2), modules.Pooling(12)]
+
+
+def _bag_of_words(modules, _):
+    return [modules.BoW(WORDS, {"bread": 2.5, "rain": 0.5}), modules.Dense(len(WORDS), 8)]
+
+
+def _routed(modules, plain):
+    """A table embeds the queries, and a transformer the documents."""
+    _with_head("AutoModel", "BERT")(plain)
+    documents = [modules.Transformer(str(plain)), modules.Pooling(16)]
+    queries = [modules.StaticEmbedding(word_tokenizer(), embedding_dim=16)]
+    return [modules.Router.for_query_document(queries, documents), modules.Normalize()]
 
 
 def _yes_or_no(folder):
@@ -196,6 +214,9 @@ FAMILIES = {
         "CLIP": _CLIP,
         "static embeddings": _of_steps(_static),
         "BERT with CNN and WordWeights": _of_steps(_weighted_words),
+        "word vectors with an LSTM": _of_steps(_word_vectors),
+        "bag of words": _of_steps(_bag_of_words),
+        "Router": _of_steps(_routed),
     },
     "text-ranking": {
         **{name: _with_head("AutoModelForSequenceClassification", name, num_labels=1) for name in _TEXT_ENCODERS},
