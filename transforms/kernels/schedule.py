@@ -118,7 +118,14 @@ class Variants:
 
         def schedules(op: Operation, variant: int) -> dict[str, Schedule]:
             is_family = len({unit.lanes for unit in units}) > 1
-            own = {unit.name: _schedule(op, unit, is_family, is_chain, variant) for unit in units}
+
+            def of_unit(unit: VectorUnit) -> Schedule:
+                """Both products of attention take the rows of the first one's tile, so these must fit the second's."""
+                is_first = isinstance(op, aten.Matmul) and op is not ops[-1]
+                tallest = _schedule(ops[-1], unit, is_family, is_chain, variant).rows if is_first else _TALLEST
+                return _schedule(op, unit, is_family, is_chain, variant, tallest)
+
+            own = {unit.name: of_unit(unit) for unit in units}
             leading = [unit for unit in units if not unit.multiplies_matrices][-1]  # the others lay a panel out anew
             return {name: replace(each, panel=own[leading.name].panel) for name, each in own.items()}
 
@@ -197,7 +204,7 @@ def _weight_of(op: Operation, kernel: gen.Fused) -> Blob | None:
     return blob_of(kernel.outside(as_stored(op.operands[1]))) if isinstance(op, WEIGHTED) else None
 
 
-def _schedule(op: Operation, unit: VectorUnit, is_family: bool, is_chain: bool, variant: int) -> Schedule:
+def _schedule(op: Operation, unit: VectorUnit, is_family: bool, is_chain: bool, variant: int, tallest: int = _TALLEST) -> Schedule:
     place, scale = _VARIANTS[variant]
     if isinstance(op, WINDOWS):
         return _of_window(op, unit, _LINE if is_family else unit.lanes)
@@ -210,7 +217,7 @@ def _schedule(op: Operation, unit: VectorUnit, is_family: bool, is_chain: bool, 
     elif is_chain and isinstance(op, CONVOLUTIONS):
         rows = p.row_axes[-1]
     is_strided = isinstance(op, CONVOLUTIONS) and not op.is_pointwise and WINOGRAD not in op.attributes
-    tallest = _ROW_POINTERS if is_strided or not isinstance(rows, int) else _TALLEST
+    tallest = min(tallest, _ROW_POINTERS) if is_strided or not isinstance(rows, int) else tallest
     # Rows that lie a multiple of a page apart compete for one set of the first-level cache.
     tallest = min(tallest, _SPARE_WAYS * _PAGE // math.gcd(largest(p.depth_axes[-1]), _PAGE))
     if unit.multiplies_by_lane and _widens(op, unit) and not widens_ahead(op, unit):
@@ -218,6 +225,8 @@ def _schedule(op: Operation, unit: VectorUnit, is_family: bool, is_chain: bool, 
     size = 4
     if isinstance(op, INTEGER_LAYERS):
         size, tallest = 2 if dot_kind(op, unit) == "halves" else 1, _ROW_POINTERS
+        if op.scale_groups > 1 and unit.dot == "unsigned_bytes":  # each sum has a total beside it
+            unit = replace(unit, registers=unit.registers // 2 + 3 * (largest(rows) < MANY_ROWS))
         unit = replace(unit, registers=unit.registers - _spare_for_integers(op, unit, largest(rows)))
     packed = vectors_in_register(op, unit)
     ranked = _tiles(rows, -(-columns // (packed * unit.lanes)), unit, min(tallest, largest(rows)))

@@ -14,6 +14,8 @@ from ..vectors import Vector
 from .expressions import Tensors
 from .memory import Buffer, Lanes, vectors_along
 
+_SMALL_IMAGE, _LINE = 16, 16
+"""In pixels of a side, and in the f32 of a cache line."""
 _LONGEST_UNROLLED = 16
 """More taps in a row than this are a loop, where no padding cuts them short."""
 
@@ -43,18 +45,35 @@ class WindowLoops:
         return first, minimum(end, self.kernel[dim])
 
     def whole(self) -> None:
-        for image, first, end in self.code.shared("image", *self.outputs[:2]):
-            for y in self.code.loop("y", first, end, self.outputs[1]):
+        code = self.code
+        is_small = all(isinstance(each, int) and each <= _SMALL_IMAGE for each in self.size)
+        for image, first, end in code.shared("image", *self.outputs[:2]):
+            if is_small and code.lanes >= _LINE:
+                self._by_channels(image, first, end)
+                continue
+            for y in code.loop("y", first, end, self.outputs[1]):
                 self.row(image, y)
 
     def row(self, image: Position, y: Position) -> None:
         for xs, is_inside in self._tiles():
             for channel, lanes in vectors_along(self.code, self.outputs[3]):
-                for x, total in zip(xs, self._tile(image, y, xs, is_inside, channel, lanes)):
-                    if isinstance(self.op, xnnpack.AvgPool2d):
-                        (top, bottom), (left, right) = self.taps(0, y), self.taps(1, x)
-                        total = total / ((bottom - top) * (right - left))
-                    self.t.finish(self.stage, self.into, (image, y, x, channel), lanes, total)
+                self._finish(image, y, xs, is_inside, channel, lanes)
+
+    def _by_channels(self, image: Position, first: Position, end: Position) -> None:
+        """All rows for one line of channels, so that each is still in the first-level cache for the next."""
+        for channel, lanes in vectors_along(self.code, self.outputs[3]):
+            for y in self.code.loop("y", first, end, self.outputs[1]):
+                for xs, is_inside in self._tiles():
+                    self._finish(image, y, xs, is_inside, channel, lanes)
+
+    def _finish(
+        self, image: Position, y: Position, xs: list[Position], is_inside: bool, channel: Position, lanes: Lanes
+    ) -> None:
+        for x, total in zip(xs, self._tile(image, y, xs, is_inside, channel, lanes)):
+            if isinstance(self.op, xnnpack.AvgPool2d):
+                (top, bottom), (left, right) = self.taps(0, y), self.taps(1, x)
+                total = total / ((bottom - top) * (right - left))
+            self.t.finish(self.stage, self.into, (image, y, x, channel), lanes, total)
 
     def _tiles(self) -> Iterator[tuple[list[Position], bool]]:
         """The outputs of each, and whether they are known to meet no padding. Those at the ends are written out."""

@@ -62,6 +62,16 @@ class Panel:
                 prefetch(self.code, self.words, address + _AHEAD)
             yield self._stored(batch, quad, part, start)
 
+    def ask_ahead(self, batch: Position, first: Position, turn: Position, turns: int, quad: Position, count: int) -> None:
+        """The tiles of a block take turns to fetch a part of the next panel, as each reads `count` words of this one."""
+        packing = self.packing
+        if turns == 1 or not packing.is_large:
+            return
+        share = -(-count * self.width * WORD // (_LINE * turns * packing.quads_in_word)) * _LINE
+        ahead = packing.address(batch, 0, first) + self.width * WORD * (packing.quads // packing.quads_in_word)
+        for line in range(0, share, _LINE):
+            prefetch(self.code, self.words, ahead + (turn * packing.quads + quad) * (share // count) + line)
+
     def _pair_words(self, batch: Position, starts: list[Position]) -> None:
         """Words two apart in the depth become a matrix for a vector's even columns, and one for the odd ones."""
         code, quads, lanes = self.code, self.packing.quads, self.code.lanes

@@ -59,7 +59,8 @@ class IntegerLoops(PanelLoops):
         count = len(self._zeros(schedule.rows, schedule.vectors))
         has_totals = self.sums_halves or packing.scale_groups > 1
         for_weights = 4 if self.by_matrices else schedule.vectors + 3
-        is_crowded = has_totals and 2 * count + schedule.rows + for_weights > code.unit.registers
+        for_rows = schedule.rows if code.unit.multiplies_by_lane else 1
+        is_crowded = has_totals and 2 * count + for_rows + for_weights > code.unit.registers
         element, size = (F32, 1) if self.scales else (I8, WORD)
         self.totals = code.scratch("totals", count * code.lanes * size, element) if is_crowded else None
         self.has_totals = has_totals
@@ -83,19 +84,19 @@ class IntegerLoops(PanelLoops):
     def tile(self, batch: Position, rows: list[Position], columns: Columns, turn: Position) -> Iterator[Vector]:
         code, (axes, words), starts = self.code, self.rows.runs, starts_of(columns)
         if self.has_totals:
-            return (each.to(F32) for each in self._by_spans(rows, starts))
+            return (each.to(F32) for each in self._by_spans(rows, starts, turn))
         sums = self._zeros(len(rows), len(starts))
 
         def nest(run: Coordinates) -> None:
             if len(run) == len(axes):
-                return self._add(sums, batch, rows, starts, run, 0, words)
+                return self._add(sums, batch, rows, starts, turn, run, 0, words)
             for at in code.loop("tap", 0, axes[len(run)], carried=sums):
                 nest((*run, at))
 
         nest(())
         return (each.to(F32) for each in self._by_rows(sums, len(starts)))
 
-    def _by_spans(self, rows: list[Position], starts: list[Position]) -> Iterator[Vector]:
+    def _by_spans(self, rows: list[Position], starts: list[Position], turn: Position) -> Iterator[Vector]:
         """The totals are f32 if each group has a scale. Where registers are short, they wait in memory."""
         code, packing, count = self.code, self.packing, len(self._zeros(len(rows), len(starts)))
         zero = code.splat(0, F32 if self.scales else I32)
@@ -119,7 +120,7 @@ class IntegerLoops(PanelLoops):
             keep(at, zero)
         for span in code.loop("span", 0, packing.quads // self.span, carried=held):
             sums = self._zeros(len(rows), len(starts))
-            self._add(sums, 0, rows, starts, (), span * self.span, self.span)
+            self._add(sums, 0, rows, starts, turn, (), span * self.span, self.span)
             group, element = (
                 span * self.span // (packing.quads // packing.scale_groups),
                 BF16 if packing.has_short_scales else F32,
@@ -145,6 +146,7 @@ class IntegerLoops(PanelLoops):
         batch: Position,
         rows: list[Position],
         starts: list[Position],
+        turn: Position,
         run: Coordinates,
         first: Position,
         count: int,
@@ -198,6 +200,8 @@ class IntegerLoops(PanelLoops):
         rounds = count // unrolled
         together = 2 if self.kind == "bytes" and rounds % 2 == 0 else 1  # on Arm a loop's own steps count
         for at in code.loop("depth", 0, rounds // together, carried=sums):
+            if not code.unit.multiplies_by_lane:  # on Arm each request takes the place of a multiplication
+                self.panel.ask_ahead(batch, starts[0], turn, self.turns, before + first + at * unrolled, unrolled)
             for each in range(together):
                 steps(first + (at * together + each) * unrolled, unrolled)
         steps(first + count - count % unrolled, count % unrolled)

@@ -121,9 +121,11 @@ class Rows:
     def _gather(self, row: Position) -> None:
         code, size = self.code, WORD * self.code.lanes
         is_copied = self._is_dense and self._run >= size
+        is_long = self._run >= code.lanes
         for run in self._each(self.p.depth_axes[: self._split]):
             to = self._bytes(row, run)
-            for position, lanes in () if is_copied else self._vectors(0):
+            vectors = (vector_at(code, x, code.lanes, self._run) for x in self._overlapping(code.lanes))
+            for position, lanes in () if is_copied else vectors if is_long else self._vectors(0):
                 store(code, *to.after(lanes.of(position, 0)), self._read(row, run, position, lanes))
             for start in self._overlapping(size) if is_copied else ():
                 to.after(start).store(code, self._in_place(row, run).after(start).load(code))
