@@ -95,6 +95,17 @@ def test_corners(target):
 
 
 @pytest.mark.parametrize("target", ["x86-64", "arm64"])
+def test_hadamard_matrices(target):
+    texts = [
+        "F.linear(x(n, 3, 64), hadamard(64, 0.125)).flatten(1)",
+        "F.linear(x(16), hadamard(16, -3.0)).tanh() + x(16)",
+        "F.linear(x(128, 5).T, hadamard(128, 0.1))",
+        "F.linear(x(2, m, 32), hadamard(32, 0.2)).transpose(0, 1).contiguous()",
+    ]
+    assert sum("hadamard" in each for each in {*check_kernels(texts, target)}) == len(texts)
+
+
+@pytest.mark.parametrize("target", ["x86-64", "arm64"])
 def test_winograd_keeps_a_special_number_to_the_pixels_that_read_it(target):
     model = Cases(["F.conv2d(x(1, 48, 11, 12), w(49, 48, 3, 3), w(49), padding=1)"])
     module, _ = lowered(model.exported(), target)

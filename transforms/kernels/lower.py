@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from xdsl.dialects.builtin import FunctionType, MemRefType, ModuleOp, StringAttr
+from xdsl.dialects.builtin import FunctionType, MemRefType, ModuleOp, StringAttr, UnitAttr
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region
 
@@ -25,6 +25,7 @@ from .kinds import is_root
 from .loops import stages
 from .loops.code import INDEX, Code
 from .loops.expressions import Tensors
+from .loops.integers import hadamard
 from .loops.memory import Buffer, Weights, stored_as
 from .loops.packed import Layer, PackedWeights
 from .movement import MOVES, extents
@@ -53,6 +54,7 @@ class LowerKernelsToLoops(CompilerPass):
         counts: Counter[str] = Counter()
         packed = PackedWeights(kernels, units[0])
         for kernel in kernels:
+            _mark_hadamards(kernel)
             signature = _Signature.of(kernel, packed)
             tables = tuple((x.index, each.packing) for x, each in signature.tables.items())
             if (key := (_structure(kernel), tables)) not in names:
@@ -95,6 +97,14 @@ class _Signature:
         return [*(each.blobs[0] for each in self.tables.values()), *of_layers]
 
 
+def _mark_hadamards(kernel: gen.Fused) -> None:
+    """Only now, as the weight may have been edited."""
+    for op in kernel.ops:
+        op.attributes.pop(kinds.HADAMARD, None)
+        if hadamard.is_hadamard(op, kernel):
+            op.attributes[kinds.HADAMARD] = UnitAttr()
+
+
 def _structure(kernel: gen.Fused) -> Hashable:
     numbers: dict[Value, int] = {each: at for at, each in enumerate(kernel.body.block.args)}
     parts: list[Hashable] = [*kernel.operand_types]
@@ -107,7 +117,8 @@ def _structure(kernel: gen.Fused) -> Hashable:
 
 def _stem(kernel: gen.Fused) -> str:
     def word(op: Operation) -> str:
-        return "winograd" if kinds.WINOGRAD in op.attributes else op.name.split(".")[1].strip("_").removesuffix("2d")
+        name = next((each for each in (kinds.WINOGRAD, kinds.HADAMARD) if each in op.attributes), op.name)
+        return name.split(".")[1].strip("_").removesuffix("2d")
 
     ops = [op for op in kernel.ops if not isinstance(op, prim.Constant)]
     roots = [op for op in ops if is_root(op)]

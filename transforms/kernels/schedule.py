@@ -204,7 +204,9 @@ def _weight_of(op: Operation, kernel: gen.Fused) -> Blob | None:
     return blob_of(kernel.outside(as_stored(op.operands[1]))) if isinstance(op, WEIGHTED) else None
 
 
-def _schedule(op: Operation, unit: VectorUnit, is_family: bool, is_chain: bool, variant: int, tallest: int = _TALLEST) -> Schedule:
+def _schedule(
+    op: Operation, unit: VectorUnit, is_family: bool, is_chain: bool, variant: int, tallest: int = _TALLEST
+) -> Schedule:
     place, scale = _VARIANTS[variant]
     if isinstance(op, WINDOWS):
         return _of_window(op, unit, _LINE if is_family else unit.lanes)

@@ -1,12 +1,14 @@
 """Cases for generated kernels, as Python expressions. Many make one model, so that they share an export and a build.
 
 In an expression `x(2, n)` is a new input of floats, `ints`, `ids` and `mask` are other inputs, and `w(8, 3)` is a
-weight. The sizes in `SPANS` vary. `x` and `w` take a `dtype`. `q`, `qw` and `rounded` quantize.
+weight. The sizes in `SPANS` vary. `x` and `w` take a `dtype`. `q`, `qw` and `rounded` quantize, and `hadamard` is a
+constant.
 """
 
 import functools
 import math
 
+import scipy.linalg
 import torch
 import torch.nn.functional as F
 
@@ -25,6 +27,7 @@ _INPUTS = {
 }
 _NAMES = {"torch": torch, "F": F, "inf": math.inf, "nan": math.nan, "i32": torch.int32, "i64": torch.int64}
 _NAMES |= {"f16": torch.float16, "bf16": torch.bfloat16, "q": q, "qw": qw, "rounded": rounded}
+_NAMES["hadamard"] = lambda size, factor: torch.tensor((scipy.linalg.hadamard(size) * factor).tolist())
 
 
 class _Varying(int):

@@ -14,6 +14,7 @@ from ..movement import extents, replaced
 from ..products import Product
 from . import maps, softmax, thin
 from .expressions import Tensors, number
+from .integers import hadamard
 from .integers import products as integers
 from .memory import Buffer
 from .products import PanelLoops, ProductLoops, blocks
@@ -39,6 +40,8 @@ def compute(t: Tensors, x: Value, into: Buffer) -> None:
         (_attention if isinstance(stage.root, aten.Matmul) else _image_rows)(t, stage, into)
     elif WINOGRAD in stage.root.attributes:
         WinogradLoops(t, stage, into).whole()
+    elif kinds.HADAMARD in stage.root.attributes:
+        hadamard.whole(t, stage, into)
     elif isinstance(stage.root, gen.IntegerLayer):
         integers.whole(t, stage, into)
     elif isinstance(stage.root, kinds.PRODUCTS):

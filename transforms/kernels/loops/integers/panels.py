@@ -62,8 +62,10 @@ class Panel:
                 prefetch(self.code, self.words, address + _AHEAD)
             yield self._stored(batch, quad, part, start)
 
-    def ask_ahead(self, batch: Position, first: Position, turn: Position, turns: int, quad: Position, count: int) -> None:
-        """The tiles of a block take turns to fetch a part of the next panel, as each reads `count` words of this one."""
+    def ask_ahead(
+        self, batch: Position, first: Position, turn: Position, turns: int, quad: Position, count: int
+    ) -> None:
+        """The tiles of a block take turns to fetch a part of the next panel, as each reads `count` words."""
         packing = self.packing
         if turns == 1 or not packing.is_large:
             return
