@@ -17,8 +17,8 @@ from ..code import Code
 from ..memory import prefetch
 from .words import HALVES_OF_A_WORD, TRANSPOSED, Bytes, unpacked
 
-_LINE, _AHEAD = 64, 2048
-"""In bytes."""
+_LINE, _AHEAD = 64, 8192
+"""In bytes. One core reads so much while it waits for memory twice."""
 
 
 @dataclass
