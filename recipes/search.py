@@ -34,7 +34,7 @@ def by_sentence_transformers(
 ) -> Recipe:
     loaded, takes_pairs = exportable(sentence_folder.loaded(checkpoint, task, route)), task == TEXT_RANKING
     library, first, texts = loaded.library, loaded.steps[0], PAIRS if takes_pairs else TEXTS
-    own_folder = sentence_folder.transformer_of(checkpoint, route)
+    own_folder = loaded.first_folder
     if "text" not in first.modality_config and "message" not in first.modality_config:
         raise CompileError("sentence-transformers gives it no text")
     config, preprocess = first.auto_model.config, partial(library.preprocess, **loaded.keywords)

@@ -76,10 +76,9 @@ def is_a_reranker(config: Any) -> bool:
     return is_marked and is_classifier and config.num_labels == 1
 
 
-def transformer_of(checkpoint: Checkpoint, route: str | None = None) -> Checkpoint:
+def transformer_of(checkpoint: Checkpoint) -> Checkpoint:
     """The first step's model, which may have a folder of its own."""
-    steps = Listing.read(checkpoint).steps(route)
-    return _folder_of(checkpoint, steps[0]) if steps else checkpoint
+    return _first_folder(checkpoint, Listing.read(checkpoint).steps())
 
 
 def saved_length(first: Checkpoint) -> int:
@@ -93,11 +92,13 @@ class Loaded:
     """The modules that a text goes through, with those of its route in the place of a `Router`."""
     keywords: dict[str, str]
     """What makes `encode` and `preprocess` take that route."""
+    first_folder: Checkpoint
 
 
 def loaded(checkpoint: Checkpoint, task: str, route: str | None) -> Loaded:
     """In float32."""
-    listing, first = Listing.read(checkpoint), transformer_of(checkpoint, route)
+    listing = Listing.read(checkpoint)
+    first = _first_folder(checkpoint, listing.steps(route))
     _require_known(checkpoint, listing)
     if _transformer_settings(first)[1].get(f"{route}_length"):
         raise CompileError(f"it has the setting {route}_length, which the recipe does not implement")
@@ -120,7 +121,11 @@ def loaded(checkpoint: Checkpoint, task: str, route: str | None) -> Loaded:
         steps += each.sub_modules[next(routers).chosen(route)] if type(each).__name__ == ROUTER else [each]
     if type(steps[0]).__name__ not in _TABLES:
         first.require_weights(steps[0].auto_model)
-    return Loaded(library, steps, {"task": route} if route else {})
+    return Loaded(library, steps, {"task": route} if route else {}, first)
+
+
+def _first_folder(checkpoint: Checkpoint, steps: list[Step]) -> Checkpoint:
+    return _folder_of(checkpoint, steps[0]) if steps else checkpoint
 
 
 def _folder_of(checkpoint: Checkpoint, step: Step) -> Checkpoint:

@@ -34,7 +34,7 @@ from .movement import extents
 from .products import Product, WinogradAxis
 from .weights import WEIGHTED, as_stored
 
-_LINE = 16
+LINE = 16
 """The f32 in a cache line. A family's weights lie in panels so wide, which suits each of its members."""
 _PAGE, _SPARE_WAYS = 1024, 6
 _VARIANTS = ((0, 1), (1, 1), (0, 0.4), (0, 2.5), (2, 1))
@@ -82,7 +82,7 @@ class Schedule:
         if not all(type(each) is int and each > 0 for each in counts) or found.split not in ("rows", "columns"):
             raise CompileError(f"the schedule of {place} must have positive numbers, and split rows or columns")
         registers = found.rows * found.vectors / vectors_in_register(op, unit)
-        if registers > _MOST_IN_TILE or found.panel > _MOST_IN_TILE * _LINE:
+        if registers > _MOST_IN_TILE or found.panel > _MOST_IN_TILE * LINE:
             raise CompileError(f"the schedule of {place} has over {_MOST_IN_TILE} vectors in a tile or panel")
         if found.panel % unit.lanes or any(
             isinstance(e, dict) and e.get("panel") != found.panel for e in entries.values()
@@ -194,7 +194,7 @@ def assign(module: ModuleOp, choose: Callable[[Variants], int]) -> None:
     for ops in readers.values():
         first, *others = {each.panel for op in ops for each in chosen[op].values()}
         for turn, op in enumerate(ops):
-            changes = {"panel": _LINE if others else first, "backwards": turn % 2 == 1}
+            changes = {"panel": LINE if others else first, "backwards": turn % 2 == 1}
             chosen[op] = {name: replace(each, **changes) for name, each in chosen[op].items()}
     for op, by_unit in chosen.items():
         op.attributes[SCHEDULE] = RecordAttr.of({name: asdict(each) for name, each in by_unit.items()})
@@ -209,7 +209,7 @@ def _schedule(
 ) -> Schedule:
     place, scale = _VARIANTS[variant]
     if isinstance(op, WINDOWS):
-        return _of_window(op, unit, _LINE if is_family else unit.lanes)
+        return _of_window(op, unit, LINE if is_family else unit.lanes)
     p = Product.of(op)
     rows, depth, columns = p.rows, largest(p.depth), largest(p.columns)
     points = 1
@@ -245,12 +245,12 @@ def _schedule(
         most = max(unit.cache_bytes // (2 * 4 * max(depth, columns) * height), _FEWEST_TILES)
     else:
         # Weights that do not stay in the cache are read again for each block, which many rows must repay.
-        fewest = 4 * _LINE if size * depth * columns > unit.cache_bytes else 1
+        fewest = 4 * LINE if size * depth * columns > unit.cache_bytes else 1
         row_bytes = size * depth if fewest > 1 else 2 * (size * depth + 4 * columns)
         most = max(unit.cache_bytes // row_bytes, fewest) // height
     block = math.ceil(tiles / math.ceil(tiles / max(int(most * scale), 1)))
     by_columns = largest(rows) < columns and not isinstance(op, aten.Matmul)
-    panel = _LINE if is_family else vectors * unit.lanes
+    panel = LINE if is_family else vectors * unit.lanes
     return Schedule(height, vectors, panel, block, "columns" if by_columns else "rows")
 
 

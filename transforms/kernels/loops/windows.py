@@ -10,12 +10,13 @@ from .. import kinds
 from ..indices import Position, ceil_div, maximum, minimum
 from ..kinds import Stage
 from ..movement import extents
+from ..schedule import LINE
 from ..vectors import Vector
 from .expressions import Tensors
 from .memory import Buffer, Lanes, vectors_along
 
-_SMALL_IMAGE, _LINE = 16, 16
-"""In pixels of a side, and in the f32 of a cache line."""
+_SMALL_IMAGE = 16
+"""In pixels of a side."""
 _LONGEST_UNROLLED = 16
 """More taps in a row than this are a loop, where no padding cuts them short."""
 
@@ -48,7 +49,7 @@ class WindowLoops:
         code = self.code
         is_small = all(isinstance(each, int) and each <= _SMALL_IMAGE for each in self.size)
         for image, first, end in code.shared("image", *self.outputs[:2]):
-            if is_small and code.lanes >= _LINE:
+            if is_small and code.lanes >= LINE:
                 self._by_channels(image, first, end)
                 continue
             for y in code.loop("y", first, end, self.outputs[1]):

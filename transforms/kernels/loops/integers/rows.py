@@ -120,15 +120,15 @@ class Rows:
 
     def _gather(self, row: Position) -> None:
         code, size = self.code, WORD * self.code.lanes
-        is_copied = self._is_dense and self._run >= size
-        is_long = self._run >= code.lanes
         for run in self._each(self.p.depth_axes[: self._split]):
             to = self._bytes(row, run)
-            vectors = (vector_at(code, x, code.lanes, self._run) for x in self._overlapping(code.lanes))
-            for position, lanes in () if is_copied else vectors if is_long else self._vectors(0):
+            if self._is_dense and self._run >= size:
+                for start in self._overlapping(size):
+                    to.after(start).store(code, self._in_place(row, run).after(start).load(code))
+                continue
+            whole = (vector_at(code, start, code.lanes, self._run) for start in self._overlapping(code.lanes))
+            for position, lanes in whole if self._run >= code.lanes else self._vectors(0):
                 store(code, *to.after(lanes.of(position, 0)), self._read(row, run, position, lanes))
-            for start in self._overlapping(size) if is_copied else ():
-                to.after(start).store(code, self._in_place(row, run).after(start).load(code))
 
     def _overlapping(self, size: int) -> Iterator[Position]:
         """The starts of pieces that cover a run. The last one ends where the run does."""
