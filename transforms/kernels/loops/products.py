@@ -16,8 +16,8 @@ from ..vectors import Vector
 from ..weights import Packing
 from .expressions import Tensors
 from .halves import summed_in_half
-from .memory import Buffer, Lanes, Weights, load, prefetch, store, transposed, vector_at
-from .tiles import Left, Location, Right, RowTiles, column_tiles, multiply
+from .memory import Buffer, Lanes, Weights, load, store, transposed, vector_at
+from .tiles import UNROLLED, Left, Location, NextPanel, Right, RowTiles, column_tiles, multiply
 
 Columns = list[tuple[Position, Lanes]]
 
@@ -162,11 +162,9 @@ class ProductLoops(PanelLoops):
             return (self.weights.load(code, group, depth, start) for start in starts)
 
         def ask_ahead(step: Position) -> None:
-            """The tiles of a block take turns to fetch a part of the next panel."""
-            share = -(-4 * self.width // (packing.line * turns)) * packing.line
-            ahead = packing.address(group, -1, starts[0]) + self.width * packing.rows
-            for line in range(0, share, packing.line):
-                prefetch(code, self.right, ahead + (turn * packing.depth + step) * (share // 4) + line)
+            start = packing.address(group, -1, starts[0]) + self.width * packing.rows
+            ahead = NextPanel(self.right, start, packing.depth, self.width, packing.line)
+            ahead.fetch(code, turn, turns, step, UNROLLED)
 
         def add_to(sums: list[Vector], weights: Right) -> None:
             is_far = not self.is_packed_here and packing.is_large and turns > 1

@@ -10,7 +10,7 @@ from ....dialects.types import Value
 from ..indices import Coordinates, Position, Variable, ceil_div, flattened, maximum, minimum, stride
 from ..vectors import Vector
 from .code import Code
-from .memory import Lanes, load, load_for_all, vector_at
+from .memory import Lanes, load, load_for_all, prefetch, vector_at
 
 Location = tuple[Value, Position]
 Left = Callable[[Coordinates], Sequence[Location]]
@@ -80,6 +80,26 @@ def column_tiles(
         starts = [code.bind(Variable.below("vector", ceil_div(extent, lanes)), code.index(at)) * lanes for at in starts]
         counts = [code.bind(Variable("count", 1, lanes), code.index(minimum(extent - at, lanes))) for at in starts]
         yield starts, [vector_at(code, start, count, extent) for start, count in zip(starts, counts)]
+
+
+@dataclass(frozen=True)
+class NextPanel:
+    """The tiles of a block take turns to fetch a part of it, as each reads the panel before."""
+
+    memory: Value
+    start: Position
+    depth: int
+    """In steps."""
+    per_step: int
+    """The elements of the memory that a step reads."""
+    line: int
+    """The elements in a line of the cache."""
+
+    def fetch(self, code: Code, turn: Position, turns: int, step: Position, steps: int) -> None:
+        """A tile's share, for so many steps from `step` on."""
+        share = -(-steps * self.per_step // (self.line * turns)) * self.line
+        for line in range(0, share, self.line):
+            prefetch(code, self.memory, self.start + (turn * self.depth + step) * (share // steps) + line)
 
 
 def multiply(

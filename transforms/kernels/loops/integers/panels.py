@@ -15,6 +15,7 @@ from ...quantized.packing import WORD, IntegerPacking
 from ...vectors import Vector
 from ..code import Code
 from ..memory import prefetch
+from ..tiles import NextPanel
 from .words import HALVES_OF_A_WORD, TRANSPOSED, Bytes, unpacked
 
 _LINE, _AHEAD = 64, 8192
@@ -65,14 +66,13 @@ class Panel:
     def ask_ahead(
         self, batch: Position, first: Position, turn: Position, turns: int, quad: Position, count: int
     ) -> None:
-        """The tiles of a block take turns to fetch a part of the next panel, as each reads `count` words."""
+        """For the next panel, as a tile reads `count` words of this one."""
         packing = self.packing
         if turns == 1 or not packing.is_large:
             return
-        share = -(-count * self.width * WORD // (_LINE * turns * packing.quads_in_word)) * _LINE
-        ahead = packing.address(batch, 0, first) + self.width * WORD * (packing.quads // packing.quads_in_word)
-        for line in range(0, share, _LINE):
-            prefetch(self.code, self.words, ahead + (turn * packing.quads + quad) * (share // count) + line)
+        per_quad = self.width * WORD // packing.quads_in_word
+        start = packing.address(batch, 0, first) + per_quad * packing.quads
+        NextPanel(self.words, start, packing.quads, per_quad, _LINE).fetch(self.code, turn, turns, quad, count)
 
     def _pair_words(self, batch: Position, starts: list[Position]) -> None:
         """Words two apart in the depth become a matrix for a vector's even columns, and one for the odd ones."""
