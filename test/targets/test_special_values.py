@@ -64,6 +64,14 @@ def test_windows_keep_special_values_to_themselves(device):
     assert branches(checked) == ["kernels"]
 
 
+@pytest.mark.parametrize("kernels", [None, "generated"])
+@pytest.mark.parametrize("element", [torch.float16, torch.bfloat16])
+def test_a_pool_keeps_its_indices_when_its_values_are_narrowed_before_they_are_taken(element, kernels):
+    ordinary, special = torch.randn(1, 20, 12, 12).to(element), image_with_special_pixels().to(element)
+    pool = function(lambda x: F.max_pool2d(x, 3, return_indices=True))
+    assert branches(check(pool, ordinary, more=[(special,)], kernels=kernels)) == ["kernels"]
+
+
 @EVERYWHERE
 def test_a_large_model_that_tests_for_nan_shares_its_weights_with_the_exact_branch(device):
     layers = nn.Sequential(nn.Linear(256, 256), nn.BatchNorm1d(256), nn.ReLU(), nn.Linear(256, 64)).eval()

@@ -6,13 +6,14 @@ from functools import reduce
 from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, BlockArgument, Operation
+from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...dialects import aten, prim, xnnpack
 from ...dialects.dtypes import BOOL, F32
 from ...dialects.prim import checks
 from ...dialects.types import Value, dtype, is_tensor, rank, tensor_type
 from ...ir.builder import Builder
-from ...ir.liveness import erase_dead
+from ...ir.liveness import all_ops, erase_dead
 from ...ir.methods import methods
 from ...ir.settings import settle
 from ...ir.stages import DECOMPOSED
@@ -36,6 +37,8 @@ class GuardSpecialValues(CompilerPass):
         DECOMPOSED.advise(module, self.name)
         settle(module, {"exact_nonfinite": options.exact_nonfinite})  # a method is guarded only once
         unguarded = [method for method in methods(module) if checks.GUARDED not in method.attributes]
+        for method in unguarded:
+            _take_members_at_once(method)
         plan = planning.plan(unguarded, options.exact_nonfinite)
         chosen: dict[Value, Value] = {}
         for branch in plan.branches:
@@ -46,6 +49,14 @@ class GuardSpecialValues(CompilerPass):
             _repair(each, ranges)
         for method in unguarded:
             method.attributes[checks.GUARDED] = UnitAttr()
+
+
+def _take_members_at_once(method: FuncOp) -> None:
+    """A branch yields tensors, so it must not end between a tuple and an op that takes a member out of it."""
+    for op in reversed(all_ops(method)):
+        if planning.takes_members(op) and isinstance(whole := op.operands[0].owner, Operation):
+            op.detach()
+            Rewriter.insert_op(op, InsertPoint.after(whole))
 
 
 def _repair(op: Operation, ranges: list[Range]) -> None:

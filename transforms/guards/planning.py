@@ -224,14 +224,17 @@ class _BlockWalk:
 
     def _may_run_early(self, op: Operation) -> bool:
         """Whether wrong operands can do no harm: no failure, no change of state, no size that follows from them."""
-        if not (isinstance(op, AtenOp | prim.GetItem) and op.pure) or (isinstance(op, AtenOp) and is_row_update(op)):
+        if takes_members(op):
+            return True
+        if not (isinstance(op, AtenOp) and op.pure) or is_row_update(op):
             return False
         if any(_is_integers(each) for each in op.operands if each in self._tentative):
             return False
         types = members(op.result.type)
         if not all(is_tensor(each) and not is_encoded(each) and dtype(each).category != COMPLEX for each in types):
             return False
-        return _members_are_taken_at_once(op) and not _makes_a_size(op)
+        is_taken_apart = is_tensor(op.result) or all(map(takes_members, users(op.result)))
+        return is_taken_apart and not _makes_a_size(op)
 
     def _close(self, end: Operation) -> None:
         branch, self._branch = self._branch, Branch()
@@ -249,18 +252,12 @@ def _is_integers(x: Value) -> bool:
     return is_tensor(x) and dtype(x).category == INTEGER
 
 
-def _members_are_taken_at_once(op: AtenOp | prim.GetItem) -> bool:
-    """A branch yields tensors, so it cannot end between a tuple and its users."""
-    if is_tensor(op.result):
-        return True
-    waiting, following = set(users(op.result)), op.next_op
-    while isinstance(following, prim.GetItem) and following in waiting:
-        waiting.remove(following)
-        following = following.next_op
-    return not waiting
+def takes_members(op: Operation) -> bool:
+    """Whether it only takes fixed members out of a tuple."""
+    return isinstance(op, prim.GetItem | prim.ListUnpack) and len(op.operands) == 1
 
 
-def _makes_a_size(op: AtenOp | prim.GetItem) -> bool:
+def _makes_a_size(op: AtenOp) -> bool:
     dims = [dim for type in members(op.result.type) for dim in shape(type) if depends_on_data(dim)]
     if not dims:
         return False

@@ -196,3 +196,30 @@ func.func @a_sum_before_a_layer_is_checked_and_not_repaired(%x: tensor<9x160xf32
   %2 = aten.linear %1, %w : tensor<160xf32>
   return %2 : tensor<160xf32>
 }
+
+// CHECK-LABEL: @a_branch_yields_the_members_of_a_tuple_however_late_they_are_taken(
+// CHECK: aten.max_pool2d_with_indices
+// CHECK-NEXT: [[VALUES:%.*]] = prim.getitem {{.*}}, 0
+// CHECK-NEXT: [[INDICES:%.*]] = prim.getitem {{.*}}, 1
+// CHECK: prim.cond
+// CHECK-NEXT: prim.yield [[VALUES]], [[INDICES]]
+func.func @a_branch_yields_the_members_of_a_tuple_however_late_they_are_taken(%x: tensor<1x2x4x4xf32>) -> (tensor<1x2x2x2xf32>, tensor<1x2x2x2xi64>) {
+  %pooled = aten.max_pool2d_with_indices %x, kernel_size = [2, 2] : tuple<tensor<1x2x2x2xf32>, tensor<1x2x2x2xi64>>
+  %values = prim.getitem %pooled, 0 : tensor<1x2x2x2xf32>
+  %y = gen.fused(%v = %values) -> tensor<1x2x2x2xf32> {
+    %0 = aten.neg %v : tensor<1x2x2x2xf32>
+    prim.yield %0
+  }
+  %indices = prim.getitem %pooled, 1 : tensor<1x2x2x2xi64>
+  return %y, %indices : tensor<1x2x2x2xf32>, tensor<1x2x2x2xi64>
+}
+
+// CHECK-LABEL: @a_branch_yields_the_members_of_an_unpacked_tuple(
+// CHECK: [[VALUES:%.*]], [[INDICES:%.*]] = prim.list_unpack
+// CHECK: prim.cond
+// CHECK-NEXT: prim.yield [[VALUES]], [[INDICES]]
+func.func @a_branch_yields_the_members_of_an_unpacked_tuple(%x: tensor<1x2x4x4xf32>) -> (tensor<1x2x2x2xf32>, tensor<1x2x2x2xi64>) {
+  %pooled = aten.max_pool2d_with_indices %x, kernel_size = [2, 2] : tuple<tensor<1x2x2x2xf32>, tensor<1x2x2x2xi64>>
+  %values, %indices = prim.list_unpack %pooled : tensor<1x2x2x2xf32>, tensor<1x2x2x2xi64>
+  return %values, %indices : tensor<1x2x2x2xf32>, tensor<1x2x2x2xi64>
+}
