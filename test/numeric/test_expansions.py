@@ -67,6 +67,16 @@ def _repeated(x, counts):
     return frames.tanh()
 
 
+def test_the_mode_of_a_long_row_is_at_its_last_position():
+    """Past 16 elements, torch gives whichever position its unstable sort leaves last."""
+    x = torch.randint(5, (6, 100))
+    program = export(function(lambda x: tuple(x.mode())), (x,))
+    buffer = xdsl_xnnpack.compile(program, runtime=devices.current.runtime).buffer
+    ((values, indices),) = run_file(buffer, [(x,)])
+    assert torch.equal(values, x.mode().values)
+    assert torch.equal(indices, ((x == values[:, None]) * torch.arange(100)).amax(1))
+
+
 test_counts_and_scans = check_cases(
     case(
         "unique", lambda x: (x.unique(True, True, True), x.unique_consecutive(True, True)), _SMALL, more=[[_SMALL * 0]]
