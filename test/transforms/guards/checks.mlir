@@ -199,19 +199,19 @@ func.func @a_sum_before_a_layer_is_checked_and_not_repaired(%x: tensor<9x160xf32
 
 // CHECK-LABEL: @a_branch_yields_the_members_of_a_tuple_however_late_they_are_taken(
 // CHECK: aten.max_pool2d_with_indices
-// CHECK-NEXT: [[VALUES:%.*]] = prim.getitem {{.*}}, 0
+// CHECK-NEXT: prim.getitem {{.*}}, 0
 // CHECK-NEXT: [[INDICES:%.*]] = prim.getitem {{.*}}, 1
+// CHECK: [[COUNT:%.*]] = aten._to_copy
 // CHECK: prim.cond
-// CHECK-NEXT: prim.yield [[VALUES]], [[INDICES]]
-func.func @a_branch_yields_the_members_of_a_tuple_however_late_they_are_taken(%x: tensor<1x2x4x4xf32>) -> (tensor<1x2x2x2xf32>, tensor<1x2x2x2xi64>) {
+// CHECK-NEXT: prim.yield [[INDICES]], [[COUNT]]
+func.func @a_branch_yields_the_members_of_a_tuple_however_late_they_are_taken(%x: tensor<1x2x4x4xf32>) -> (tensor<1x2x2x2xi64>, tensor<1x2x2x2xi64>) {
   %pooled = aten.max_pool2d_with_indices %x, kernel_size = [2, 2] : tuple<tensor<1x2x2x2xf32>, tensor<1x2x2x2xi64>>
   %values = prim.getitem %pooled, 0 : tensor<1x2x2x2xf32>
-  %y = gen.fused(%v = %values) -> tensor<1x2x2x2xf32> {
-    %0 = aten.neg %v : tensor<1x2x2x2xf32>
-    prim.yield %0
-  }
+  %positive = aten.gt.Scalar %values, other = 0.0 : tensor<1x2x2x2xi1>
+  %count = aten._to_copy %positive, dtype = i64 : tensor<1x2x2x2xi64>
+  %y = aten.neg %count : tensor<1x2x2x2xi64>
   %indices = prim.getitem %pooled, 1 : tensor<1x2x2x2xi64>
-  return %y, %indices : tensor<1x2x2x2xf32>, tensor<1x2x2x2xi64>
+  return %y, %indices : tensor<1x2x2x2xi64>, tensor<1x2x2x2xi64>
 }
 
 // CHECK-LABEL: @a_branch_yields_the_members_of_an_unpacked_tuple(
